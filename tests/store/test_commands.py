@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 
 from tidings.cli.db import app
 from tidings.model.errors import ConfigError, UnavailableError
+from tidings.model.message import Failure, Fault
 from tidings.store import copying, schema
 from tidings.store.audit import audit
 from tidings.store.database import connect
@@ -155,9 +156,10 @@ async def test_a_copy_has_every_row_and_its_open_work_goes_on(node, database, po
     with pytest.raises(ConfigError, match="Stop it first"):
         await command("copy", postgres_database)
     await node.close()
+    rows = await on(database, every_row)
     await command("copy", postgres_database)
 
-    assert await on(postgres_database, every_row) == await on(database, every_row)
+    assert await on(postgres_database, every_row) == rows
     with pytest.raises(ConfigError, match="already has tables"):
         await command("copy", postgres_database)
     moved = await Node(postgres_database, node.clock, [Scripted("email"), Scripted("sms")], {}).open()
@@ -170,7 +172,23 @@ async def test_a_copy_has_every_row_and_its_open_work_goes_on(node, database, po
 
 
 @pytest.mark.only("sqlite")
-async def test_an_interrupted_copy_leaves_the_target_empty(node, postgres_database, command, monkeypatch):
+async def test_a_file_that_was_copied_cannot_send_its_open_work_too(node, start, postgres_database, command):
+    await node.send(channels=["sms"])
+    await node.close()
+    await command("copy", postgres_database)
+    with pytest.raises(ConfigError, match="is a sandbox database"):
+        await start()
+
+    await command("set-mode", "live")
+    again = await start()
+    await again.run()
+    assert again["sms"].calls == []
+
+
+@pytest.mark.only("sqlite")
+async def test_an_interrupted_copy_changes_neither_side(
+    node, database, postgres_database, command, monkeypatch
+):
     await node.close()
     rows = copying._rows
 
@@ -183,6 +201,7 @@ async def test_an_interrupted_copy_leaves_the_target_empty(node, postgres_databa
     with pytest.raises(LookupError):
         await command("copy", postgres_database)
     assert await on(postgres_database, schema.tables) == []
+    assert await on(database, schema.mode) == "live"
 
 
 async def test_set_mode_cancels_what_a_sandbox_left_open(start, command):
@@ -204,6 +223,81 @@ async def test_set_mode_cancels_what_a_sandbox_left_open(start, command):
     assert await live.outcome(scheduled) == ("suppressed", "canceled")
     assert (await live.tidings.campaigns.get(campaign)).status == "canceled"
     assert (await command("audit")).exit_code == 0
+
+
+async def notify(node, title):
+    await node.tidings.templates.put("note", {"category": "transactional", "inbox": {"title": "{{ title }}"}})
+    sent = await node.send("note", idempotency_key=title, data={"title": title})
+    await node.run(seconds=1)
+    return sent
+
+
+async def test_going_live_empties_the_inboxes_and_captures_of_a_sandbox(start, database, command):
+    sandbox = await (await start(sandbox={})).seed()
+    await sandbox.send(channels=["sms"])
+    await notify(sandbox, "test")
+    assert (await sandbox.tidings.inbox.list("ada")).unread == 1
+    assert "captures" in await on(database, every_row)
+    await sandbox.close()
+    await command("set-mode", "live")
+
+    page = await (await start()).tidings.inbox.list("ada")
+    assert (page.items, page.unread) == ([], 0)
+    assert "captures" not in await on(database, every_row)
+
+
+async def test_a_spell_as_a_sandbox_keeps_the_inbox_items_and_keys_from_before(node, start, command):
+    real = await notify(node, "real")
+    await node.close()
+    await command("set-mode", "sandbox")
+    sandbox = await start(sandbox={})
+    await notify(sandbox, "test")
+    await sandbox.close()
+    await command("set-mode", "live")
+
+    live = await start()
+    assert await notify(live, "real") == real
+    page = await live.tidings.inbox.list("ada")
+    assert ([item.title for item in page.items], page.unread) == (["real"], 1)
+
+
+@pytest.mark.parametrize("user_was_erased", [False, True])
+async def test_what_was_rehearsed_in_a_sandbox_is_no_duplicate_when_live(start, command, user_was_erased):
+    async def rehearsed(node):
+        await node.seed()
+        template = {"category": "transactional", "dedupe_window": "1d", "sms": {"text": "Welcome"}}
+        await node.tidings.templates.put("welcome", template)
+        await node.send("welcome", idempotency_key="welcome-ada")
+        await node.campaign(channels=["email"], idempotency_key="spring")
+        await node.run(seconds=1)
+
+    sandbox = await start(sandbox={})
+    await rehearsed(sandbox)
+    if user_was_erased:
+        await sandbox.tidings.users.delete("ada")
+    await sandbox.close()
+    await command("set-mode", "live")
+
+    live = await start()
+    await rehearsed(live)
+    assert (len(live["sms"].sent), len(live["email"].sent)) == (1, 1)
+    assert (await command("audit")).exit_code == 0
+
+
+async def test_a_dead_letter_of_a_sandbox_cannot_be_replayed_when_live(start, command):
+    sms = Scripted("sms")
+    sms.script(Failure(Fault.TRANSIENT, "Down"))
+    sandbox = await (await start(sms, sandbox={"allow": ["*"]}, retry={"max_attempts": 1})).seed()
+    await sandbox.send(channels=["sms"])
+    await sandbox.run()
+    assert len((await sandbox.tidings.dead_letters.list()).items) == 1
+    await sandbox.close()
+    await command("set-mode", "live")
+
+    live = await start()
+    await live.tidings.dead_letters.replay({"all": True})
+    await live.run()
+    assert live["sms"].calls == []
 
 
 @pytest.mark.parametrize("window_has_closed", [False, True])

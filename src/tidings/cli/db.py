@@ -81,12 +81,17 @@ def copy(
 
     copied = asyncio.run(maintenance.copy(load_config(config), url))
     output.say(f"Copied {sum(copied.values()):,} rows, among them {copied['queue']:,} open deliveries.")
-    output.say("Now set `database` to that URL. Do not serve the SQLite file again: it would send them too.")
+    output.say(
+        "Now set `database` to that URL. The SQLite file is now a sandbox, so it cannot send them too."
+    )
 
 
 @app.command()
 def set_mode(mode: Literal["live", "sandbox"], config: ConfigFile = None) -> None:
-    """Cancel all open deliveries and campaigns, and stamp the database with a mode. Stop every node first."""
+    """Cancel all open deliveries and campaigns, and stamp the database with a mode. Stop every node first.
+
+    Going live also drops the sandbox's inbox items, captures, dead letters and idempotency keys.
+    """
     import asyncio
 
     from tidings.config import load_config

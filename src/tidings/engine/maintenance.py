@@ -9,10 +9,11 @@ from msgspec.structs import replace
 
 from tidings.config import Config
 from tidings.engine.context import Context
+from tidings.engine.inbox import keeping
 from tidings.model.errors import ConfigError
 from tidings.model.ids import notification_of
 from tidings.store import audit as books
-from tidings.store import campaigns, copying, digests, queue, schema
+from tidings.store import campaigns, captures, copying, digests, queue, rehearsal, schema
 from tidings.store.database import Database, Transaction, connect
 from tidings.store.sqlite import Sqlite
 
@@ -64,14 +65,20 @@ async def backup(config: Config, target: Path) -> None:
 
 
 async def copy(config: Config, url: str) -> dict[str, int]:
-    """From the config's SQLite file to PostgreSQL. Returns each table's number of rows."""
+    """From the config's SQLite file to PostgreSQL. Returns each table's number of rows.
+
+    The file is left as a sandbox, so that a node with the old config cannot send the open work too.
+    """
     if config.is_postgres or not url.startswith(("postgresql://", "postgres://")):
         raise ConfigError('This copies from the SQLite file in `database` to a "postgresql://" URL.')
     async with _existing(config) as source, _opened(url) as target:
         assert isinstance(source, Sqlite)
         with source.exclusively():
             await source.read(schema.require_current)
-            return await target.write(copying.into_postgres, source.path)
+            copied = await target.write(copying.into_postgres, source.path)
+            if await source.read(schema.mode) == "live":
+                await source.write(rehearsal.begin)
+            return copied
 
 
 async def set_mode(context: Context, mode: schema.Mode) -> int | None:
@@ -88,7 +95,7 @@ async def set_mode(context: Context, mode: schema.Mode) -> int | None:
 
 
 async def _cancel_or_restamp(tx: Transaction, context: Context, mode: schema.Mode) -> int | None:
-    """Returns how many deliveries it canceled, or None once nothing is open."""
+    """Returns how many deliveries it canceled, or None once it has restamped."""
     now = context.clock.now()
     sql = "SELECT id FROM queue ORDER BY id LIMIT :limit"
     if notifications := {*map(notification_of, await tx.column(sql, limit=_CHUNK))}:
@@ -110,5 +117,14 @@ async def _cancel_or_restamp(tx: Transaction, context: Context, mode: schema.Mod
 
     if tx.dialect == "postgres":
         await tx.execute("DELETE FROM outbox")
-    await schema.put(tx, "mode", mode)
+    if mode == "sandbox":
+        await rehearsal.begin(tx)
+        return None
+
+    if items := await rehearsal.inbox_items(tx, _CHUNK):
+        await keeping.prune(tx, items)
+        return 0
+    if await captures.remove_oldest(tx, _CHUNK):
+        return 0
+    await rehearsal.end(tx)
     return None

@@ -22,3 +22,9 @@ async def newest(tx: Transaction, user_id: str | None, before: str, limit: int) 
     sql = f"SELECT message FROM captures WHERE id < :before {of_user} ORDER BY id DESC LIMIT :limit"
     found = await tx.column(sql, user_id=user_id, before=before, limit=limit)
     return list(map(decoder(CapturedMessage).decode, found))
+
+
+async def remove_oldest(tx: Transaction, limit: int) -> int:
+    """Returns how many there were."""
+    sql = "DELETE FROM captures WHERE id IN (SELECT id FROM captures ORDER BY id LIMIT :limit) RETURNING id"
+    return len(await tx.column(sql, limit=limit))
