@@ -4,7 +4,7 @@ Each function raises ValueError with the cause.
 """
 
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
 from urllib.parse import urlsplit
 
 import email_validator
@@ -19,6 +19,7 @@ _SURELY_SHORT_ENOUGH = 64
 _ROLE_MAILBOXES = frozenset(CASE_INSENSITIVE_MAILBOX_NAMES)
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _SCIENTIFIC = re.compile(r"\+?[0-9]+(?:[.,][0-9]+)?e\+?[0-9]+", re.IGNORECASE)
+_E164_START = re.compile(r"\+([1-9][0-9]{2})")
 _PHONE_CHARACTERS = re.compile(r"[\d\s+()./\u2010-\u2015-]+")
 _LOCALE = re.compile(r"([a-z]{2,3})(?:-([a-z]{4}))?(?:-([a-z]{2}|[0-9]{3}))?")
 
@@ -56,6 +57,29 @@ def _checked_email(address: str) -> str:
 def normalize_phone(number: str, region: str | None) -> str:
     """E.164. A number without + is read as one of `region`, and refused when there is none."""
     number = number.strip()
+    # Parsing costs more than all other checks of a user together, and most numbers come as E.164.
+    start = _E164_START.match(number)
+    if start and (settled := _settled_numbers(start[1])) and settled.fullmatch(number):
+        return number
+    return _parsed_phone(number, region)
+
+
+@cache
+def _settled_numbers(first_digits: str) -> re.Pattern[str] | None:
+    """What parsing would leave as it is: a possible length, and no prefix or zero after the country code."""
+    for code in (int(first_digits[:length]) for length in (1, 2, 3)):
+        region = phonenumbers.region_code_for_country_code(code)
+        if country := phonenumbers.PhoneMetadata.metadata_for_region(region):
+            assert country.general_desc is not None
+            lengths = {*country.general_desc.possible_length} - {
+                *country.general_desc.possible_length_local_only
+            }
+            digits = "|".join(f"[0-9]{{{length}}}" for length in lengths)
+            return re.compile(rf"\+{code}(?!0|{country.national_prefix_for_parsing or 0})(?:{digits})")
+    return None
+
+
+def _parsed_phone(number: str, region: str | None) -> str:
     if _SCIENTIFIC.fullmatch(number):
         raise ValueError(
             f"a spreadsheet has rounded this number to {number}. Format the column as text and export again."
