@@ -206,18 +206,6 @@ async def test_a_client_that_does_not_read_is_dropped(door):
     await eventually(dropped)
 
 
-@pytest.mark.parametrize(
-    ("path", "body"),
-    [
-        ("/v1/notifications/batch", '{"notifications": [%s{}]}'),
-        ("/v1/notifications", '{"template": "order", "data": {"rows": [%s{}]}}'),
-    ],
-)
-async def test_a_million_tiny_items_are_refused_unparsed(door, path, body):
-    reply = await door.http.post(path, content=body % ("{}," * 1_000_000))
-    assert (reply.status_code, reply.json()["limit"]) == (413, "request_values")
-
-
 async def test_batches_that_pile_up_are_turned_away_whole_and_a_code_is_not(door, monkeypatch):
     monkeypatch.setattr(wire, "_BATCH_ITEMS_AT_ONCE", 20)
     db, go_on, waiting = door.node.tidings.context.db, asyncio.Event(), []

@@ -5,16 +5,15 @@ from datetime import datetime
 from typing import Any
 from urllib.parse import parse_qsl, unquote
 
-from msgspec.structs import astuple
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from tidings.api.routing import Call, Route
-from tidings.api.wire import Intake, may_be_large, read_body, send_json, send_problem
+from tidings.api.wire import LARGE_BYTES, Intake, may_be_large, read_body, refuse_method, send_json
+from tidings.engine.turns import take_turn
 from tidings.model.codec import from_json, from_plain
 from tidings.model.errors import InvalidError, TidingsError
 from tidings.model.keys import Bearer
-from tidings.model.limits import check_values
 from tidings.service import Tidings
 
 
@@ -27,9 +26,7 @@ class Endpoint:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         route = self._by_method.get(scope["method"])
         if route is None:
-            allowed = ", ".join(self._by_method)
-            refusal = TidingsError("method_not_allowed", f"This path takes {allowed}.", status=405)
-            await send_problem(send, refusal, [(b"allow", allowed.encode())])
+            await refuse_method(send, ", ".join(self._by_method))
             return
         headers = dict(scope["headers"])
         call = Call(self._tidings, await authenticate(self._tidings, headers), headers)
@@ -57,6 +54,21 @@ async def authenticate(tidings: Tidings, headers: dict[bytes, bytes]) -> Bearer:
 
 
 async def _handle(route: Route, call: Call, intake: Intake, scope: Scope, receive: Receive) -> object:
+    arguments = _url_arguments(route, scope)
+    if route.body:
+        raw = await read_body(receive)
+        if len(raw) > LARGE_BYTES:
+            await take_turn()
+            route.screen(raw)
+            await take_turn()
+        arguments["body"] = body = raw if route.body is bytes else from_json(raw, route.body)
+        if route.batch_field:
+            with intake.batch(len(getattr(body, route.batch_field)), len(raw)):
+                return await route.perform(call, arguments)
+    return await route.perform(call, arguments)
+
+
+def _url_arguments(route: Route, scope: Scope) -> dict[str, Any]:
     arguments: dict[str, Any] = {}
     try:
         for name, value in scope["path_params"].items():
@@ -69,14 +81,7 @@ async def _handle(route: Route, call: Call, intake: Intake, scope: Scope, receiv
                 raise InvalidError(pairs[0][0][:100], "unknown parameter. This route takes none.")
     except UnicodeError:
         raise InvalidError(None, "The URL must be percent-encoded UTF-8.") from None
-    if route.body:
-        raw = await read_body(receive)
-        check_values(raw)
-        arguments["body"] = raw if route.body is bytes else from_json(raw, route.body)
-        if route.is_batch:
-            with intake.batch(len(astuple(arguments["body"])[0]), len(raw)):
-                return await route.perform(call, arguments)
-    return await route.perform(call, arguments)
+    return arguments
 
 
 def _query(pairs: list[tuple[str, str]], kind: type) -> object:

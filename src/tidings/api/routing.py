@@ -1,18 +1,22 @@
 """The route table. One declaration serves requests and feeds the OpenAPI document."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any, Generic, TypeVar, get_origin, get_type_hints
 
 from msgspec import Struct
+from msgspec.structs import fields
 
 from tidings.model.errors import TidingsError
 from tidings.model.keys import Bearer
 from tidings.model.requests import Scope
+from tidings.model.screening import screen_batch, screen_request
 from tidings.model.views import Accepted, UserSaved
 from tidings.service import Tidings
 
 Handler = TypeVar("Handler", bound=Callable[..., Awaitable[Any]])
 T = TypeVar("T")
+Screen = Callable[[bytes], None]
 
 
 class Call(Struct, gc=False):
@@ -41,6 +45,7 @@ class Route:
         status: int,
         shown_body: Any,
         audited: bool,
+        screen: Screen,
         handler: Callable[..., Any],
     ) -> None:
         hints = get_type_hints(handler, include_extras=True)
@@ -53,8 +58,10 @@ class Route:
         self.query = hints.get("query")
         self.response = None if hints["return"] is type(None) else hints["return"]
         self.status = status if self.response else 204
-        self.is_batch = get_origin(self.response) is Results
-        """The first field of its body is then the list of items."""
+        is_batch = get_origin(self.response) is Results
+        self.batch_field: str | None = fields(hints["body"])[0].name if is_batch else None
+        """The field of its body that lists the items."""
+        self.screen = partial(screen_batch, field=self.batch_field) if self.batch_field else screen
         self.audited = audited or (scope == "admin" and method != "GET")
 
     async def perform(self, call: Call, arguments: dict[str, Any]) -> Any:
@@ -78,14 +85,16 @@ class Routes(list[Route]):
         status: int = 200,
         shown_body: Any = None,
         audited: bool = False,
+        screen: Screen = screen_request,
     ) -> Callable[[Handler], Handler]:
         """`shown_body` is what the document shows of a body whose items are parsed one by one.
 
         `audited` puts it in the audit log, where every write that needs `admin` goes anyway.
+        `screen` looks at a large body before it is parsed.
         """
 
         def declare(handler: Handler) -> Handler:
-            self.append(Route(method, path, scope, status, shown_body, audited, handler))
+            self.append(Route(method, path, scope, status, shown_body, audited, screen, handler))
             return handler
 
         return declare

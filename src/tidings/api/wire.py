@@ -12,10 +12,11 @@ from tidings.model.limits import BATCH_ITEMS, REQUEST_BYTES
 
 Headers = Iterable[tuple[bytes, bytes]]
 
+LARGE_BYTES = 64 * 1024
+
 _JSON = (b"content-type", b"application/json")
 _PROBLEM = (b"content-type", b"application/problem+json")
 _BODY_SECONDS = 60
-_LARGE_BYTES = 64 * 1024
 _LARGE_BYTES_AT_ONCE = 4 * REQUEST_BYTES
 _BATCH_ITEMS_AT_ONCE = 20_000
 _ORDINARY_ITEM_BYTES = 1000
@@ -48,7 +49,7 @@ class Intake:
             nonlocal size, taken
             message = await receive()
             size += len(message.get("body", b""))
-            if size > _LARGE_BYTES:
+            if size > LARGE_BYTES:
                 if size - taken > self._room:
                     detail = "Too many large requests at once. Try again shortly."
                     raise UnavailableError(detail, code="overloaded")
@@ -66,7 +67,7 @@ def may_be_large(headers: dict[bytes, bytes]) -> bool:
     size = int(headers.get(b"content-length", 0))
     if size > REQUEST_BYTES:
         raise _too_large()
-    return size > _LARGE_BYTES or b"transfer-encoding" in headers
+    return size > LARGE_BYTES or b"transfer-encoding" in headers
 
 
 async def read_body(receive: Receive) -> bytes:
@@ -104,6 +105,11 @@ async def send_problem(send: Send, error: TidingsError, headers: Headers = ()) -
     elif error.status == 401:
         headers = [*headers, (b"www-authenticate", b"Bearer")]
     await _send(send, error.status, to_json(error), _PROBLEM, *headers)
+
+
+async def refuse_method(send: Send, allowed: str) -> None:
+    refusal = TidingsError("method_not_allowed", f"This path takes {allowed}.", status=405)
+    await send_problem(send, refusal, [(b"allow", allowed.encode())])
 
 
 async def _send(send: Send, status: int, body: bytes, *headers: tuple[bytes, bytes]) -> None:

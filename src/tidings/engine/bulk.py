@@ -1,18 +1,22 @@
 """Works through a caller's batch: each item gets its own answer, and the loop is never held for long."""
 
-import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from typing import TypeVar
 
+from msgspec import Raw
+
+from tidings.engine.turns import Pace
 from tidings.model.errors import TidingsError
 from tidings.model.limits import check_batch
+from tidings.model.screening import screen_request
 
 Given = TypeVar("Given")
 Checked = TypeVar("Checked")
 Result = TypeVar("Result")
 
 _CHUNK = 200
-_CHECKS_BETWEEN_YIELDS = 50
+_CHUNK_BYTES = 256 * 1024
+_CHECKS_IN_A_STEP = 50
 
 
 async def in_chunks(
@@ -23,18 +27,35 @@ async def in_chunks(
 ) -> list[Result | TidingsError]:
     check_batch(len(items), field)
     results: dict[int, Result | TidingsError] = {}
-    for start in range(0, len(items), _CHUNK):
+    pace = Pace()
+    for chunk in _chunks(items):
         valid: dict[int, Checked] = {}
-        for position, item in enumerate(items[start : start + _CHUNK], start):
+        for position, item, size in chunk:
+            await pace.before(size)
             try:
+                if isinstance(item, Raw):
+                    screen_request(item)
                 valid[position] = check(item)
             except TidingsError as refusal:
                 results[position] = refusal
-            if (position + 1) % _CHECKS_BETWEEN_YIELDS == 0:
-                await asyncio.sleep(0)
+            if (position + 1) % _CHECKS_IN_A_STEP == 0:
+                await pace.end_step()
         if valid:
             results.update(zip(valid, await write(list(valid.values())), strict=True))
     return [results[position] for position in range(len(items))]
+
+
+def _chunks(items: Sequence[Given]) -> Iterator[list[tuple[int, Given, int]]]:
+    """Each item with its position and its size, which is known only of JSON."""
+    chunk, chunk_bytes = [], 0
+    for position, item in enumerate(items):
+        size = len(item) if isinstance(item, Raw) else 0
+        chunk.append((position, item, size))
+        chunk_bytes += size
+        if len(chunk) == _CHUNK or chunk_bytes >= _CHUNK_BYTES:
+            yield chunk
+            chunk, chunk_bytes = [], 0
+    yield chunk
 
 
 def only(results: Sequence[Result | TidingsError]) -> Result:

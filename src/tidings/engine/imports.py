@@ -1,6 +1,5 @@
 """Takes in and gives out whole users: profile, devices, topics and choices."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 from uuid import uuid4
@@ -10,14 +9,13 @@ from msgspec.structs import replace
 
 from tidings.engine.bulk import in_chunks
 from tidings.engine.context import Context
-from tidings.engine.imported_choices import in_force, with_choices
+from tidings.engine.imported_choices import with_choices
 from tidings.engine.matching import Matcher
-from tidings.engine.paging import numeric_position, page_of
 from tidings.engine.preferences import Change, checked_change
 from tidings.engine.roster import Roster, differs, keys_by_channel
 from tidings.engine.user_checks import checked_fields
+from tidings.engine.user_records import page_of_records
 from tidings.model.category import QuietHours
-from tidings.model.clock import NEVER, to_datetime
 from tidings.model.codec import Given, parsed
 from tidings.model.errors import InvalidError, TidingsError
 from tidings.model.limits import check_batch, check_id
@@ -26,7 +24,7 @@ from tidings.model.user import ANY, Choices, Device, PreferencesPatch, Profile, 
 from tidings.model.user_record import ChoiceRecord, Imported, UserRecord
 from tidings.model.views import Page
 from tidings.policy import consent
-from tidings.store import addresses, topics, users
+from tidings.store import addresses, topics
 from tidings.store.database import Transaction
 
 
@@ -48,7 +46,7 @@ class Imports:
 
     async def records(self, paging: Given[Paging] | None = None) -> Page[UserRecord]:
         """All users, oldest first. Each page is a short read of its own."""
-        return await self._context.db.read(_export, self._context, parsed(paging or {}, Paging))
+        return await self._context.db.read(page_of_records, self._context, parsed(paging or {}, Paging))
 
 
 class _Entry(Struct, gc=False):
@@ -203,41 +201,3 @@ class _Chunk:
         if refused := consent.marketing_opt_outs(user.preferences.choices, categories):
             opt_outs.update((key, consent.merged(opt_outs.get(key, {}), refused)) for key in keys)
         return user, kept_opt_out
-
-
-async def _export(tx: Transaction, context: Context, paging: Paging) -> Page[UserRecord]:
-    found = await users.after(tx, numeric_position(paging.cursor, 0), up_to=NEVER, limit=paging.limit + 1)
-    page = page_of(found, paging.limit, lambda user: str(user.number))
-    keys = {user.number: keys_by_channel(context, user.profile).values() for user in page.items}
-    opt_outs = await addresses.opt_outs(tx, {key for each in keys.values() for key in each})
-    subscribed = defaultdict(list)
-    for topic, number in sorted(await topics.of_users(tx, keys)):
-        subscribed[number].append(topic)
-    records = []
-    for user in page.items:
-        by_address = [opt_outs[key] for key in keys[user.number] if key in opt_outs]
-        records.append(
-            _record_of(user, subscribed[user.number], in_force(user.preferences.choices, by_address))
-        )
-    return Page(records, page.next_cursor)
-
-
-def _record_of(user: User, subscribed: list[str], choices: Choices) -> UserRecord:
-    profile, records = user.profile, []
-    for key, choice in sorted(choices.items()):
-        category, channel = (None if part == ANY else part for part in key.split("/"))
-        records.append(ChoiceRecord(choice.allowed, category, channel, to_datetime(choice.at), choice.source))
-    return UserRecord(
-        profile.id,
-        profile.name,
-        profile.email,
-        profile.phone,
-        profile.timezone,
-        profile.locale,
-        profile.attributes or None,
-        dict(profile.addresses) or None,
-        user.devices or None,
-        subscribed or None,
-        records or None,
-        user.preferences.quiet_hours,
-    )

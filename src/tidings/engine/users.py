@@ -74,7 +74,7 @@ class Users:
         return checked_patch(self._context, replace(patch, id=user_id))
 
     async def _patch_all(self, tx: Transaction, patches: list[UserPatch]) -> list[UserSaved | TidingsError]:
-        roster = await Roster.lock(tx, self._context, {str(each.id) for each in patches}, tokens_in(patches))
+        roster = await self._lock(tx, patches)
         known = set(roster.users)
         results: list[UserSaved | TidingsError] = []
         for each in await self._apply(roster, [(patch, False) for patch in patches]):
@@ -88,9 +88,10 @@ class Users:
     async def _write(
         self, tx: Transaction, writes: list[tuple[UserPatch, bool]]
     ) -> list[User | TidingsError]:
-        patches = [patch for patch, _ in writes]
-        roster = await Roster.lock(tx, self._context, {str(each.id) for each in patches}, tokens_in(patches))
-        return await self._apply(roster, writes)
+        return await self._apply(await self._lock(tx, [patch for patch, _ in writes]), writes)
+
+    async def _lock(self, tx: Transaction, patches: list[UserPatch]) -> Roster:
+        return await Roster.lock(tx, self._context, {str(each.id) for each in patches}, tokens_in(patches))
 
     async def _apply(self, roster: Roster, writes: list[tuple[UserPatch, bool]]) -> list[User | TidingsError]:
         now = self._context.clock.now()

@@ -10,6 +10,7 @@ DATA_DEPTH = 32
 ID_BYTES = 255
 REQUEST_BYTES = 16 * 1024 * 1024
 REQUEST_VALUES = 1_000_000
+ITEM_VALUES = 250_000
 ATTACHMENT_BYTES = 10 * 1024 * 1024
 TEMPLATE_BYTES = 1024 * 1024
 OUTPUT_BYTES = 1024 * 1024
@@ -56,16 +57,6 @@ def check_batch(size: int, field: str) -> None:
         raise LimitError(
             field, "batch_size", f"holds {size:,} items; send at most {BATCH_ITEMS:,} at a time."
         )
-
-
-def check_values(raw: bytes) -> None:
-    """Before parsing, since `{},` is three bytes as JSON and over seventy in memory."""
-    if len(raw) > REQUEST_VALUES and sum(map(raw.count, b",[{")) > REQUEST_VALUES:
-        detail = (
-            f"A request may hold {REQUEST_VALUES:,} values, counted by its commas and opening brackets, "
-            f"and a batch {BATCH_ITEMS:,} items. Send less at a time."
-        )
-        raise LimitError(None, "request_values", detail, status=413)
 
 
 def _too_deep(field: str) -> LimitError:

@@ -5,7 +5,8 @@ from starlette.routing import BaseRoute, Route
 from starlette.types import Receive, Scope, Send
 
 from tidings.api.public.bodies import bounded_body
-from tidings.api.wire import Intake
+from tidings.api.wire import LARGE_BYTES, Intake
+from tidings.engine.turns import take_turn
 from tidings.model.message import Callback
 from tidings.service import Tidings
 
@@ -31,5 +32,7 @@ class _Callbacks:
         url = f"{root}{scope['path']}{'?' if query else ''}{query}"
         with self._intake.metered(receive) as metered:
             body = await bounded_body(metered, headers.get("content-length"), _LARGEST_BODY)
+            if len(body) > LARGE_BYTES:
+                await take_turn()
             await self._tidings.receipts.take(scope["path_params"]["provider"], Callback(url, headers, body))
         await _TAKEN(scope, receive, send)

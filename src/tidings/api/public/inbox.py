@@ -12,7 +12,7 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 from starlette.types import Message, Receive, Scope, Send
 
-from tidings.api.wire import Intake, send_json, send_problem
+from tidings.api.wire import Intake, refuse_method, send_json, send_problem
 from tidings.engine.inbox.inboxes import Holder
 from tidings.model.codec import from_plain, to_json
 from tidings.model.errors import TidingsError
@@ -72,8 +72,7 @@ class _Endpoint:
             await send(message)
 
         if scope["method"] != self._method:
-            refusal = TidingsError("method_not_allowed", f"This path takes {self._method}.", status=405)
-            await send_problem(send, refusal, [(b"allow", self._method.encode())])
+            await refuse_method(send, self._method)
             return
         request = Request(scope)
         try:

@@ -5,6 +5,7 @@ from tidings.api.routing import Call, Routes
 from tidings.model.codec import from_json, from_plain
 from tidings.model.errors import InvalidError, TidingsError
 from tidings.model.events import CloudEvent, EventAccepted
+from tidings.model.screening import screen_values
 
 route = Routes()
 
@@ -12,13 +13,15 @@ _STRUCTURED = "application/cloudevents+json"
 _QUOTED = re.compile(rb'"((?:[^"\\]|\\.)*)"')
 
 
-@route("POST", "/v1/events", "send", status=202, shown_body=CloudEvent)
+@route("POST", "/v1/events", "send", status=202, shown_body=CloudEvent, screen=screen_values)
 async def send_event(call: Call, body: bytes) -> EventAccepted:
     """Send the templates that the config maps a CloudEvent's type to.
 
     Takes structured and binary mode. `subject` is the user, and `source` and `id` are the key.
     """
-    return await call.tidings.events.send(_event_in(call.headers, body), caller=call.caller)
+    event = _event_in(call.headers, body)
+    screen_values(event.data_base64 or b"")  # As base64, it showed no commas.
+    return await call.tidings.events.send(event, caller=call.caller)
 
 
 def _event_in(headers: dict[bytes, bytes], body: bytes) -> CloudEvent:

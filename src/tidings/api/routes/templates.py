@@ -1,7 +1,13 @@
+from typing import Any
+
+from msgspec import Raw
+
 from tidings.api.routing import Call, Routes
 from tidings.api.schemas import StoredDocument, TemplateDocument
-from tidings.model.codec import Input
+from tidings.engine.turns import Pace
+from tidings.model.codec import Input, from_json
 from tidings.model.requests import Paging
+from tidings.model.screening import screen_template, screen_template_set
 from tidings.model.template import Layout
 from tidings.model.template_set import Pushed, TemplateSet
 from tidings.model.views import Page, TemplateSummary
@@ -9,11 +15,16 @@ from tidings.model.views import Page, TemplateSummary
 route = Routes()
 
 
+class UnparsedSet(Input):
+    templates: dict[str, Raw] = {}
+    layouts: dict[str, Layout] = {}
+
+
 class VersionQuery(Input):
     version: int | None = None
 
 
-@route("PUT", "/v1/templates/{id}", "admin")
+@route("PUT", "/v1/templates/{id}", "admin", screen=screen_template)
 async def put_template(call: Call, id: str, body: TemplateDocument) -> TemplateSummary:
     """Check a template and store it as a new version.
 
@@ -22,10 +33,16 @@ async def put_template(call: Call, id: str, body: TemplateDocument) -> TemplateS
     return await call.tidings.templates.put(id, body)
 
 
-@route("POST", "/v1/templates", "admin")
-async def push_templates(call: Call, body: TemplateSet) -> Page[Pushed]:
+@route("POST", "/v1/templates", "admin", shown_body=TemplateSet, screen=screen_template_set)
+async def push_templates(call: Call, body: UnparsedSet) -> Page[Pushed]:
     """Store up to 1,000 templates and layouts: all of them, or none if one is refused."""
-    return await call.tidings.templates.push(body)
+    documents, pace = {}, Pace()
+    for name, raw in body.templates.items():
+        await pace.before(len(raw))
+        field = f"templates.{name:.255}"
+        screen_template(raw, field)
+        documents[name] = from_json(raw, dict[str, Any], at=field)
+    return await call.tidings.templates.push(TemplateSet(documents, body.layouts))
 
 
 @route("GET", "/v1/templates/{id}", "read")
@@ -52,7 +69,7 @@ async def list_template_versions(call: Call, id: str, query: Paging) -> Page[Tem
     return await call.tidings.templates.versions(id, query)
 
 
-@route("PUT", "/v1/layouts/{id}", "admin")
+@route("PUT", "/v1/layouts/{id}", "admin", screen=screen_template)
 async def put_layout(call: Call, id: str, body: Layout) -> Layout:
     """Store a layout. Every template that uses it gets a new version."""
     return await call.tidings.templates.put_layout(id, body)
