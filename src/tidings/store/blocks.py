@@ -80,11 +80,3 @@ async def save_lifts(tx: Transaction, by_address: dict[int, BlockState], now: in
         """,
         rows=[(key, state.started_at, state.removed_at, now) for key, state in by_address.items()],
     )
-
-
-async def prune_lifts(tx: Transaction, before: int, limit: int) -> int:
-    sql = """
-        DELETE FROM block_lifts WHERE recorded_at < :before AND address_key IN (
-            SELECT address_key FROM block_lifts WHERE recorded_at < :before ORDER BY recorded_at LIMIT :limit)
-    """
-    return await tx.execute(sql, before=before, limit=limit)

@@ -50,16 +50,3 @@ async def holders(
     """
     rows = await tx.fetch(sql, rows=[(each,) for each in by_digest])
     return {by_digest[row[0]]: row[1:] for row in rows if row[3] > now}
-
-
-async def any_expired(tx: Transaction, now: int) -> bool:
-    first: int | None = await tx.value("SELECT min(expires_at) FROM erased_keys")
-    return first is not None and first <= now
-
-
-async def prune(tx: Transaction, now: int, limit: int) -> int:
-    sql = """
-        DELETE FROM erased_keys WHERE expires_at <= :now AND digest IN (
-            SELECT digest FROM erased_keys WHERE expires_at <= :now ORDER BY expires_at LIMIT :limit)
-    """
-    return await tx.execute(sql, now=now, limit=limit)

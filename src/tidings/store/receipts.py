@@ -46,15 +46,6 @@ async def delivery_ids(tx: Transaction, provider_ids: Collection[str]) -> dict[t
     return {(row[0], row[1]): row[2] for row in await tx.fetch(sql, ids=list(provider_ids))}
 
 
-async def prune_ids(tx: Transaction, before: int, limit: int) -> int:
-    sql = """
-        DELETE FROM provider_ids WHERE (provider_id, provider) IN (
-            SELECT provider_id, provider FROM provider_ids WHERE recorded_at < :before
-            ORDER BY recorded_at LIMIT :limit)
-    """
-    return await tx.execute(sql, before=before, limit=limit)
-
-
 async def park(tx: Transaction, parked: Sequence[ParkedReceipt]) -> None:
     await tx.execute(
         """

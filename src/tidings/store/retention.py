@@ -1,7 +1,7 @@
 """Removes what is no longer needed, one chunk at a time.
 
-Each sweep walks a primary key. Ids sort by time and nothing finishes before it was made, so old rows come
-first, and sending pays for no index of finish times.
+The large sweeps walk a primary key. Ids sort by time and nothing finishes before it was made, so old rows
+come first, and sending pays for no index of finish times.
 """
 
 from collections import Counter
@@ -147,11 +147,16 @@ async def _lapsed(
     return _swept(keys, removed)
 
 
-async def _made_before(tx: Transaction, table: str, instant: int) -> Swept:
-    oldest = f"SELECT id FROM {table} WHERE id < :before ORDER BY id LIMIT {CHUNK} FOR UPDATE SKIP LOCKED"
-    sql = f"DELETE FROM {table} WHERE id IN ({oldest}) RETURNING id"
-    removed = await tx.fetch(sql, before=first_id_at(instant + 1))
+async def _oldest(tx: Transaction, table: str, key: str, age: str, before: int | str) -> Swept:
+    """For a table with an index on `age`."""
+    oldest = f"SELECT {key} FROM {table} WHERE {age} < :before ORDER BY {age} LIMIT {CHUNK}"
+    sql = f"DELETE FROM {table} WHERE ({key}) IN ({oldest} FOR UPDATE SKIP LOCKED) RETURNING {key}"
+    removed = await tx.fetch(sql, before=before)
     return _swept(removed, len(removed))
+
+
+async def _made_before(tx: Transaction, table: str, instant: int) -> Swept:
+    return await _oldest(tx, table, "id", "id", first_id_at(instant + 1))
 
 
 _FULL = "full_at <= CAST(:now AS bigint) * 1000"
@@ -163,6 +168,11 @@ SWEEPS: Sequence[Sweep] = (
     partial(_lapsed, "buckets", ("name",), _FULL),
     partial(_lapsed, "user_buckets", ("channel", "holder"), _FULL),
     partial(_lapsed, "spent_passes", ("nonce",), "expires_at < :now"),
+    lambda tx, horizon, _: _oldest(tx, "erased_keys", "digest", "expires_at", horizon.now + 1),
+    lambda tx, horizon, _: _oldest(tx, "block_lifts", "address_key", "recorded_at", horizon.finished_by),
+    lambda tx, horizon, _: _oldest(
+        tx, "provider_ids", "provider_id, provider", "recorded_at", horizon.finished_by
+    ),
     lambda tx, horizon, _: _made_before(tx, "refusals", horizon.finished_by),
     lambda tx, horizon, _: _made_before(tx, "audit_log", horizon.now - _AUDIT_LOG_KEPT_MS),
 )
