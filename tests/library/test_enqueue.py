@@ -7,6 +7,8 @@ import asyncpg
 import pytest
 from support.postgres import programs
 
+from tidings.engine.duties.outbox import Outbox
+
 pytestmark = pytest.mark.only("postgres")
 
 ORDER = {"idempotency_key": "k", "user_id": "ada", "template": "order", "channels": ["sms"]}
@@ -62,6 +64,20 @@ async def test_a_refusal_is_kept_without_its_data_and_holds_up_nothing(node, app
     assert codes == {"a": "unknown_user", "b": "limit_exceeded"}
     assert "918273" not in reply.text
     assert len(node["sms"].sent) == 1
+
+
+async def test_what_a_slow_turn_has_no_time_for_stays_for_the_next(node, application, monkeypatch):
+    monkeypatch.setattr("tidings.engine.duties.outbox._TURN_SECONDS", 0)
+    for key, changes in enumerate([{}, {"user_id": "nobody"}, {"priority": "soon"}, {}, {}]):
+        await enqueue(application, ORDER | {"idempotency_key": f"k{key}", "data": {"what": key}} | changes)
+
+    assert await Outbox(node.tidings.context).run()
+    assert len((await node.tidings.notifications.list()).items) == 1
+    await node.run()
+
+    assert [message.content["text"] for message in node["sms"].sent] == ["Hello 0", "Hello 3", "Hello 4"]
+    refusals = (await node.tidings.dead_letters.refusals()).items
+    assert sorted(each.idempotency_key for each in refusals) == ["k1", "k2"]
 
 
 async def test_a_code_that_waited_in_the_outbox_past_its_life_is_not_sent(node, application):

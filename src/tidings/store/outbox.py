@@ -1,29 +1,32 @@
 """Requests that callers wrote in their own transactions, on PostgreSQL, and those that were then refused."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from tidings.model.codec import decoder, to_text
 from tidings.model.limits import REQUEST_BYTES
 from tidings.model.outbox import Refusal
-from tidings.store.database import Transaction
+from tidings.store.database import Row, Transaction
 
 
 async def any_waiting(tx: Transaction) -> bool:
     return tx.dialect == "postgres" and bool(await tx.value("SELECT id FROM outbox ORDER BY id LIMIT 1"))
 
 
-async def take(tx: Transaction, limit: int) -> list[tuple[str, int]]:
-    """Removes the oldest, up to about one request's limit in bytes. Each comes with when it was written."""
+async def lock_oldest(tx: Transaction, limit: int) -> Sequence[Row]:
+    """The id, request and time of each, up to about one request's limit in bytes."""
     sql = "SELECT id, octet_length(request) FROM outbox ORDER BY id LIMIT :limit FOR UPDATE SKIP LOCKED"
     ids, total = [], 0
     for each, size in await tx.fetch(sql, limit=limit):
         if total < REQUEST_BYTES:
             ids.append(each)
             total += size
-    rows = await tx.fetch(
-        "DELETE FROM outbox WHERE id = ANY(:ids) RETURNING id, request, enqueued_at", ids=ids
+    return await tx.fetch(
+        "SELECT id, request, enqueued_at FROM outbox WHERE id = ANY(:ids) ORDER BY id", ids=ids
     )
-    return [(request, enqueued_at) for _, request, enqueued_at in sorted(map(tuple, rows))]
+
+
+async def remove(tx: Transaction, ids: Collection[int]) -> None:
+    await tx.execute("DELETE FROM outbox WHERE id = ANY(:ids)", ids=list(ids))
 
 
 async def keep_refusals(tx: Transaction, refusals: Sequence[Refusal]) -> None:

@@ -15,12 +15,14 @@ from tidings.model.errors import TidingsError
 from tidings.model.limits import ID_BYTES
 from tidings.model.outbox import Refusal
 from tidings.model.requests import OWNER, NotificationRequest
+from tidings.model.views import Accepted
 from tidings.store import outbox
 from tidings.store.database import Transaction
 
 log = logging.getLogger("tidings")
 
 _CHUNK = 200
+_TURN_SECONDS = 0.05
 
 
 class _Names(Struct):
@@ -29,29 +31,36 @@ class _Names(Struct):
 
 
 class Outbox(Chore):
+    _limit = _CHUNK
+    """Less while rendering is slow, or every turn would read again what it has no time for."""
+
     async def pending(self, tx: Transaction, now: int) -> bool:
         return await outbox.any_waiting(tx)
 
     async def work(self, tx: Transaction, now: int) -> bool:
-        taken = await outbox.take(tx, _CHUNK)
-        orders: list[tuple[str, Order]] = []
-        refused: list[tuple[str, TidingsError]] = []
-        for text, enqueued_at in taken:
+        rows = await outbox.lock_oldest(tx, self._limit)
+        orders: dict[int, Order] = {}
+        answers: dict[int, Accepted | TidingsError] = {}
+        for row_id, text, enqueued_at in rows:
             try:
-                orders.append((text, self._order(text, min(enqueued_at, now))))
+                orders[row_id] = self._order(text, min(enqueued_at, now))
             except TidingsError as refusal:
-                refused.append((text, refusal))
-        if orders:
-            answers = await accept(tx, self.context, [order for _, order in orders])
-            for (text, _), answer in zip(orders, answers, strict=True):
-                if isinstance(answer, TidingsError):
-                    refused.append((text, answer))
-        if refused:
-            refusals = [self._refusal(text, error, now) for text, error in refused]
+                answers[row_id] = refusal
+        if orders:  # Those that this turn leaves unanswered stay for the next.
+            turn = await accept(tx, self.context, [*orders.values()], _TURN_SECONDS)
+            answers.update(zip(orders, turn, strict=False))
+        await outbox.remove(tx, answers)
+        self._limit = len(answers) if len(answers) < len(rows) else min(2 * self._limit, _CHUNK)
+        refusals = [
+            self._refusal(text, error, now)
+            for row_id, text, _ in rows
+            if isinstance(error := answers.get(row_id), TidingsError)
+        ]
+        if refusals:
             await outbox.keep_refusals(tx, refusals)
             message = "%d enqueued notifications were refused. GET /v1/refusals says why."
-            tx.on_commit.append(partial(log.warning, message, len(refused)))
-        return bool(taken)
+            tx.on_commit.append(partial(log.warning, message, len(refusals)))
+        return bool(rows)
 
     def _order(self, text: str, enqueued_at: int) -> Order:
         request = from_json(text, NotificationRequest)
