@@ -72,7 +72,7 @@ class Tidings:
         self.imports = Imports(context)
         self.keys = Keys(context)
         self.inbox = Inboxes(context)
-        self.events = Events(context)
+        self.events = Events(context, self.notifications)
         self.monitor = Monitor(context)
         self._listeners = Listeners(context)
         self.worker: Worker | None = None

@@ -1,3 +1,4 @@
+import asyncio
 import json
 from base64 import b64encode
 
@@ -91,3 +92,27 @@ async def test_a_star_stands_for_all_other_types(start):
     node = await (await start(events={"*": []})).seed()
 
     assert (await post(node)).json() == {"notifications": []}
+
+
+@pytest.mark.only("sqlite")  # PostgreSQL has no common commit to wait for.
+async def test_a_flood_of_events_with_several_templates_lets_a_login_code_in_between(start):
+    node = await (await start(events={"order.shipped": ["order", "sale"]})).seed()
+    await node.send("code", data={"code": "1"})
+
+    flood = [asyncio.create_task(node.tidings.events.send(EVENT | {"id": f"e{i}"})) for i in range(100)]
+    await flood[20]
+    code = await node.send("code", data={"code": "2"})
+
+    assert code < (await asyncio.gather(*flood))[-1].notifications[0].notification_id
+
+
+async def test_events_beyond_the_backlog_are_turned_away_and_a_login_code_is_not(node):
+    await node.send("code", data={"code": "1"})
+    heavy = EVENT | {"data": {"padding": "x" * 60_000}}
+    flood = [node.tidings.events.send(heavy | {"id": f"e{i}", "subject": "nobody"}) for i in range(1400)]
+    code = node.send("code", data={"code": "2"})
+
+    *refusals, sent = await asyncio.gather(*flood, code, return_exceptions=True)
+
+    assert {each.code for each in refusals} == {"unknown_user", "overloaded"}
+    assert await node.outcome(sent) == ("queued", None)

@@ -1,41 +1,65 @@
 """Events in: a CloudEvent becomes one notification for each template of its type."""
 
+import asyncio
 from hashlib import sha256
 from typing import Any
 from urllib.parse import quote
 
 from tidings.engine.accepting import accept
 from tidings.engine.context import Context
+from tidings.engine.notifications import Notifications
 from tidings.engine.orders import Order, order_from
 from tidings.model.codec import Given, from_json, parsed
 from tidings.model.errors import InvalidError, TidingsError, suggest
 from tidings.model.events import CloudEvent, EventAccepted, EventNotification
 from tidings.model.limits import ID_BYTES, check_id
 from tidings.model.requests import OWNER, Caller, NotificationRequest
+from tidings.model.views import Accepted
 from tidings.store.database import Transaction
+
+_FAN_OUTS_AT_ONCE = 8
+"""SQLite commits all waiting writes together, and a login code waits for that commit."""
 
 
 class Events:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, notifications: Notifications) -> None:
         self._context = context
+        self._notifications = notifications
+        self._fan_outs = asyncio.Semaphore(_FAN_OUTS_AT_ONCE)
 
     async def send(self, event: Given[CloudEvent], *, caller: Caller = OWNER) -> EventAccepted:
         """Returns once all of its notifications are on disk. If one is refused, none is stored."""
-        context, given = self._context, parsed(event, CloudEvent)
+        given = parsed(event, CloudEvent)
         templates = self._templates_for(given.type)
         if not templates:
             return EventAccepted([])
         if given.subject is None:
             raise InvalidError("subject", "this attribute is required. Give the id of the user to notify.")
         user_id, data = check_id(given.subject, "subject"), _data_of(given)
-        orders = [
-            order_from(
-                context, NotificationRequest(each, user_id=user_id, data=data), caller, _key(given, each)
-            )
-            for each in templates
-        ]
-        write = context.db.write if context.catalog.critical.isdisjoint(templates) else context.db.urgent
-        return await write(self._accept, orders)
+        requests = {
+            _key(given, each): NotificationRequest(each, user_id=user_id, data=data) for each in templates
+        }
+        try:
+            answers = await self._send_together(requests, caller)
+        except TidingsError as refusal:
+            raise _in_terms_of_events(refusal) from None
+        return EventAccepted(
+            [
+                EventNotification(template, answer.notification_id, answer.duplicate)
+                for template, answer in zip(templates, answers, strict=True)
+            ]
+        )
+
+    async def _send_together(self, by_key: dict[str, NotificationRequest], caller: Caller) -> list[Accepted]:
+        if len(by_key) == 1:  # It can be refused alone, so it shares its transaction with other requests.
+            [(key, request)] = by_key.items()
+            return [await self._notifications.send(request, key=key, caller=caller)]
+        context = self._context
+        orders = [order_from(context, request, caller, key) for key, request in by_key.items()]
+        if any(order.request.template in context.catalog.critical for order in orders):
+            return await context.db.urgent(_accept_all, context, orders)
+        async with self._fan_outs:
+            return await context.db.write(_accept_all, context, orders)
 
     def _templates_for(self, event_type: str) -> list[str]:
         mapped = self._context.config.events
@@ -45,15 +69,14 @@ class Events:
             raise InvalidError("type", detail, code="unknown_event_type")
         return [templates] if isinstance(templates, str) else list(dict.fromkeys(templates))
 
-    async def _accept(self, tx: Transaction, orders: list[Order]) -> EventAccepted:
-        accepted = []
-        for order, answer in zip(orders, await accept(tx, self._context, orders), strict=True):
-            if isinstance(answer, TidingsError):
-                raise _in_terms_of_events(answer)
-            accepted.append(
-                EventNotification(order.request.template, answer.notification_id, answer.duplicate)
-            )
-        return EventAccepted(accepted)
+
+async def _accept_all(tx: Transaction, context: Context, orders: list[Order]) -> list[Accepted]:
+    accepted = []
+    for answer in await accept(tx, context, orders):
+        if isinstance(answer, TidingsError):
+            raise answer
+        accepted.append(answer)
+    return accepted
 
 
 def _data_of(event: CloudEvent) -> dict[str, Any]:
