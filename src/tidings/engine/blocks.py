@@ -9,7 +9,7 @@ from tidings.engine import blocking
 from tidings.engine.blocking import AddressNews
 from tidings.engine.bulk import in_chunks
 from tidings.engine.context import Context
-from tidings.engine.paging import page_of
+from tidings.engine.paging import bad_cursor, page_of
 from tidings.engine.user_checks import checked_address
 from tidings.model.blocks import BlockedAddress, BlockQuery, BlockView, NewBlock
 from tidings.model.channels import channel_named
@@ -114,5 +114,5 @@ def _position(cursor: str | None) -> tuple[int, int]:
     if not cursor:
         return NEVER, 0
     if not (parts := _CURSOR.fullmatch(cursor)):
-        raise InvalidError("cursor", "pass the next_cursor of the page before, unchanged.")
+        raise bad_cursor()
     return int(parts[1]), _key_of(parts[2])

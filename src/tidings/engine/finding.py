@@ -51,10 +51,8 @@ class Finder:
     async def showable(self, notification_ids: Collection[str]) -> set[str]:
         """Those that are known to hold no sensitive data."""
         wanted = {each[:SUBMISSION_LENGTH] for each in notification_ids}
-        accepted, rules_of = (
-            await self._context.db.read(submissions.load, wanted),
-            self._context.config.rules_of,
-        )
+        accepted = await self._context.db.read(submissions.load, wanted)
+        rules_of = self._context.config.rules_of
         plain = {s.id for s in accepted.values() if not (s.sensitive or rules_of(s.category).sensitive)}
         return {each for each in notification_ids if each[:SUBMISSION_LENGTH] in plain}
 

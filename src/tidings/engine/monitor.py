@@ -16,7 +16,7 @@ from tidings.model.delivery import Status, lane_of
 from tidings.model.events import STATUS_EVENTS
 from tidings.model.overview import LaneView, Overview, Pulse
 from tidings.model.views import ProviderView
-from tidings.store import counts, lookup, pulses, queue
+from tidings.store import campaigns, counts, lookup, pulses, queue
 from tidings.store.counts import Count
 from tidings.store.database import Transaction
 from tidings.store.pulses import Calls
@@ -91,7 +91,7 @@ async def _readings(tx: Transaction, now: int) -> Readings:
 async def _lanes(tx: Transaction, counted: Sequence[Count], now: int) -> list[LaneView]:
     ready = {lane_of(key): due_at for key, due_at in (await queue.ready_lanes(tx)).items()}
     # What an operator has paused is not stuck.
-    paused = await lookup.paused_campaigns(tx, {lane.campaign_id for lane in ready if lane.campaign_id})
+    paused = await campaigns.paused(tx)
     waits: dict[str, float] = {}
     for lane, due_at in ready.items():
         if lane.campaign_id not in paused:
@@ -105,9 +105,8 @@ async def _lanes(tx: Transaction, counted: Sequence[Count], now: int) -> list[La
 
 
 async def _pulse(tx: Transaction, now: int) -> list[Pulse]:
-    end = (
-        (now - _WRITTEN_WITHIN_MS) // PULSE_MS * PULSE_MS
-    )  # One that is still filling would look like a drop.
+    # One that is still filling would look like a drop.
+    end = (now - _WRITTEN_WITHIN_MS) // PULSE_MS * PULSE_MS
     slots: dict[int, list[Calls]] = {at: [] for at in range(end - _SHOWN_MS, end, PULSE_MS)}
     for at, calls in await pulses.since(tx, end - _SHOWN_MS):
         if at in slots:

@@ -16,15 +16,15 @@ def page_of(found: Sequence[T], limit: int, cursor_of: Callable[[T], str]) -> Pa
 
 def position(cursor: str | None, start: str) -> str:
     if cursor and not cursor.isprintable():
-        raise _bad_cursor()
+        raise bad_cursor()
     return cursor or start
 
 
 def numeric_position(cursor: str | None, start: int) -> int:
     if cursor and not (cursor.isdecimal() and len(cursor) < 18):
-        raise _bad_cursor()
+        raise bad_cursor()
     return int(cursor or start)
 
 
-def _bad_cursor() -> InvalidError:
+def bad_cursor() -> InvalidError:
     return InvalidError("cursor", "pass the next_cursor of the page before, unchanged.")

@@ -8,7 +8,6 @@ from tidings.engine.context import Context
 from tidings.engine.rendering import LINK_VARIABLES, Source
 from tidings.model.addresses import normalize_locale
 from tidings.model.channels import channel_named
-from tidings.model.codec import decoder
 from tidings.model.errors import TidingsError
 from tidings.model.limits import check_data, check_id
 from tidings.model.submission import NO_OPTIONS
@@ -34,8 +33,7 @@ async def proofs_of(context: Context, template: Template) -> list[Proof]:
     """One for each channel of each locale. Raises what saving it would raise."""
     check_data(template.sample, "sample")
     names = {check_id(name, "email.layout") for name in layouts_used(template)}
-    stored = await context.db.read(templates.layouts, names)
-    layouts = {name: decoder(Layout).decode(document) for name, document in stored.items()}
+    layouts = await context.db.read(templates.layouts, names)
     return await asyncio.to_thread(_render, context, template, layouts)
 
 

@@ -80,7 +80,7 @@ class Templates:
         return checked
 
     async def get_layout(self, layout_id: str) -> Layout:
-        found = await self._context.db.read(_layouts, {check_id(layout_id, "id")})
+        found = await self._context.db.read(templates.layouts, {check_id(layout_id, "id")})
         if not found:
             raise NotFoundError("layout", layout_id)
         return found[layout_id]
@@ -112,7 +112,8 @@ class Templates:
 
     async def _put(self, tx: Transaction, template_id: str, template: Template) -> StoredTemplate:
         await tx.lock("templates")
-        layouts = await _layouts(tx, {check_id(name, "email.layout") for name in layouts_used(template)})
+        names = {check_id(name, "email.layout") for name in layouts_used(template)}
+        layouts = await templates.layouts(tx, names)
         self._context.catalog.compile(template, layouts)
         self._check_with_providers(template)
         document, frames = to_text(template), to_text(layouts)
@@ -129,10 +130,10 @@ class Templates:
         self, tx: Transaction, given: dict[str, Template], layouts: dict[str, Layout]
     ) -> Page[Pushed]:
         await tx.lock("templates")
-        before = await _layouts(tx, set(layouts))
+        before = await templates.layouts(tx, layouts)
         changed = {name for name, layout in layouts.items() if before.get(name) != layout}
         for name in sorted(changed):
-            await templates.put_layout(tx, name, to_text(layouts[name]))
+            await templates.put_layout(tx, name, layouts[name])
         framed = {}
         for name in await templates.current_with_layouts(tx) if changed else ():
             template = _template(await _stored(tx, name, None))
@@ -165,11 +166,6 @@ async def _stored(tx: Transaction, template_id: str, version: int | None) -> Sto
     if not 0 < version < _MOST_VERSIONS or not (stored := await templates.load(tx, template_id, version)):
         raise NotFoundError("template", template_id)
     return stored
-
-
-async def _layouts(tx: Transaction, ids: set[str]) -> dict[str, Layout]:
-    found = await templates.layouts(tx, ids)
-    return {layout_id: decoder(Layout).decode(found[layout_id]) for layout_id in sorted(found)}
 
 
 def _template(stored: StoredTemplate) -> Template:

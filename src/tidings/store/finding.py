@@ -30,10 +30,9 @@ async def sent_without_user(tx: Transaction, address_keys: Collection[int], limi
     return sorted(found, reverse=True)[:limit]
 
 
-async def submissions_with_key(tx: Transaction, key: str, limit: int) -> dict[str, str]:
-    """Each one's kind, by its id."""
-    sql = "SELECT id, kind FROM submissions WHERE idempotency_key = :key LIMIT :limit"
-    return await tx.mapping(sql, key=key, limit=limit)
+async def submissions_with_key(tx: Transaction, key: str, limit: int) -> list[str]:
+    sql = "SELECT id FROM submissions WHERE idempotency_key = :key LIMIT :limit"
+    return await tx.column(sql, key=key, limit=limit)
 
 
 async def dead_letters(tx: Transaction, before: str, limit: int) -> Sequence[Row]:

@@ -56,11 +56,6 @@ async def count_dead_letters(tx: Transaction, at_most: int) -> int:
     return int(await tx.value(sql, limit=at_most))
 
 
-async def paused_campaigns(tx: Transaction, ids: Collection[str]) -> set[str]:
-    sql = "SELECT id FROM campaigns WHERE id = ANY(:ids) AND status = 'paused'"
-    return set(await tx.column(sql, ids=list(ids)))
-
-
 async def newest(tx: Transaction, search: Search, limit: int) -> list[str]:
     """The ids of the newest matching deliveries."""
     if not search.idempotency_key and (not search.template or search.user_number is not None):

@@ -4,6 +4,8 @@ from collections.abc import Collection
 
 from msgspec import Struct
 
+from tidings.model.codec import decoder, to_text
+from tidings.model.template import Layout
 from tidings.store.database import Transaction
 
 
@@ -77,18 +79,17 @@ async def delete(tx: Transaction, template_id: str) -> bool:
     return await tx.execute("DELETE FROM templates WHERE id = :id", id=template_id) > 0
 
 
-async def layouts(tx: Transaction, ids: Collection[str]) -> dict[str, str]:
-    return await tx.mapping(
-        "SELECT id, document FROM layouts WHERE id = ANY(:ids) ORDER BY id", ids=list(ids)
-    )
+async def layouts(tx: Transaction, ids: Collection[str]) -> dict[str, Layout]:
+    rows = await tx.fetch("SELECT id, document FROM layouts WHERE id = ANY(:ids) ORDER BY id", ids=list(ids))
+    return {layout_id: decoder(Layout).decode(document) for layout_id, document in rows}
 
 
-async def put_layout(tx: Transaction, layout_id: str, document: str) -> None:
+async def put_layout(tx: Transaction, layout_id: str, layout: Layout) -> None:
     await tx.execute(
         """
         INSERT INTO layouts VALUES (:id, :document)
         ON CONFLICT (id) DO UPDATE SET document = excluded.document
         """,
         id=layout_id,
-        document=document,
+        document=to_text(layout),
     )
