@@ -31,7 +31,6 @@ async def test_a_token_reaches_its_own_users_inbox_and_nothing_else(node):
     assert (await node.tidings.inbox.count("bob")).unread == 1
 
 
-@pytest.mark.only("sqlite")
 async def test_only_a_current_inbox_token_is_taken(node):
     http, ada, bob = await node.http(), await as_browser(node), await as_browser(node, "bob")
     holder = node.tidings.inbox.holder_of(ada["authorization"].removeprefix("Bearer "))

@@ -1,7 +1,3 @@
-import pytest
-
-
-@pytest.mark.only("sqlite")
 async def test_the_token_of_a_real_unsubscribe_link_opens_no_inbox_and_the_reverse(node):
     await node.send("sale", channels=["email"])
     await node.run()

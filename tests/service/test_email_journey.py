@@ -11,6 +11,7 @@ from tidings.model.errors import TidingsError
 pytestmark = pytest.mark.only("sqlite")
 
 
+@pytest.mark.only("sqlite", "postgres")
 async def test_a_long_unsubscribe_link_arrives_unbroken_and_works(start):
     root = "https://notify.example.com/" + "long/" * 20 + "path"
     async with SmtpServer() as server:

@@ -37,7 +37,6 @@ async def test_a_notification_counts_once_however_many_devices_it_goes_to(start)
     assert (len(node["push-fcm"].sent), len(node["push-apns"].sent)) == (20, 10)
 
 
-@pytest.mark.only("sqlite")
 async def test_a_password_reset_takes_the_rate_that_a_campaign_must_leave(start):
     node = await (await start(Scripted("email", rate="10/s"))).seed()
     await node.add_users(50)

@@ -7,7 +7,6 @@ from support.http_server import HttpServer, Response
 from support.node import eventually
 from support.smtp_server import HANG, SmtpServer
 
-pytestmark = pytest.mark.only("sqlite")
 IPHONE = {"platform": "apns", "token": "ab" * 32}
 
 

@@ -31,7 +31,6 @@ async def test_push_and_sms_wait_for_the_users_morning_unless_urgent(node):
     assert (sms.status, sms.attempts, [each.event for each in sms.history]) == ("sent", 1, ["held", "sent"])
 
 
-@pytest.mark.only("sqlite")
 async def test_a_retry_that_falls_into_quiet_hours_waits_too(node):
     await asleep_in_kolkata(node, "2027-01-14T16:29:59Z")
     node["sms"].answer = TRANSIENT

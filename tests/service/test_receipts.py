@@ -94,7 +94,6 @@ async def test_an_attempt_that_a_receipt_overtook_is_still_recorded(node):
     assert "unknown_outcome" in [each.event for each in delivery.history]
 
 
-@pytest.mark.only("sqlite")
 async def test_every_order_of_receipts_ends_alike(node):
     ends = {
         ("sent", "failed", "delivered"): ("delivered", None),
@@ -151,7 +150,6 @@ async def test_a_bounce_that_comes_before_its_reference_is_known_is_applied_late
     assert await rows_in(node, "parked_receipts") == 0
 
 
-@pytest.mark.only("sqlite")
 async def test_a_reference_that_is_learnt_after_a_receipt_ended_the_delivery_still_matches(node):
     node["email"].answer = Sent("m-77")
     delivery = await in_flight(node, "email")
@@ -339,7 +337,6 @@ async def test_a_gateway_signs_its_receipts_with_the_standard_library(start):
     assert (await now(node, delivery)).status == "delivered"
 
 
-@pytest.mark.only("sqlite")
 async def test_postmark_is_believed_only_with_its_password_and_needs_no_metadata(start, tmp_path):
     async with HttpServer(postmark.VENDOR.success) as server:
         node = await (await start(providers={"mail": postmark.VENDOR.settings(server, tmp_path)})).seed()
@@ -354,7 +351,6 @@ async def test_postmark_is_believed_only_with_its_password_and_needs_no_metadata
     assert await node.outcome(delivery.notification_id) == ("failed", "bounced")
 
 
-@pytest.mark.only("sqlite")
 async def test_an_sns_confirmation_that_names_another_host_fetches_nothing(start, tmp_path):
     async with HttpServer(Response()) as server, HttpServer(Response()) as elsewhere:
         node = await start(providers={"mail": ses.VENDOR.settings(server, tmp_path)})

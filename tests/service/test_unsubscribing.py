@@ -103,7 +103,6 @@ async def test_a_link_switches_off_no_more_than_its_category_allows(node, visito
     assert await choices(node) == {"transactional/email": False}
 
 
-@pytest.mark.only("sqlite")
 async def test_a_token_serves_one_purpose_and_cannot_be_altered(node, visitor):
     unsubscribe, preferences = await links(node, "offers")
     swapped = [

@@ -24,6 +24,7 @@ async def wal_bytes(node):
     return (await node.tidings.context.db.statistics())["wal_bytes"]
 
 
+@pytest.mark.only("sqlite", "postgres")
 async def test_200_sends_at_once_get_in_during_a_sweep_and_an_import(node):
     await node.add_users(600)
     await node.campaign(channels=["email"])
