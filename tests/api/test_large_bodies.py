@@ -55,6 +55,11 @@ async def test_an_oversized_part_is_refused_unparsed(http, route, body, limit, f
     assert refusal(reply.json()) == (limit, field)
 
 
+async def test_a_template_under_its_size_may_still_hold_too_many_values(http):
+    reply = await http.put("/v1/templates/big", content=f'{{"sample": {dense(300_000)}}}')
+    assert refusal(reply.json()) == ("request_values", None)
+
+
 async def test_base64_hides_no_values(http):
     hidden = base64.b64encode(dense(300_000).encode()).decode()
     event = {"specversion": "1.0", "id": "1", "source": "shop", "type": "sold", "data_base64": hidden}

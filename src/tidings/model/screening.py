@@ -78,6 +78,7 @@ def screen_template(raw: Json, field: str | None = None) -> None:
     """A template or a layout."""
     if _size_exceeds(raw, TEMPLATE_BYTES):
         raise LimitError(field, "template_size", "A template or a layout may be at most 1 MB of JSON.")
+    screen_values(raw)
 
 
 def screen_template_set(raw: Json) -> None:

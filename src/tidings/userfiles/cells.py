@@ -109,7 +109,8 @@ def listed(text: str) -> Any:
     """A JSON array, or items parted by commas, semicolons, bars or line breaks."""
     if text.startswith("["):
         return json_value(text)
-    return [item for each in re.split(r"[,;|\n]", text) if (item := each.strip())]
+    items = text.replace(";", ",").replace("|", ",").replace("\n", ",").split(",")
+    return [item for each in items if (item := each.strip())]
 
 
 @lru_cache(maxsize=4096)
