@@ -2,10 +2,12 @@ import email.policy
 from base64 import b64decode
 
 import pytest
+from msgspec.structs import replace
 from providers.vendors import mailgun, postmark, resend, sendgrid, ses
 from support.emails import an_email
 from support.http_server import Response
 
+from tidings.model.category import Priority
 from tidings.model.errors import ConfigError
 from tidings.model.message import Attachment, Fault, Sent
 
@@ -67,6 +69,15 @@ async def test_ses_is_given_signed_mime_with_the_unsubscribe_link_unbroken(tmp_p
         "EmailTags": [{"Name": "tidings_id", "Value": "d-1"}],
         "ConfigurationSetName": "events",
     }
+
+
+async def test_a_login_link_is_kept_from_click_tracking(tmp_path):
+    login = replace(an_email(), priority=Priority.CRITICAL)
+
+    assert form_parts(await request_for(mailgun, tmp_path, login))["o:tracking-clicks"] == b"no"
+    assert (await request_for(postmark, tmp_path, login)).json["TrackLinks"] == "None"
+    tracking = (await request_for(sendgrid, tmp_path, login)).json["tracking_settings"]
+    assert tracking["click_tracking"] == {"enable": False, "enable_text": False}
 
 
 async def test_mailgun_is_given_mime_with_the_unsubscribe_link_unbroken(tmp_path):

@@ -7,6 +7,7 @@ from urllib.parse import quote
 from msgspec import Struct
 
 from tidings.model.addresses import normalize_email
+from tidings.model.category import Priority
 from tidings.model.message import Attachment, Message
 
 _BREAKS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
@@ -37,6 +38,8 @@ class Letter(Struct, gc=False):
     attachments: list[Attachment]
     unsubscribe_url: str | None
     urgent: bool
+    private_links: bool
+    """A link may sign its reader in, so the vendor must neither rewrite nor record it."""
 
     @property
     def message_id(self) -> str:
@@ -81,6 +84,7 @@ def compose(message: Message, default_sender: Mailbox) -> Letter:
         [_checked(attachment) for attachment in message.attachments],
         _header_url(message.unsubscribe_url) if message.unsubscribe_url else None,
         message.priority.urgent,
+        message.priority == Priority.CRITICAL,
     )
 
 

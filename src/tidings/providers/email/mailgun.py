@@ -47,7 +47,10 @@ class Mailgun(EmailApi[MailgunSettings]):
 
     def encode(self, letter: Letter) -> tuple[bytes, str]:
         message = FilePart("message", "message.eml", to_mime(letter), "application/octet-stream")
-        return multipart({"to": letter.to, f"v:{DELIVERY_TAG}": letter.id}, [message])
+        fields = {"to": letter.to, f"v:{DELIVERY_TAG}": letter.id}
+        if letter.private_links:
+            fields["o:tracking-clicks"] = "no"
+        return multipart(fields, [message])
 
     async def deliver(self, letter: Letter, encoded: tuple[bytes, str]) -> Outcome:
         reply = await self._post(*encoded, urgent=letter.urgent)

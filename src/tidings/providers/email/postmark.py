@@ -111,6 +111,7 @@ class Postmark(EmailApi[PostmarkSettings]):
             "TextBody": letter.text,
             "HtmlBody": letter.html,
             "Headers": [{"Name": name, "Value": value} for name, value in headers.items()],
+            "TrackLinks": "None" if letter.private_links else None,
             "Metadata": {DELIVERY_TAG: letter.id},
             # Postmark's terms keep bulk mail out of transactional streams.
             "MessageStream": self.settings.marketing_stream

@@ -68,6 +68,10 @@ class SendGrid(EmailApi[SendGridSettings]):
         texts = (("text/plain", letter.text), ("text/html", letter.html))
         # SendGrid refuses an empty part.
         content = [{"type": kind, "value": text or " "} for kind, text in texts if text is not None]
+        # It would put its own List-Unsubscribe in place of ours, and a footer under a login code.
+        tracking = {"subscription_tracking": {"enable": False}}
+        if letter.private_links:
+            tracking["click_tracking"] = {"enable": False, "enable_text": False}
         request: dict[str, object] = {
             "personalizations": [{"to": [{"email": letter.to}]}],
             "from": _mailbox(letter.sender),
@@ -75,8 +79,7 @@ class SendGrid(EmailApi[SendGridSettings]):
             "content": content,
             "headers": letter.own_headers(),
             "custom_args": {DELIVERY_TAG: letter.id},
-            # It would put its own List-Unsubscribe in place of ours, and a footer under a login code.
-            "tracking_settings": {"subscription_tracking": {"enable": False}},
+            "tracking_settings": tracking,
         }
         if letter.reply_to:
             request["reply_to"] = _mailbox(letter.reply_to)
