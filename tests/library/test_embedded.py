@@ -76,6 +76,22 @@ async def test_a_blocking_channel_that_hangs_times_out_and_holds_up_no_other(dat
     assert [view.deliveries[0].history[0].event for view in views] == ["unknown_outcome", "transient"]
 
 
+@pytest.mark.only("sqlite")
+async def test_a_channel_that_returns_an_awaitable_times_out_too(database, clock):
+    class Decorated(Channel):
+        name, timeout = "pager", "50ms"
+
+        def send(self, message):
+            return asyncio.sleep(3)
+
+    async with await Tidings.open({"database": database}, providers=[Decorated()], clock=clock) as tidings:
+        await tidings.templates.put("alarm", ALARM)
+        accepted = await tidings.notifications.send(alarm("a"))
+        await tidings.run_until_idle()
+        [delivery] = (await tidings.notifications.get(accepted.notification_id)).deliveries
+    assert delivery.history[0].event == "unknown_outcome"
+
+
 def test_threads_share_a_blocking_service_and_closing_drains_it(database):
     pager, seen, done = Pager(), [], threading.Event()
     with BlockingTidings({"database": database}, providers=[pager]) as tidings:

@@ -6,7 +6,6 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
 
 from tidings.model.codec import from_plain
 from tidings.model.errors import ConfigError, InvalidError
@@ -53,11 +52,11 @@ class CustomProvider(Provider[ProviderSettings]):
 
     async def send(self, message: Message) -> Outcome:
         send, queued = self._channel.send, None
-        call: asyncio.Future[Any]
         if inspect.iscoroutinefunction(send):
-            call = asyncio.ensure_future(send(message))
+            call = asyncio.create_task(_result_of(send(message)))
         else:
-            call = asyncio.wrap_future(queued := self._threads.submit(send, message))
+            queued = self._threads.submit(send, message)
+            call = asyncio.create_task(_result_of(asyncio.wrap_future(queued)))
         await asyncio.wait([call], timeout=self.settings.timeout.seconds)
         if not call.done():
             never_began = queued is not None and queued.cancel()
@@ -65,9 +64,15 @@ class CustomProvider(Provider[ProviderSettings]):
             if never_began:
                 return Failure(Fault.TRANSIENT, "Every thread is still held by an earlier call.")
             return Failure(Fault.UNKNOWN, f"No answer within {self.settings.timeout}.")
-        answer = call.result()
-        reference = await answer if inspect.isawaitable(answer) else answer
+        reference = call.result()
         return Sent(reference[:255] if isinstance(reference, str) and reference.isprintable() else None)
 
     async def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
+
+
+async def _result_of(answer: object) -> object:
+    """A plain `def` may return an awaitable, as a decorator around an `async def` does."""
+    while inspect.isawaitable(answer):
+        answer = await answer
+    return answer
