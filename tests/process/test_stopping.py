@@ -6,6 +6,8 @@ from support.http_server import HANG, Response
 from support.node import eventually
 from support.process import webhook
 
+from tidings import Tidings
+
 USERS = 600
 CONCURRENCY = 10
 ANSWERED = 150
@@ -44,16 +46,24 @@ async def final_counts(node, path):
     return {status: count for status, count in (await eventually(finished)).items() if count}
 
 
-@pytest.mark.only("sqlite")  # On PostgreSQL the takeover takes ten seconds, so the chaos run covers it.
 async def test_a_kill_mid_campaign_loses_nothing_and_repeats_only_calls_in_flight(
-    serve, gateway, settings, mid_campaign
+    gateway, settings, mid_campaign, monkeypatch
 ):
     node, campaign = mid_campaign
     node.signal(signal.SIGKILL)
     await node.exit_code()
     gateway.answer = Response()
 
-    assert await final_counts(await serve(**settings).ready(), campaign) == {"sent": USERS}
+    # The next node runs in this process, where the takeover need not take ten seconds.
+    monkeypatch.setattr("tidings.engine.worker.BEAT_SECONDS", 0.02)
+    async with await Tidings.open(settings) as tidings:
+        await tidings.start_worker()
+
+        async def finished():
+            view = await tidings.campaigns.get(campaign.rpartition("/")[2])
+            return view.status == "finished" and view.counts
+
+        assert +Counter(await eventually(finished)) == {"sent": USERS}
     bodies = Counter(request.body for request in gateway.requests)
     assert len(bodies) == len({request.json["to"] for request in gateway.requests}) == USERS
     assert 1 <= bodies.total() - USERS <= 2 * CONCURRENCY
