@@ -49,7 +49,8 @@ async def replay(visit: Visit) -> Response:
     if visit.fields["id"]:
         wanted = {"ids": [visit.fields["id"]]}
     result = await visit.perform("replay_dead_letters", body=wanted)
-    skipped = f" Skipped {result.skipped:,}: sensitive, erased, or replayed before." if result.skipped else ""
+    why = "sensitive, erased, canceled, replayed before, or unfit for the current template"
+    skipped = f" Skipped {result.skipped:,}: {why}." if result.skipped else ""
     return visit.done(f"Replayed {result.replayed:,}.{skipped}", "/dead-letters")
 
 
