@@ -9,7 +9,7 @@ from tidings.engine.rendering import LINK_VARIABLES, Source
 from tidings.model.addresses import normalize_locale
 from tidings.model.channels import channel_named
 from tidings.model.errors import TidingsError
-from tidings.model.limits import check_data, check_id
+from tidings.model.limits import check_id
 from tidings.model.submission import NO_OPTIONS
 from tidings.model.template import Content, Layout, Template
 from tidings.model.user import Profile
@@ -30,8 +30,7 @@ class Proof(Struct):
 
 
 async def proofs_of(context: Context, template: Template) -> list[Proof]:
-    """One for each channel of each locale. Raises what saving it would raise."""
-    check_data(template.sample, "sample")
+    """One for each channel of each locale. It has passed `Templates.checked`."""
     names = {check_id(name, "email.layout") for name in layouts_used(template)}
     layouts = await context.db.read(templates.layouts, names)
     return await asyncio.to_thread(_render, context, template, layouts)

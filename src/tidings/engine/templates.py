@@ -6,11 +6,12 @@ from typing import Any
 
 from tidings.engine.context import Context
 from tidings.engine.paging import numeric_position, page_of, position
+from tidings.engine.turns import Pace
 from tidings.model.channels import INBOX, channel_of
 from tidings.model.clock import to_datetime
 from tidings.model.codec import Given, decoder, parsed, to_canonical_json, to_text
 from tidings.model.errors import InvalidError, NotFoundError, TemplateError, TidingsError
-from tidings.model.limits import check_batch, check_id
+from tidings.model.limits import check_batch, check_data, check_id
 from tidings.model.requests import Paging
 from tidings.model.template import Layout, Template
 from tidings.model.template_set import Pushed, TemplateSet
@@ -22,6 +23,8 @@ from tidings.templates import check_layout, layouts_used
 from tidings.templates.flow import check_flow
 
 _MOST_VERSIONS = 2**31
+_CHECK_WEIGHT = 2048
+"""Checking even a small one takes as long as parsing this many bytes."""
 
 
 class Templates:
@@ -35,12 +38,14 @@ class Templates:
 
     async def push(self, given: Given[TemplateSet]) -> Page[Pushed]:
         """Stores all of them or none. It also lists other templates that a changed layout gave a version."""
-        wanted, checked = parsed(given, TemplateSet), {}
+        wanted, checked, pace = parsed(given, TemplateSet), {}, Pace()
         check_batch(len(wanted.templates) + len(wanted.layouts), "templates")
         for layout_id, layout in wanted.layouts.items():
             with _within("layouts", check_id(layout_id, "layouts")):
                 check_layout(layout)
+            await pace.before(_CHECK_WEIGHT + len(layout.html or "") + len(layout.text or ""))
         for template_id, document in wanted.templates.items():
+            await pace.before(_CHECK_WEIGHT)
             with _within("templates", check_id(template_id, "templates")):
                 checked[template_id] = self.checked(document)
         return await self._context.db.write(self._push, checked, wanted.layouts)
@@ -88,6 +93,7 @@ class Templates:
     def checked(self, document: Mapping[str, Any]) -> Template:
         """All checks that need no layout. What `get` adds to a document is ignored."""
         template = Template.from_document({k: v for k, v in document.items() if k not in ("id", "version")})
+        check_data(template.sample, "sample")
         if self._context.category(template.category, "category").sensitive and INBOX.name in template.content:
             detail = f"an inbox keeps its items, and the data of {template.category!r} must not be kept."
             raise InvalidError("inbox", f"{detail} Use another channel or category.")
