@@ -3,10 +3,12 @@
 import math
 import time
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 from tidings.engine.context import Context
 from tidings.engine.digests import join
+from tidings.engine.dispatch.handover import Handover
 from tidings.engine.drafting import Draft, Drafter, contents_of
 from tidings.engine.orders import Order
 from tidings.engine.roster import Roster, tokens_in
@@ -32,12 +34,18 @@ async def accept_in_turns(
     """Takes more transactions when rendering is slow, so that other writes get in between."""
     answers: Answers = []
     while len(answers) < len(orders):
-        answers += await write(accept, context, orders[len(answers) :], _TURN_SECONDS)
+        rest = orders[len(answers) :]
+        with context.handovers.around(rest) if context.handovers else nullcontext() as handover:
+            answers += await write(accept, context, rest, _TURN_SECONDS, handover)
     return answers
 
 
 async def accept(
-    tx: Transaction, context: Context, orders: Sequence[Order], seconds: float = math.inf
+    tx: Transaction,
+    context: Context,
+    orders: Sequence[Order],
+    seconds: float = math.inf,
+    handover: Handover | None = None,
 ) -> Answers:
     """After drafting for `seconds` it takes no further order, and answers only those that it took."""
     user_ids = {order.user_id for order in orders if order.user_id}
@@ -78,7 +86,10 @@ async def accept(
     if drafts:
         if patches:
             await roster.save()
-        await _store(tx, context, drafts, now)
+        repeats = await _store_requests(tx, context, drafts, now)
+        if handover:
+            await handover.claim(tx, drafts, roster)
+        await _store_deliveries(tx, context, drafts, repeats, now)
     return answers
 
 
@@ -89,7 +100,8 @@ def conflict(**first: Any) -> TidingsError:
     return TidingsError("idempotency_conflict", detail, field="idempotency_key", **first)
 
 
-async def _store(tx: Transaction, context: Context, drafts: list[Draft], now: int) -> None:
+async def _store_requests(tx: Transaction, context: Context, drafts: list[Draft], now: int) -> set[str]:
+    """Returns the ids of those that repeat recent content, and so are suppressed."""
     await submissions.insert(tx, [draft.submission for draft in drafts])
     repeats: set[str] = set()
     if contents := contents_of(context, drafts, now):
@@ -100,6 +112,12 @@ async def _store(tx: Transaction, context: Context, drafts: list[Draft], now: in
             draft.suppress("duplicate", now)
         elif draft.order.request.attachments:
             await submissions.save_attachments(tx, draft.submission.id, draft.order.request.attachments)
+    return repeats
+
+
+async def _store_deliveries(
+    tx: Transaction, context: Context, drafts: list[Draft], repeats: set[str], now: int
+) -> None:
     await context.ledger.add(tx, [delivery for draft in drafts for delivery in draft.deliveries])
     # A repeat is not sent, so it must not replace what it repeats.
     replacing = [d for d in drafts if d.submission.replace_key and d.submission.id not in repeats]

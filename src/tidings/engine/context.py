@@ -1,6 +1,7 @@
 """What all parts of the engine share."""
 
 from collections.abc import Awaitable, Callable, Sequence
+from typing import TYPE_CHECKING
 
 from tidings.config import Config
 from tidings.engine.catalog import Catalog
@@ -16,6 +17,9 @@ from tidings.model.ids import IdSource
 from tidings.model.submission import Campaign
 from tidings.model.user import OptOut, User
 from tidings.store.database import Database, Transaction
+
+if TYPE_CHECKING:
+    from tidings.engine.dispatch.handover import Handovers
 
 
 class Context:
@@ -35,6 +39,8 @@ class Context:
         """Given a campaign whose status changed, in the same transaction."""
         self.expand_campaigns: Callable[[], None] = lambda: None
         """Tells this process's worker, if it has one, that a campaign may need more deliveries."""
+        self.handovers: Handovers | None = None
+        """Of this process's worker."""
 
     def category(self, name: str, field: str) -> Category:
         if name not in self.config.categories:

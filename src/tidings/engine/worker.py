@@ -50,7 +50,7 @@ class Worker:
         self._context = context
         self.membership = Membership(context, self._report, self._holds)
         self.dispatcher = Dispatcher(context, self.membership.node)
-        expanding = Expanding(context)
+        expanding = Expanding(context, self.dispatcher)
         self._prompt: list[Duty] = [
             Releasing(context),
             Stepping(context),
@@ -89,6 +89,7 @@ class Worker:
         await self.membership.join()
         self._context.ledger.on_ready = self.dispatcher.mark_ready
         self._context.expand_campaigns = self._expand
+        self._context.handovers = self.dispatcher.handovers
         self._timers = [asyncio.create_task(_every(pause, each)) for each, pause in self._periodic.items()]
 
     def stop_claiming(self) -> None:
@@ -175,7 +176,7 @@ class Worker:
         return {name: pump.report() for name, pump in self.dispatcher.pumps.items()}
 
     def _holds(self, claim: int) -> bool:
-        return any(claim in pump.open_claims for pump in self.dispatcher.pumps.values())
+        return any(claim in pump.recorder.open_claims for pump in self.dispatcher.pumps.values())
 
 
 async def _drain(pump: Pump) -> None:
@@ -185,7 +186,7 @@ async def _drain(pump: Pump) -> None:
         await asyncio.wait_for(pump.calls.finished(), longest_call)
     with suppress(TimeoutError):
         await asyncio.wait_for(pump.settled(), _DATABASE_SECONDS)
-    if pump.open_claims:
+    if pump.recorder.open_claims:
         log.error(
             "Stopping with calls to %s that are not recorded. They may be repeated.", pump.provider.name
         )

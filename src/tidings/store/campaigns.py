@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from msgspec import Struct
 
 from tidings.model.codec import decoder, to_text
+from tidings.model.delivery import Lane
 from tidings.model.submission import Campaign, Targeting
 from tidings.model.units import Rate
 from tidings.policy.auto_pause import Marks
@@ -133,30 +134,36 @@ async def cursors_of(tx: Transaction, ids: Collection[str]) -> list[Cursor]:
     return [Cursor(*row) for row in await tx.fetch(sql, ids=list(ids))]
 
 
-async def hungry_cursors(tx: Transaction, now: int, limit: int) -> list[Cursor]:
+async def hungry_lanes(tx: Transaction, now: int, but: Collection[str], limit: int) -> list[str]:
     """Those of running campaigns whose oldest remembered chunk has left the lane. They take turns."""
-    rows = await tx.fetch(
-        f"""
-        SELECT {_CURSOR_COLUMNS} FROM campaign_cursors k
-        WHERE k.turn_at <= :now
+    return await tx.column(
+        """
+        SELECT k.lane FROM campaign_cursors k
+        WHERE k.turn_at <= :now AND NOT k.lane = ANY(:but)
         AND (SELECT c.status FROM campaigns c WHERE c.id = k.campaign_id) = 'running'
         AND (SELECT 1 FROM queue q WHERE q.state = 'ready' AND q.lane = k.lane AND q.due_at = k.oldest_chunk
              LIMIT 1) IS NULL
         ORDER BY k.turn_at LIMIT :limit
         """,
         now=now,
+        but=list(but),
         limit=limit,
     )
-    return [Cursor(*row) for row in rows]
 
 
-async def take_cursor(tx: Transaction, cursor: Cursor) -> bool:
-    """Locks it, unless another node has it or has moved it since it was read."""
-    sql = """
-        SELECT 1 FROM campaign_cursors WHERE campaign_id = :id AND lane = :lane AND position = :position
+async def lock_cursor(tx: Transaction, lane: Lane, *, wait: bool) -> Cursor | None:
+    """The cursors of one channel take turns, since each relies on where the others stand."""
+    name = f"cursors {lane.campaign_id} {lane.channel.name}"
+    if wait:
+        await tx.lock(name)
+    elif not await tx.try_lock(name):
+        return None
+    sql = f"""
+        SELECT {_CURSOR_COLUMNS} FROM campaign_cursors k WHERE campaign_id = :id AND lane = :lane
         FOR UPDATE SKIP LOCKED
     """
-    return bool(await tx.value(sql, id=cursor.campaign_id, lane=cursor.lane, position=cursor.position))
+    row = await tx.row(sql, id=lane.campaign_id, lane=lane.key)
+    return Cursor(*row) if row else None
 
 
 async def move_cursor(tx: Transaction, cursor: Cursor, oldest_chunk: int | None, now: int) -> None:

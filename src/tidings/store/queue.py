@@ -28,22 +28,25 @@ class Candidate(Struct, gc=False):
     delivery: Delivery
     user: User | None
     standing: Standing
+    is_queued: bool = True
 
 
 async def insert(tx: Transaction, deliveries: Sequence[Delivery]) -> None:
     await tx.execute(
         """
-        INSERT INTO queue (id, lane, priority, user_number, user_id, address, address_key, state, reason,
-                           due_at, expires_at, step, version)
+        INSERT INTO queue (
+            id, lane, priority, user_number, user_id, address, address_key, state, reason, due_at,
+            expires_at, step, version, events, provider, first_tried_at, profile, claim)
         SELECT * FROM unnest(:rows) AS r(
             id text, lane text, priority smallint, user_number bigint, user_id text, address text,
             address_key bigint, state text, reason text, due_at bigint, expires_at bigint, step smallint,
-            version bigint)
+            version bigint, events text, provider text, first_tried_at bigint, profile text, claim bigint)
         """,
         rows=[
             (
                 d.id, d.lane, lane_of(d.lane).priority, d.user_number, d.user_id, d.address,
                 d.address_key, d.state, d.reason, d.due_at, d.expires_at, d.step, d.version,
+                d.events, d.provider, d.first_tried_at, d.profile, d.claim,
             )
             for d in deliveries
         ],

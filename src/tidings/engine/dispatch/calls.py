@@ -21,21 +21,26 @@ _STARTS_PER_TURN = 12
 
 
 class Calls:
-    """`on_change` is told when a result has come in, and when the last call has been started."""
+    """`on_room` is told when a slot has come free, and when the last call has been started."""
 
     def __init__(
-        self, context: Context, provider: Provider[Any], health: Health, on_change: Callable[[], None]
+        self,
+        context: Context,
+        provider: Provider[Any],
+        health: Health,
+        on_result: Callable[[Result], None],
+        on_room: Callable[[], None],
     ) -> None:
         self.count = 0
         self.bulk_count = 0
         self.total = 0
-        self.results: list[Result] = []
         self.starting: deque[Job] = deque()
         self._context = context
         self._provider = provider
         self._health = health
         self._alarms = Alarms(provider.name, health)
-        self._on_change = on_change
+        self._on_result = on_result
+        self._on_room = on_room
         self._tasks: dict[int, asyncio.Task[None]] = {}
         self._has_next_turn = False
         self._none_left = asyncio.Event()
@@ -65,7 +70,7 @@ class Calls:
         if starting:
             way.when_open(self._take_turn)
         else:
-            self._on_change()
+            self._on_room()
 
     def _launch(self, jobs: list[Job]) -> None:
         create_task = asyncio.get_running_loop().create_task
@@ -94,13 +99,13 @@ class Calls:
                 self._alarms.after_recovery()
         else:
             self._judge(result, message)
-        self.results.append(result)
+        self._on_result(result)
         del self._tasks[id(job)]
         self.bulk_count -= not job.lane.urgent
         self.count -= 1
         if not self.count:
             self._none_left.set()
-        self._on_change()
+        self._on_room()
 
     def _judge(self, result: Result, message: Message | None) -> None:
         job, outcome = result.job, result.outcome

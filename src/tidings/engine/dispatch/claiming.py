@@ -13,12 +13,15 @@ from tidings.engine.context import Context
 from tidings.engine.dispatch.jobs import Job, Sources
 from tidings.engine.dispatch.rates import Rates
 from tidings.engine.dispatch.screening import screen
+from tidings.engine.dispatch.supply import Arrivals, Supply
+from tidings.engine.expansion import Expansion
 from tidings.model.category import Priority
 from tidings.model.clock import NEVER
 from tidings.model.delivery import Lane, lane_of
+from tidings.model.submission import Campaign
 from tidings.policy.share import Share
 from tidings.providers.base import Provider
-from tidings.store import campaigns, nodes, queue
+from tidings.store import campaigns, nodes
 from tidings.store.database import Transaction
 from tidings.store.nodes import Switches
 
@@ -38,47 +41,58 @@ class Plan(Struct):
 
 
 class Haul(Struct):
-    switches: Switches
+    switches: Switches | None = None
+    """None if nothing was read."""
     share: Share | None = None
     """As it stands after this claim, if that involved more than critical work."""
     jobs: list[Job] = []
     visited: dict[str, int] = {}
-    """Lanes that were read, with the due time from which they still have work: NEVER if they have none."""
+    """As `Supply` has it."""
     rests: dict[str, int] = {}
     """Lanes that cannot go on yet, with how many milliseconds that lasts."""
     rate_limited: bool = False
 
 
-async def claim(tx: Transaction, context: Context, sources: Sources, plan: Plan) -> Haul:
-    haul = Haul((await nodes.switches(tx)).get(plan.provider.name, Switches()))
-    if haul.switches.paused or haul.switches.throttled_until > context.clock.now():
-        return haul
-    lanes = [lane_of(key) for key in plan.lanes]
-    owners = await campaigns.load(tx, {lane.campaign_id for lane in lanes if lane.campaign_id})
-    haul.rests = {
-        lane.key: NEVER for lane in lanes if lane.campaign_id and owners[lane.campaign_id].status != "running"
-    }
-    lanes = [lane for lane in lanes if lane.key not in haul.rests]
-    rates = await Rates.lock(tx, context, plan.provider, owners)
+class Claimer:
+    def __init__(self, context: Context, expansion: Expansion) -> None:
+        self.context = context
+        self.sources = Sources(context)
+        self._expansion = expansion
 
-    await _Filling(tx, context, sources, plan, rates, haul).fill(lanes)
-    if haul.jobs:
+    async def claim(self, tx: Transaction, plan: Plan, arrivals: Arrivals | None = None) -> Haul:
+        context = self.context
+        switches = (await nodes.switches(tx)).get(plan.provider.name, Switches())
+        if switches.paused or switches.throttled_until > context.clock.now():
+            return Haul(switches)
+        lanes = [lane_of(key) for key in plan.lanes]
+        owners = await campaigns.load(tx, {lane.campaign_id for lane in lanes if lane.campaign_id})
+        stopped = [lane.key for lane in lanes if lane.campaign_id and not _runs(owners.get(lane.campaign_id))]
+        lanes = [lane for lane in lanes if lane.key not in stopped]
+        rates = await Rates.lock(tx, context, plan.provider, owners)
+        supply = Supply(tx, context, self._expansion, plan.lanes, arrivals or Arrivals(), rates.now)
+        haul = Haul(switches, visited=supply.visited, rests=dict.fromkeys(stopped, NEVER))
+
+        await _Filling(tx, self, supply, plan, rates, haul).fill(lanes)
         await rates.save(tx)
-        await queue.claim(tx, [job.delivery for job in haul.jobs], plan.claim, plan.provider.name, rates.now)
-    for lane in lanes:
-        if haul.visited.get(lane.key) != NEVER and (wait := rates.wait_ms(lane)):
-            haul.rests[lane.key] = wait
-            haul.rate_limited |= not rates.room(urgent=lane.priority.urgent)
-    return haul
+        await supply.save(plan.claim, plan.provider.name)
+        for lane in lanes:
+            if haul.visited.get(lane.key) != NEVER and (wait := rates.wait_ms(lane)):
+                haul.rests[lane.key] = wait
+                haul.rate_limited |= not rates.room(urgent=lane.priority.urgent)
+        return haul
+
+
+def _runs(campaign: Campaign | None) -> bool:
+    return campaign is not None and campaign.status == "running"
 
 
 class _Filling:
     def __init__(
-        self, tx: Transaction, context: Context, sources: Sources, plan: Plan, rates: Rates, haul: Haul
+        self, tx: Transaction, claimer: Claimer, supply: Supply, plan: Plan, rates: Rates, haul: Haul
     ) -> None:
         self._tx = tx
-        self._context = context
-        self._sources = sources
+        self._claimer = claimer
+        self._supply = supply
         self._plan = plan
         self._rates = rates
         self._haul = haul
@@ -138,19 +152,25 @@ class _Filling:
             return {lanes[0]: count}
         heads: list[tuple[int, str, Lane]] = []
         for lane in lanes:
-            found = await queue.heads(self._tx, lane.key, self._plan.lanes[lane.key], count)
-            heads += [(due_at, delivery_id, lane) for due_at, delivery_id in found]
             # Even one that gets nothing has had its turn, or it would keep them all ahead of the campaigns.
-            self._haul.visited[lane.key] = found[0][0] if found else NEVER
+            heads += [(due_at, each, lane) for due_at, each in await self._supply.heads(lane, count)]
         return Counter(lane for _, _, lane in sorted(heads)[:count])
 
     async def _take_from(self, lane: Lane, limit: int) -> list[Job]:
-        candidates = await queue.candidates(self._tx, lane.key, self._plan.lanes[lane.key], limit)
-        self._haul.visited[lane.key] = candidates[-1].delivery.due_at if len(candidates) == limit else NEVER
+        candidates = await self._supply.take(lane, limit)
         if not candidates:
             return []
+        plan, claimer = self._plan, self._claimer
         jobs = await screen(
-            self._tx, self._context, self._sources, lane, candidates, self._plan.claim, self._rates.now
+            self._tx,
+            claimer.context,
+            claimer.sources,
+            self._supply.arrivals.sources,
+            lane,
+            candidates,
+            plan.claim,
+            plan.provider.name,
+            self._rates.now,
         )
         self._rates.take(lane, len(jobs))
         return jobs

@@ -1,6 +1,6 @@
 """A claimed delivery with all that sending it needs, and what came of the call."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -49,14 +49,18 @@ class Sources:
         self._of_campaigns: Recent[tuple[str, int | None], Source] = Recent(256)
 
     async def load(
-        self, tx: Transaction, lane: Lane, deliveries: Sequence[Delivery]
+        self, tx: Transaction, lane: Lane, deliveries: Sequence[Delivery], known: Mapping[str, Source] = {}
     ) -> list[Source | TidingsError]:
-        """One for each delivery. An error means that its template can no longer be compiled."""
+        """One for each delivery. An error means that its template can no longer be compiled.
+
+        `known` has, by submission, those that need no loading.
+        """
         keys = [(delivery.id[:SUBMISSION_LENGTH], delivery.version) for delivery in deliveries]
-        found: dict[tuple[str, int | None], Source | TidingsError] = {}
-        if lane.campaign_id:
-            found = {key: source for key in set(keys) if (source := self._of_campaigns.get(key))}
-        if missing := set(keys) - found.keys():
+        wanted = set(keys)
+        found: dict[tuple[str, int | None], Source | TidingsError] = {
+            key: source for key in wanted if (source := known.get(key[0]) or self._of_campaigns.get(key))
+        }
+        if missing := wanted - found.keys():
             rows = {row[0]: row for row in await submissions.to_render(tx, {each for each, _ in missing})}
             for key in missing:
                 submission_id, kind, template_id, accepted_version, data, options_text = rows[key[0]]

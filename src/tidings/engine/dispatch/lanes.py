@@ -12,12 +12,14 @@ LONGEST_REST = 0.5
 
 
 class _Entry:
-    __slots__ = ("lane", "marked", "rests_until", "since")
+    __slots__ = ("lane", "lent_since", "marked", "rests_until", "since")
 
     def __init__(self, lane: Lane) -> None:
         self.lane = lane
         self.marked = False
         self.since = NEVER
+        self.lent_since = NEVER
+        """What `since` was when a claim that is under way borrowed it."""
         self.rests_until = 0.0
 
 
@@ -32,6 +34,18 @@ class ReadyLanes:
         entry.marked = True
         return entry.lane
 
+    def with_work(self) -> list[tuple[Lane, int, bool]]:
+        """Borrowed ones too: each with the due time from which it has work, and whether it rests.
+
+        Any thread may ask.
+        """
+        now = time.monotonic()
+        return [
+            (entry.lane, since, entry.rests_until > now)
+            for entry in list(self._entries.values())
+            if (since := min(entry.since, entry.lent_since)) != NEVER
+        ]
+
     def borrow(self, wanted: Callable[[Lane], bool]) -> dict[str, int]:
         """The wanted lanes, unless all of them rest. Work that arrives meanwhile marks them anew."""
         entries = [each for each in self._entries.values() if each.since != NEVER and wanted(each.lane)]
@@ -40,7 +54,7 @@ class ReadyLanes:
             return {}
         borrowed = {entry.lane.key: entry.since for entry in entries}
         for entry in entries:
-            entry.since = NEVER
+            entry.lent_since, entry.since = min(entry.since, entry.lent_since), NEVER
         return borrowed
 
     def give_back(
@@ -52,7 +66,9 @@ class ReadyLanes:
         for key, since in borrowed.items():
             entry = self._entry(key, visited.get(key, since))
             entry.rests_until = now + pauses[key] if key in pauses else 0.0
+            entry.lent_since = NEVER
             if key in visited:
+                entry.marked = True
                 del self._entries[key]
                 if entry.since != NEVER:
                     self._entries[key] = entry
@@ -62,11 +78,13 @@ class ReadyLanes:
         for entry in self._entries.values():
             entry.rests_until = 0.0
 
-    def sweep(self) -> None:
-        """Forgets the lanes that neither new work nor a survey has marked since the last sweep."""
-        self._entries = {key: entry for key, entry in self._entries.items() if entry.marked}
+    def sweep(self) -> list[Lane]:
+        """Forgets, and returns, the lanes in which nothing has found work since the last sweep."""
+        stale = [key for key, each in self._entries.items() if not each.marked and each.lent_since == NEVER]
+        forgotten = [self._entries.pop(key).lane for key in stale]
         for entry in self._entries.values():
             entry.marked = False
+        return forgotten
 
     def _entry(self, key: str, since: int) -> _Entry:
         if key not in self._entries:

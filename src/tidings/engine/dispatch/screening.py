@@ -1,11 +1,12 @@
 """Takes the next deliveries of one lane through the gate. Those that pass become jobs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from tidings.engine.context import Context
 from tidings.engine.dispatch.allowances import Allowances
 from tidings.engine.dispatch.conditions import Conditions
 from tidings.engine.dispatch.jobs import Job, Sources
+from tidings.engine.rendering import Source
 from tidings.model.codec import decoder, to_text
 from tidings.model.delivery import Delivery, Event, Lane
 from tidings.model.errors import TidingsError
@@ -23,9 +24,11 @@ async def screen(
     tx: Transaction,
     context: Context,
     sources: Sources,
+    known: Mapping[str, Source],
     lane: Lane,
     candidates: Sequence[Candidate],
     claim: int,
+    provider: str,
     now: int,
 ) -> list[Job]:
     config, channel = context.config, lane.channel
@@ -35,14 +38,12 @@ async def screen(
     watched = [delivery for delivery in deliveries if delivery.step is not None]
     conditions = await Conditions.lock(tx, context, watched, now) if watched else None
     jobs: list[Job] = []
-    stopped: list[Delivery] = []
     strays: list[tuple[Delivery, User, str]] = []
-    for candidate, source in zip(candidates, await sources.load(tx, lane, deliveries), strict=True):
+    for candidate, source in zip(candidates, await sources.load(tx, lane, deliveries, known), strict=True):
         delivery, user = candidate.delivery, candidate.user
         if isinstance(source, TidingsError):
             delivery.record(Event(now, "template_error", None, source.detail))
             delivery.end("failed", "template_error", now)
-            stopped.append(delivery)
             continue
         direct = source.options.direct
         if source.expires_at:
@@ -52,7 +53,6 @@ async def screen(
         if stop is None and allowances:
             stop = allowances.admit(delivery, lane, now)
         if stop:
-            stopped.append(delivery)
             if stop.action == "hold":
                 delivery.hold(stop.reason, stop.until, now)
             elif stop.action == "readdress" and user:
@@ -73,6 +73,7 @@ async def screen(
             delivery.first_tried_at, delivery.profile = now, to_text(profile) if profile else None
         elif delivery.profile:
             profile = _read_profile(delivery.profile)
+        delivery.state, delivery.claim, delivery.provider = "sending", claim, provider
         jobs.append(Job(delivery, lane, source, profile, device, claim))
 
     if conditions:
@@ -81,7 +82,7 @@ async def screen(
         await allowances.save(tx)
     if strays:
         await _readdress(tx, context, lane, strays, now)
-    if stopped:
+    if stopped := [c.delivery for c in candidates if c.is_queued and c.delivery.state != "sending"]:
         await context.ledger.update(tx, stopped)
     return jobs
 

@@ -1,0 +1,105 @@
+"""Where one claim finds a lane's next deliveries: in the queue, and behind those among the new ones.
+
+New ones are what the same transaction accepts, or draws from a campaign's cursor. They enter the queue
+already claimed, which spares reading and writing them a second time.
+"""
+
+from collections.abc import Mapping, Sequence
+
+from msgspec import Struct
+
+from tidings.engine.context import Context
+from tidings.engine.expansion import Expansion
+from tidings.engine.rendering import Source
+from tidings.model.clock import NEVER
+from tidings.model.delivery import Delivery, Lane
+from tidings.model.user import User
+from tidings.policy.gate import CLEAN
+from tidings.store import addresses, queue
+from tidings.store.database import Transaction
+from tidings.store.queue import Candidate
+
+NONE_QUEUED = NEVER - 1
+"""As the time from which a lane has work: only new deliveries can be had."""
+
+_SMALLEST_DRAW = 32
+
+
+class Arrivals(Struct):
+    """What a transaction has accepted and not yet added to the ledger."""
+
+    by_lane: dict[str, list[tuple[Delivery, User | None]]] = {}
+    sources: dict[str, Source] = {}
+    """By notification."""
+
+
+class Supply:
+    def __init__(
+        self,
+        tx: Transaction,
+        context: Context,
+        expansion: Expansion,
+        since: Mapping[str, int],
+        arrivals: Arrivals,
+        now: int,
+    ) -> None:
+        self.arrivals = arrivals
+        self.visited: dict[str, int] = {}
+        """Lanes that were read, with the due time from which they still have work: NEVER for none."""
+        self._tx = tx
+        self._context = context
+        self._expansion = expansion
+        self._since = since
+        self._now = now
+        self._queued: list[Delivery] = []
+        self._drawn: list[Delivery] = []
+
+    async def heads(self, lane: Lane, count: int) -> list[tuple[int, str]]:
+        """The due times and ids of its next. It draws nothing."""
+        since = self._since[lane.key]
+        found = await queue.heads(self._tx, lane.key, since, count) if since < NONE_QUEUED else []
+        found += [(each.due_at, each.id) for each, _ in self.arrivals.by_lane.get(lane.key, ())]
+        self.visited[lane.key] = found[0][0] if found else NEVER
+        return found
+
+    async def take(self, lane: Lane, limit: int) -> list[Candidate]:
+        since = self._since[lane.key]
+        found = await queue.candidates(self._tx, lane.key, since, limit) if since < NONE_QUEUED else []
+        self._queued += [candidate.delivery for candidate in found]
+        if len(found) == limit:
+            self.visited[lane.key] = found[-1].delivery.due_at
+            return found
+        # New ones that are left over mark their lane as they enter the queue.
+        self.visited[lane.key], room = NEVER, limit - len(found)
+        new = self.arrivals.by_lane.get(lane.key) or await self._draw(lane, room)
+        return found + await self._candidates(new[:room]) if new else found
+
+    async def save(self, claim: int, provider: str) -> None:
+        if claimed := [delivery for delivery in self._queued if delivery.state == "sending"]:
+            await queue.claim(self._tx, claimed, claim, provider, self._now)
+        if self._drawn:
+            await self._context.ledger.add(self._tx, self._drawn)
+
+    async def _draw(self, lane: Lane, count: int) -> list[tuple[Delivery, User | None]]:
+        if not lane.campaign_id or lane.provider:
+            return []
+        size = max(count, _SMALLEST_DRAW)
+        expanded = await self._expansion.advance(self._tx, lane, size, self._now, wait=False)
+        if expanded is None:
+            return []
+        self._drawn += expanded.deliveries
+        members = {user.number: user for user in expanded.members}
+        ready: list[tuple[Delivery, User | None]] = [
+            (each, members[each.user_number or 0])
+            for each in expanded.deliveries
+            if each.state == "ready" and each.lane == lane.key
+        ]
+        if ready and not expanded.is_last:  # A stretch with nothing to send is walked in the background.
+            self.visited[lane.key] = NONE_QUEUED
+        return ready
+
+    async def _candidates(self, new: Sequence[tuple[Delivery, User | None]]) -> list[Candidate]:
+        standings = await addresses.standings(self._tx, [each.address_key or 0 for each, _ in new])
+        return [
+            Candidate(each, user, standings.get(each.address_key or 0, CLEAN), False) for each, user in new
+        ]

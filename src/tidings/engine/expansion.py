@@ -1,0 +1,117 @@
+"""Plans the deliveries of a campaign's next members.
+
+They commit together with their cursor, so nobody is reached twice or skipped, whatever is killed when.
+"""
+
+from functools import partial
+
+from msgspec import Struct
+
+from tidings.engine.campaign_drafting import Blueprint
+from tidings.engine.context import Context
+from tidings.engine.recent import Recent
+from tidings.model.codec import decoder, to_text
+from tidings.model.delivery import Delivery, Lane, lane_of
+from tidings.model.ids import notification_of
+from tidings.model.user import User
+from tidings.store import campaigns, lookup, submissions, users
+from tidings.store.campaigns import Cursor
+from tidings.store.counts import Tally
+from tidings.store.database import Transaction
+
+_CHUNKS_AHEAD = 8
+
+
+class Expanded(Struct):
+    members: list[User]
+    deliveries: list[Delivery]
+    """The caller adds them to the ledger."""
+    is_last: bool
+
+
+class Expansion:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._blueprints: Recent[str, Blueprint] = Recent(64)
+
+    async def advance(
+        self, tx: Transaction, lane: Lane, size: int, now: int, *, wait: bool
+    ) -> Expanded | None:
+        """Looks at `size` more users. None if the lane has no cursor or, without `wait`, another has it."""
+        cursor = await campaigns.lock_cursor(tx, lane, wait=wait)
+        if cursor is None:
+            return None
+        blueprint = await self._blueprint(tx, lane.campaign_id)
+        if cursor.last_user is None:
+            cursor.last_user = await users.last_number(tx)
+        chunk = await blueprint.selection.next_chunk(tx, cursor.position, cursor.last_user, size)
+        deliveries: list[Delivery] = []
+        for user in chunk.members:
+            deliveries += blueprint.deliveries(user, lane.channel, now)
+        if lane.channel.uses_devices:
+            deliveries = await self._share(tx, blueprint, cursor, deliveries, now)
+        await blueprint.suppress_repeats(tx, deliveries, now, record=True)
+
+        if chunk.is_last:
+            await campaigns.drop_cursor(tx, cursor)
+            tally = Tally()
+            tally.touch(cursor.campaign_id)
+            await tally.save(tx)
+        else:
+            due_times = decoder(list[int]).decode(cursor.chunks)
+            if any(delivery.state == "ready" for delivery in deliveries):
+                due_times = [*due_times, now][-_CHUNKS_AHEAD:]
+            cursor.position, cursor.chunks = chunk.position, to_text(due_times)
+            oldest_chunk = due_times[0] if len(due_times) == _CHUNKS_AHEAD else None
+            await campaigns.move_cursor(tx, cursor, oldest_chunk, now)
+        return Expanded(chunk.members, deliveries, chunk.is_last)
+
+    async def _share(
+        self, tx: Transaction, blueprint: Blueprint, cursor: Cursor, planned: list[Delivery], now: int
+    ) -> list[Delivery]:
+        """This cursor's part of what is planned for all platforms."""
+        # What belongs to no platform's cursor is the first one's, whichever providers there are by now.
+        own = [
+            each
+            for each in planned
+            if each.lane == cursor.lane or (cursor.leads and lane_of(each.lane).route not in blueprint.routes)
+        ]
+        if len(own) == len(planned) or now - blueprint.starts_at >= self._context.config.retention.ms:
+            return own  # Past retention, a user without a record may have had one.
+        served = {each.user_number for each in own}
+        return own + await _passed_over(
+            tx, cursor, [each for each in planned if each.user_number not in served]
+        )
+
+    async def _blueprint(self, tx: Transaction, campaign_id: str) -> Blueprint:
+        blueprint = self._blueprints.get(campaign_id)
+        if blueprint is None:
+            blueprint = Blueprint(
+                self._context,
+                (await submissions.load(tx, [campaign_id]))[campaign_id],
+                (await campaigns.targeting(tx, [campaign_id]))[campaign_id],
+                (await campaigns.load(tx, [campaign_id]))[campaign_id].starts_at,
+            )
+            tx.on_commit.append(partial(self._blueprints.put, campaign_id, blueprint))
+        return blueprint
+
+
+async def _passed_over(tx: Transaction, cursor: Cursor, planned: list[Delivery]) -> list[Delivery]:
+    """Those whose user every other platform has passed, and left with nothing.
+
+    Platforms get to a user at different times, and in between the user may opt out or change phones.
+    """
+    if not planned:
+        return []
+    channel = lane_of(cursor.lane).channel
+    for other in await campaigns.cursors_of(tx, [cursor.campaign_id]):
+        if other.lane != cursor.lane and lane_of(other.lane).channel == channel:
+            planned = [each for each in planned if (each.user_number or 0) <= other.position]
+    if not planned:
+        return []
+    # Nearly all are found by id, which costs far less than reading their notifications.
+    reached = set(map(notification_of, await lookup.existing(tx, [each.id for each in planned])))
+    if unsure := {notification_of(each.id) for each in planned} - reached:
+        found = await lookup.of_notifications(tx, unsure)
+        reached |= {notification_of(each.id) for each in found if lane_of(each.lane).channel == channel}
+    return [each for each in planned if notification_of(each.id) not in reached]
