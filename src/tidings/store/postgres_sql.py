@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import count
 from typing import Any
 
 import asyncpg
@@ -16,6 +17,8 @@ LONG_SECONDS = 24 * 3600
 
 _JOIN = re.compile(r"(CROSS|LEFT) JOIN (\w+) (\w+) ON (.*)")
 _UPDATE_KEY = re.compile(r"(\)\s+WHERE \w+\.\w+) = (r\.\w+)")
+
+_SEPARATOR = "\x1f"
 
 _encode = msgspec.json.Encoder().encode
 
@@ -54,6 +57,7 @@ class PostgresTransaction(Transaction):
         return int(status.rpartition(" ")[2])
 
     async def lock(self, name: str) -> None:
+        self._yields_to = None  # The one to whom it would yield may be waiting for this very lock.
         await self.fetch("SELECT pg_advisory_xact_lock(hashtext('tidings'), hashtext(:name))", name=name)
 
     async def try_lock(self, name: str) -> bool:
@@ -69,13 +73,25 @@ def _bind(sql: str, parameters: dict[str, Any]) -> list[Any]:
             arguments.append(parameters[name])
             continue
         columns = list(zip(*parameters[name], strict=True)) or [()] * len(kinds)
-        # asyncpg inspects each element of an array, which costs more than PostgreSQL's parsing of a literal.
+        # asyncpg inspects each element of an array, which costs far more than PostgreSQL's splitting of text.
         for kind, column in zip(kinds, columns, strict=True):
-            if kind != "text":
-                arguments.append(f"{{{_encode(column)[1:-1].decode()}}}")
-            else:  # `unnest` fills a short array up with nulls.
-                arguments.append(() if len(kinds) > 1 and column.count(None) == len(column) else column)
+            # `unnest` fills a short array up with nulls.
+            all_null = len(kinds) > 1 and column and column[0] is None and column.count(None) == len(column)
+            values = () if all_null else column
+            if kind == "text":
+                arguments += _joined_or_array(values)
+            else:
+                arguments.append(f"{{{_encode(values)[1:-1].decode()}}}")
     return arguments
+
+
+def _joined_or_array(texts: Sequence[Any]) -> tuple[str | None, Sequence[str | None] | None]:
+    """An array is needed where a text is null or holds the separator."""
+    try:
+        joined = _SEPARATOR.join(texts)
+    except TypeError:
+        return None, texts
+    return (joined, None) if joined and joined.count(_SEPARATOR) == len(texts) - 1 else (None, texts)
 
 
 def _bind_without_nul(sql: str, parameters: dict[str, Any]) -> list[Any]:
@@ -101,16 +117,18 @@ def _translate(sql: str) -> tuple[str, list[tuple[str, list[str]]]]:
 
     def number(name: str, kinds: list[str]) -> int:
         if name not in first_number:
-            first_number[name] = 1 + sum(len(each) or 1 for _, each in slots)
+            first_number[name] = 1 + sum(len(each) + each.count("text") or 1 for _, each in slots)
             slots.append((name, kinds))
         return first_number[name]
 
     def rows_from_arrays(match: re.Match[str]) -> str:
         columns = [column.split() for column in match[3].split(",")]
-        first = number(match[1], [kind for _, kind in columns])
+        numbers = count(number(match[1], [kind for _, kind in columns]))
         arrays = ", ".join(
-            f"${first + i}{'' if kind == 'text' else '::text'}::{kind}[]"
-            for i, (_, kind) in enumerate(columns)
+            f"coalesce(string_to_array(${next(numbers)}, '{_SEPARATOR}'), ${next(numbers)})"
+            if kind == "text"
+            else f"${next(numbers)}::text::{kind}[]"
+            for _, kind in columns
         )
         return f"unnest({arrays}) AS {match[2]}({', '.join(name for name, _ in columns)})"
 
