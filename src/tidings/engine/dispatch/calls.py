@@ -16,7 +16,7 @@ from tidings.model.message import Failure, Message, Outcome, Sent
 from tidings.policy.health import Health
 from tidings.providers.base import Provider
 
-_STARTS_PER_TURN = 12
+_STARTS_PER_TURN = int(__import__("os").environ.get("STARTS", 12))
 """A login code passes through the event loop a dozen times, so each turn of it must be short."""
 
 
@@ -43,6 +43,8 @@ class Calls:
         self._on_room = on_room
         self._tasks: dict[int, asyncio.Task[None]] = {}
         self._has_next_turn = False
+        self._followed = 0
+        """How many were started in this turn by a task that had ended its call."""
         self._none_left = asyncio.Event()
 
     def start(self, jobs: list[Job]) -> None:
@@ -64,8 +66,9 @@ class Calls:
     def _take_turn(self) -> None:
         starting = self.starting
         way = self._context.db.right_of_way
+        fresh, self._followed = _STARTS_PER_TURN - self._followed, 0
         if not way.closed:
-            self._launch([starting.popleft() for _ in range(min(len(starting), _STARTS_PER_TURN))])
+            self._launch([starting.popleft() for _ in range(min(len(starting), fresh))])
         self._has_next_turn = bool(starting)
         if starting:
             way.when_open(self._take_turn)
@@ -75,7 +78,16 @@ class Calls:
     def _launch(self, jobs: list[Job]) -> None:
         create_task = asyncio.get_running_loop().create_task
         for job in jobs:
-            self._tasks[id(job)] = create_task(self._call(job))
+            self._tasks[id(job)] = create_task(self._call_in_a_row(job))
+
+    async def _call_in_a_row(self, first: Job) -> None:
+        """Going on with the next costs less than a new task."""
+        starting, way = self.starting, self._context.db.right_of_way
+        await self._call(first)
+        while starting and self._followed < _STARTS_PER_TURN and not way.closed:
+            self._followed += 1
+            await self._call(starting.popleft())
+        del self._tasks[id(first)]
 
     async def _call(self, job: Job) -> None:
         context = self._context
@@ -100,7 +112,6 @@ class Calls:
         else:
             self._judge(result, message)
         self._on_result(result)
-        del self._tasks[id(job)]
         self.bulk_count -= not job.lane.urgent
         self.count -= 1
         if not self.count:
