@@ -67,7 +67,7 @@ async def test_a_refusal_is_kept_without_its_data_and_holds_up_nothing(node, app
 
 
 async def test_what_a_slow_turn_has_no_time_for_stays_for_the_next(node, application, monkeypatch):
-    monkeypatch.setattr("tidings.engine.duties.outbox._TURN_SECONDS", 0)
+    monkeypatch.setattr("tidings.engine.duties.outbox.TURN_SECONDS", 0)
     for key, changes in enumerate([{}, {"user_id": "nobody"}, {"priority": "soon"}, {}, {}]):
         await enqueue(application, ORDER | {"idempotency_key": f"k{key}", "data": {"what": key}} | changes)
 

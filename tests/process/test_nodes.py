@@ -73,15 +73,15 @@ async def test_a_node_that_wakes_in_the_middle_of_an_expansion_adds_no_delivery_
     await node.add_users(800)
     campaign_id = await node.campaign(channels=["push"])
     frozen, woken = asyncio.Event(), asyncio.Event()
-    take_cursor = campaigns.take_cursor
+    lock_cursor = campaigns.lock_cursor
 
-    async def freeze_the_first(tx, cursor):
+    async def freeze_the_first(tx, lane, wait):
         if not frozen.is_set():
             frozen.set()
             await woken.wait()
-        return await take_cursor(tx, cursor)
+        return await lock_cursor(tx, lane, wait=wait)
 
-    monkeypatch.setattr(campaigns, "take_cursor", freeze_the_first)
+    monkeypatch.setattr(campaigns, "lock_cursor", freeze_the_first)
     await node.tidings.start_worker()
     await frozen.wait()
     await other.tidings.start_worker()

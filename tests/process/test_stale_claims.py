@@ -4,7 +4,7 @@ import pytest
 from support.node import eventually
 from support.scripted import REJECTED
 
-from tidings.engine.dispatch import pump
+from tidings.engine.dispatch import pump, recording
 from tidings.engine.dispatch.recovery import release_lost
 from tidings.engine.duties.expiring import Expiring
 from tidings.model.message import Sent
@@ -12,13 +12,13 @@ from tidings.model.message import Sent
 
 @pytest.mark.parametrize(("answer", "status"), [(REJECTED, "sending"), (Sent(), "sent")])
 async def test_an_answer_under_a_lost_claim_keeps_what_happened_since(node, monkeypatch, answer, status):
-    context, settled, settle = node.tidings.context, [], pump.settle
+    context, settled, settle = node.tidings.context, [], recording.settle
 
     async def noting(tx, *arguments):
         await settle(tx, *arguments)
         tx.on_commit.append(lambda: settled.append(True))
 
-    monkeypatch.setattr(pump, "settle", noting)
+    monkeypatch.setattr(recording, "settle", noting)
     node["sms"].hold()
     node["sms"].script(answer)
     sent = await node.send(channels=["sms"])
@@ -36,7 +36,7 @@ async def test_an_answer_under_a_lost_claim_keeps_what_happened_since(node, monk
 
 @pytest.mark.only("sqlite")
 async def test_a_claim_that_took_too_long_is_given_back_without_a_call(node, monkeypatch):
-    calls_by_then, release_unsent = [], pump.release_unsent
+    calls_by_then, release_unsent = [], recording.release_unsent
 
     async def noting(*arguments):
         calls_by_then.append(len(node["sms"].calls))
@@ -44,7 +44,7 @@ async def test_a_claim_that_took_too_long_is_given_back_without_a_call(node, mon
         await release_unsent(*arguments)
 
     monkeypatch.setattr(pump, "_STALE_SECONDS", -1)
-    monkeypatch.setattr(pump, "release_unsent", noting)
+    monkeypatch.setattr(recording, "release_unsent", noting)
     sent = await node.send(channels=["sms"])
     await node.run()
 

@@ -218,9 +218,9 @@ async def test_canceling_ends_what_is_queued_and_reaches_nobody_else(start):
     await node.tidings.campaigns.cancel(campaign_id)
     await node.run(hours=1)
 
-    assert await summary(node, campaign_id) == ("canceled", {"sent": 1, "suppressed": 79, "canceled": 79})
+    assert await summary(node, campaign_id) == ("canceled", {"sent": 1, "suppressed": 9, "canceled": 9})
     view = await node.tidings.campaigns.get(campaign_id)
-    assert (view.expanded, view.finished_at) == (0.8, START + timedelta(hours=1))
+    assert (view.expanded, view.finished_at) == (0.1, START + timedelta(hours=1))
 
 
 async def test_scheduled_and_paused_campaigns_outlive_retention(start):
@@ -361,3 +361,36 @@ async def test_a_user_whom_one_platform_has_passed_still_gets_exactly_one_delive
     assert [d.reason or d.status for each in listed for d in each.deliveries] == [outcome]
     view = await node.tidings.campaigns.get(campaign_id)
     assert (view.status, sum(view.counts.values())) == ("finished", 120)
+
+
+async def test_claims_draw_from_the_cursor_through_the_gate(start, monkeypatch):
+    node = await with_users(await start(), 100)
+    await node.tidings.blocks.add({"channel": "email", "address": "u50@example.com"})
+    quiet = {"quiet_hours": {"start": "11:00", "end": "13:00", "channels": ["email"]}}
+    await node.tidings.preferences.patch("u60", quiet)
+    work, in_the_background = expanding.Expanding.work, []
+
+    async def counted(*arguments):
+        in_the_background.append(await work(*arguments))
+        return in_the_background[-1]
+
+    monkeypatch.setattr(expanding.Expanding, "work", counted)
+    campaign_id = await node.campaign(channels=["email"])
+    await node.run()
+
+    assert recipients(node["email"]) == [i for i in range(100) if i not in (50, 60)]
+    assert sum(in_the_background) <= 3
+    await node.run(hours=1)
+    assert await summary(node, campaign_id) == (
+        "finished",
+        {"sent": 99, "suppressed": 1, "blocked_address": 1},
+    )
+
+
+async def test_a_long_stretch_without_a_member_does_not_end_a_campaign(start):
+    node = await with_users(await start(), 600, lambda i: {"attributes": {"in": i < 30 or i > 590}})
+    campaign_id = await node.campaign(channels=["push"], audience={"where": {"in": True}})
+    await node.run()
+
+    assert recipients(node["push"]) == [*range(30), *range(591, 600)]
+    assert await summary(node, campaign_id) == ("finished", {"sent": 39})

@@ -61,7 +61,7 @@ async def test_a_campaign_reaches_everyone_once_and_finishes(node):
 
 
 async def test_a_batch_that_is_slow_to_render_lets_a_login_code_in_between(node, monkeypatch):
-    monkeypatch.setattr("tidings.engine.accepting._TURN_SECONDS", 0)
+    monkeypatch.setattr("tidings.engine.accepting.TURN_SECONDS", 0)
     notifications = node.tidings.notifications
     request = {"user_id": "ada", "template": "order", "channels": ["sms"]}
     requests = [request | {"idempotency_key": f"k{i}"} for i in range(40)]

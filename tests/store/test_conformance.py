@@ -155,3 +155,12 @@ async def test_a_read_cannot_write_and_a_closed_database_is_unavailable(db):
     await db.close()
     with pytest.raises(UnavailableError):
         await db.read(contents)
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [[""], ["", ""], ["a", ""], ["a", None], [None, None], ["a\x1fb", "c"], ["\x1f"], ['"\\,{}', "NULL"], []],
+)
+async def test_a_column_of_any_texts_arrives_as_it_is(db, texts):
+    sql = f"SELECT id FROM {ROWS} ORDER BY n"
+    assert await db.read(lambda tx: tx.column(sql, rows=[(text, i) for i, text in enumerate(texts)])) == texts

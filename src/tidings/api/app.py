@@ -39,13 +39,13 @@ class App:
             for route in ROUTES:
                 by_path.setdefault(route.path, []).append(route)
             intake = Intake()
-            paths += callbacks.paths(tidings, intake)  # As frequent as sends, so not behind all routes.
+            paths += callbacks.paths(tidings)  # As frequent as sends, so not behind all routes.
             paths += [
                 _Path(path, Endpoint(tidings, intake, routes), methods=[route.method for route in routes])
                 for path, routes in by_path.items()
             ]
             for public in (recipient, inbox, console):
-                paths += public.paths(tidings, intake)
+                paths += public.paths(tidings)
             paths.append(Route("/openapi.json", _document))
         paths += [Route("/healthz", _alive), Route("/readyz", self._ready)]
         paths.append(Route("/metrics", Metrics(tidings).serve))

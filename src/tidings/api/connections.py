@@ -2,10 +2,11 @@
 
 import asyncio
 import resource
-from typing import Any
+from typing import Any, cast
 
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol, RequestResponseCycle
 
+from tidings.api.joining import JoiningWriter
 from tidings.model.codec import to_json
 from tidings.model.errors import LimitError, TidingsError, UnavailableError
 
@@ -71,6 +72,7 @@ class Connection(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
+        self._writer = JoiningWriter(transport)
         self._crowd.admit(self)
 
     def connection_lost(self, exc: Exception | None) -> None:
@@ -108,6 +110,7 @@ class Connection(HttpToolsProtocol):
                 raise ConnectionAbortedError
         self._head_bytes = 0
         super().on_headers_complete()
+        self.cycle.transport = cast(asyncio.Transport, self._writer)
 
     def on_body(self, body: bytes) -> None:
         self._head_bytes = 0
@@ -121,6 +124,13 @@ class Connection(HttpToolsProtocol):
         self._arriving, self._head_bytes = False, 0
         self._progressed()
         super().on_message_complete()
+
+    def on_response_complete(self) -> None:
+        self._writer.flush()
+        if self.pipeline:
+            super().on_response_complete()
+        elif not self.transport.is_closing():
+            self.flow.resume_reading()  # Uvicorn would also set a timer, for every request.
 
     def send_400_response(self, msg: str) -> None:
         if not self._deaf:
@@ -138,7 +148,6 @@ class Connection(HttpToolsProtocol):
             if self._waited > PATIENCE_SECONDS:
                 self.refuse(TidingsError("timeout", "The request arrived too slowly.", status=408))
         elif self.idle and self.timeout_keep_alive_task is None and not self.transport.is_closing():
-            # Uvicorn starts this only after an answer, so a client that never speaks would stay for ever.
             self.timeout_keep_alive_task = self.loop.call_later(
                 self.timeout_keep_alive, self.timeout_keep_alive_handler
             )

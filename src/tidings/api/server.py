@@ -138,4 +138,4 @@ def _tune_interpreter() -> None:
     gc.freeze()
     gc.set_threshold(50_000, 20, 100)
     # The database's thread needs the interpreter briefly between statements, and would wait 5 ms each time.
-    sys.setswitchinterval(int(__import__("os").environ.get("SWITCH", 500))/1e6)
+    sys.setswitchinterval(0.0005)

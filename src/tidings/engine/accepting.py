@@ -22,7 +22,7 @@ from tidings.store import queue, submissions
 from tidings.store.database import Transaction
 from tidings.store.submissions import KeyHolder
 
-_TURN_SECONDS = 0.05
+TURN_SECONDS = 0.05
 """Ordinary orders never take this long together. One heavy template's render can."""
 
 Answers = list[Accepted | TidingsError]
@@ -36,7 +36,7 @@ async def accept_in_turns(
     while len(answers) < len(orders):
         rest = orders[len(answers) :]
         with context.handovers.around(rest) if context.handovers else nullcontext() as handover:
-            answers += await write(accept, context, rest, _TURN_SECONDS, handover)
+            answers += await write(accept, context, rest, TURN_SECONDS, handover)
     return answers
 
 

@@ -8,12 +8,17 @@ from typing import Generic, TypeVar
 from tidings.engine.routine import Routine
 from tidings.model.errors import TidingsError, UnavailableError
 
+_WORTH_A_SECOND = 16
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
 class Batcher(Generic[Item, Result]):
-    """`write` answers each item with its result or its refusal. Sizes are in units of an ordinary item."""
+    """`write` answers each item with its result or its refusal. Sizes are in units of an ordinary item.
+
+    With `overlap`, enough items start a second batch while the first waits for the database.
+    """
 
     def __init__(
         self,
@@ -21,12 +26,14 @@ class Batcher(Generic[Item, Result]):
         *,
         size: int = 200,
         backlog: int = 20_000,
+        overlap: bool = False,
     ) -> None:
         self._write = write
         self._size = size
         self._room = backlog
         self._waiting: deque[tuple[Item, int, asyncio.Future[Result]]] = deque()
         self._routine = Routine("A batch of writes", self._write_next)
+        self._second = Routine("A batch of writes", self._write_beside) if overlap else None
 
     def submit(self, item: Item, weight: int = 1) -> asyncio.Future[Result]:
         if self._room <= 0:
@@ -34,8 +41,13 @@ class Batcher(Generic[Item, Result]):
         self._room -= weight
         future: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
         self._waiting.append((item, weight, future))
+        if self._second and self._routine.task and len(self._waiting) == _WORTH_A_SECOND:
+            self._second.wake()
         self._routine.wake()
         return future
+
+    async def _write_beside(self) -> bool:
+        return len(self._waiting) >= _WORTH_A_SECOND and await self._write_next()
 
     async def _write_next(self) -> bool:
         items, futures, total = [], [], 0

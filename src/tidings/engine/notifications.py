@@ -30,7 +30,9 @@ class Notifications:
     def __init__(self, context: Context) -> None:
         self._context = context
         db = context.db
-        self._ordinary: Batcher[Order, Accepted] = Batcher(partial(accept_in_turns, db.write, context))
+        self._ordinary: Batcher[Order, Accepted] = Batcher(
+            partial(accept_in_turns, db.write, context), overlap=db.dialect == "postgres"
+        )
         # A queue of its own, so that a login code gets in when everything else is turned away.
         self._critical: Batcher[Order, Accepted] = Batcher(partial(accept_in_turns, db.urgent, context))
 

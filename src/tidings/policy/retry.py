@@ -67,4 +67,4 @@ def after_failure(
         ceiling = min(policy.cap.ms, policy.base.ms << (tries.attempts - 1))
     # Coming back sooner than the provider asked only earns another refusal.
     asked = min(failure.retry_after_ms, policy.give_up_after.ms)
-    return Retry(max(int(ceiling * jitter), asked))
+    return Retry(max(int(ceiling * jitter), asked, 1))

@@ -13,8 +13,8 @@ class UserBucket(Struct, gc=False):
     """The last few notifications that paid, so that their other devices do not pay again."""
 
 
-async def lock(tx: Transaction, channel: str) -> None:
-    await tx.lock(f"buckets {channel}")
+async def lock(tx: Transaction, channel: str, *, wait: bool) -> bool:
+    return await tx.take_lock(f"buckets {channel}", wait=wait)
 
 
 async def load(tx: Transaction, names: Collection[str]) -> dict[str, int]:

@@ -153,10 +153,7 @@ async def hungry_lanes(tx: Transaction, now: int, but: Collection[str], limit: i
 
 async def lock_cursor(tx: Transaction, lane: Lane, *, wait: bool) -> Cursor | None:
     """The cursors of one channel take turns, since each relies on where the others stand."""
-    name = f"cursors {lane.campaign_id} {lane.channel.name}"
-    if wait:
-        await tx.lock(name)
-    elif not await tx.try_lock(name):
+    if not await tx.take_lock(f"cursors {lane.campaign_id} {lane.channel.name}", wait=wait):
         return None
     sql = f"""
         SELECT {_CURSOR_COLUMNS} FROM campaign_cursors k WHERE campaign_id = :id AND lane = :lane

@@ -66,6 +66,11 @@ class Transaction(ABC):
     @abstractmethod
     async def try_lock(self, name: str) -> bool: ...
 
+    async def take_lock(self, name: str, *, wait: bool) -> bool:
+        if wait:
+            await self.lock(name)
+        return wait or await self.try_lock(name)
+
     async def row(self, sql: str, /, **parameters: Any) -> Row | None:
         rows = await self.fetch(sql, **parameters)
         return rows[0] if rows else None

@@ -141,7 +141,7 @@ class Sqlite(Database):
                     raise
                 time.sleep(0.01)
         connection.set_busy_handler(_wait_a_moment)
-        connection.pragma("synchronous", int(__import__("os").environ.get("SYNC", 2)))
+        connection.pragma("synchronous", "full")
         connection.pragma("fullfsync", True)
         connection.pragma("secure_delete", "fast")
         connection.pragma("cache_size", -16_000)

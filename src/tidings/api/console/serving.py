@@ -12,7 +12,6 @@ from tidings.api.console.forms import Fields, posted
 from tidings.api.console.pages import SCREENS
 from tidings.api.console.sessions import ROOT, SESSION
 from tidings.api.console.visit import Screen, Visit
-from tidings.api.wire import Intake
 from tidings.model.errors import NotFoundError, TidingsError
 from tidings.model.limits import TEMPLATE_BYTES
 from tidings.service import Tidings
@@ -27,7 +26,7 @@ _EMAIL_POLICY = (
 )
 
 
-def paths(tidings: Tidings, intake: Intake) -> list[BaseRoute]:
+def paths(tidings: Tidings) -> list[BaseRoute]:
     return [
         *(Route(ROOT + s.path, partial(_serve, tidings, s), methods=[s.method]) for s in SCREENS),
         Route(f"{ROOT}/sign-in", partial(signing_in.with_key, tidings), methods=["GET", "POST"]),

@@ -15,7 +15,7 @@ _LARGEST_BODY = 2 * 1024 * 1024
 _TAKEN = Response(media_type="text/plain")
 
 
-def paths(tidings: Tidings, intake: Intake) -> list[BaseRoute]:
+def paths(tidings: Tidings) -> list[BaseRoute]:
     return [Route("/callbacks/{provider}", _Callbacks(tidings), methods=["POST"])]
 
 

@@ -12,7 +12,7 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 from starlette.types import Message, Receive, Scope, Send
 
-from tidings.api.wire import Intake, refuse_method, send_json, send_problem
+from tidings.api.wire import refuse_method, send_json, send_problem
 from tidings.engine.inbox.inboxes import Holder
 from tidings.model.codec import from_plain, to_json
 from tidings.model.errors import TidingsError
@@ -30,7 +30,7 @@ Events = AsyncGenerator[list[InboxEvent], None]
 Handler = Callable[[Holder, Request], Awaitable[object]]
 
 
-def paths(tidings: Tidings, intake: Intake) -> list[BaseRoute]:
+def paths(tidings: Tidings) -> list[BaseRoute]:
     inbox = tidings.inbox
 
     def route(method: str, path: str, handler: Handler) -> Route:

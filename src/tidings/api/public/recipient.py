@@ -13,7 +13,6 @@ from starlette.responses import HTMLResponse, Response
 from starlette.routing import BaseRoute, Route
 
 from tidings.api.public.bodies import bounded_body
-from tidings.api.wire import Intake
 from tidings.engine.unsubscribing import Switch
 from tidings.model.category import MARKETING
 from tidings.model.errors import TidingsError
@@ -42,7 +41,7 @@ _HEADERS = {
 }
 
 
-def paths(tidings: Tidings, intake: Intake) -> list[BaseRoute]:
+def paths(tidings: Tidings) -> list[BaseRoute]:
     def route(path: str, handler: Callable[[Tidings, Request, str], Awaitable[Response]]) -> Route:
         async def endpoint(request: Request) -> Response:
             try:

@@ -3,6 +3,7 @@
 import asyncio
 from collections import deque
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
@@ -16,8 +17,11 @@ from tidings.model.message import Failure, Message, Outcome, Sent
 from tidings.policy.health import Health
 from tidings.providers.base import Provider
 
-_STARTS_PER_TURN = int(__import__("os").environ.get("STARTS", 12))
-"""A login code passes through the event loop a dozen times, so each turn of it must be short."""
+_BURST = 48
+"""So many calls start together, which libcurl and the network do far more cheaply than one by one."""
+_TURNS_BETWEEN_BURSTS = 3
+"""A burst takes several turns of the event loop, and bursts that overlapped would make each turn long.
+A login code needs a dozen turns, and so does a claim on PostgreSQL."""
 
 
 class Calls:
@@ -42,9 +46,9 @@ class Calls:
         self._on_result = on_result
         self._on_room = on_room
         self._tasks: dict[int, asyncio.Task[None]] = {}
-        self._has_next_turn = False
+        self._has_next_burst = False
         self._followed = 0
-        """How many were started in this turn by a task that had ended its call."""
+        """How many were started since the last burst by a task that had ended its call."""
         self._none_left = asyncio.Event()
 
     def start(self, jobs: list[Job]) -> None:
@@ -55,23 +59,23 @@ class Calls:
         self.total += len(jobs)
         self.starting.extend(jobs[len(urgent) :])
         self._launch(urgent)
-        if not self._has_next_turn:
-            self._take_turn()
+        if not self._has_next_burst:
+            self._start_burst()
 
     async def finished(self) -> None:
         while self.count:
             self._none_left.clear()
             await self._none_left.wait()
 
-    def _take_turn(self) -> None:
+    def _start_burst(self) -> None:
         starting = self.starting
         way = self._context.db.right_of_way
-        fresh, self._followed = _STARTS_PER_TURN - self._followed, 0
+        fresh, self._followed = _BURST - self._followed, 0
         if not way.closed:
             self._launch([starting.popleft() for _ in range(min(len(starting), fresh))])
-        self._has_next_turn = bool(starting)
+        self._has_next_burst = bool(starting)
         if starting:
-            way.when_open(self._take_turn)
+            way.when_open(partial(_after_turns, _TURNS_BETWEEN_BURSTS, self._start_burst))
         else:
             self._on_room()
 
@@ -84,7 +88,7 @@ class Calls:
         """Going on with the next costs less than a new task."""
         starting, way = self.starting, self._context.db.right_of_way
         await self._call(first)
-        while starting and self._followed < _STARTS_PER_TURN and not way.closed:
+        while starting and self._followed < _BURST and not way.closed:
             self._followed += 1
             await self._call(starting.popleft())
         del self._tasks[id(first)]
@@ -138,3 +142,10 @@ class Calls:
         first_try = not (delivery.attempts or delivery.unknown_outcomes)
         result.excused = self._health.failed(impersonal, recipient, first_try=first_try, now=result.at)
         self._alarms.after_failure(outcome.fault, result.at)
+
+
+def _after_turns(turns: int, callback: Callable[[], None]) -> None:
+    if turns:
+        asyncio.get_running_loop().call_soon(_after_turns, turns - 1, callback)
+    else:
+        callback()

@@ -68,7 +68,10 @@ class Claimer:
         owners = await campaigns.load(tx, {lane.campaign_id for lane in lanes if lane.campaign_id})
         stopped = [lane.key for lane in lanes if lane.campaign_id and not _runs(owners.get(lane.campaign_id))]
         lanes = [lane for lane in lanes if lane.key not in stopped]
-        rates = await Rates.lock(tx, context, plan.provider, owners)
+        # Accepting must not wait for another claim, whose node may be frozen.
+        rates = await Rates.lock(tx, context, plan.provider, owners, wait=arrivals is None)
+        if rates is None:
+            return Haul()
         supply = Supply(tx, context, self._expansion, plan.lanes, arrivals or Arrivals(), rates.now)
         haul = Haul(switches, visited=supply.visited, rests=dict.fromkeys(stopped, NEVER))
 

@@ -85,8 +85,7 @@ class Handovers:
 
     def _offers(self, kinds: set[_Kind], orders: int) -> list[tuple[Pump, Plan]]:
         by_pump: dict[Pump, list[Lane]] = {}
-        # In the order of their routes, since a claim locks its channel's rates.
-        for lane in map(lane_of, sorted({key for kind in kinds for key in self._expected.get(kind, ())})):
+        for lane in map(lane_of, {key for kind in kinds for key in self._expected.get(kind, ())}):
             if pump := self._pump_for(lane):
                 by_pump.setdefault(pump, []).append(lane)
         return [(pump, plan) for pump, lanes in by_pump.items() if (plan := pump.offer(lanes, orders))]

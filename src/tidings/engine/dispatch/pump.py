@@ -25,7 +25,7 @@ from tidings.policy.share import Share, bulk_slots
 from tidings.providers.base import Provider
 from tidings.store.nodes import ProviderReport, Switches
 
-_LARGEST_CLAIM = int(__import__("os").environ.get("CLAIM", 128))
+_LARGEST_CLAIM = 384
 """A claim of this size holds the database for a few milliseconds."""
 
 _SLOTS_PER_ORDER = 3

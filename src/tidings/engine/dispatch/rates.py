@@ -32,9 +32,15 @@ class Rates:
 
     @classmethod
     async def lock(
-        cls, tx: Transaction, context: Context, provider: Provider[Any], campaigns: Mapping[str, Campaign]
-    ) -> Self:
-        """Also takes the lock that the channel's per-user limit needs."""
+        cls,
+        tx: Transaction,
+        context: Context,
+        provider: Provider[Any],
+        campaigns: Mapping[str, Campaign],
+        *,
+        wait: bool,
+    ) -> Self | None:
+        """Also takes the lock that the channel's per-user limit needs. None if it may not wait, and must."""
         channel = channel_of(provider.route)
         limits = context.config.limits_of(channel)
         wanted = {f"provider {provider.name}": provider.settings.rate, f"channel {channel}": limits.rate}
@@ -45,8 +51,8 @@ class Rates:
             if campaign.rate
         }
         names = [*shared, *(name for name, _ in paces.values())]
-        if names or limits.per_user:
-            await buckets.lock(tx, channel)
+        if (names or limits.per_user) and not await buckets.lock(tx, channel, wait=wait):
+            return None
         return cls(shared, paces, await buckets.load(tx, names) if names else {}, context.clock.now())
 
     def room(self, *, urgent: bool) -> int:

@@ -16,7 +16,7 @@ from tidings.providers.base import Provider
 from tidings.store import nodes
 from tidings.store.database import Transaction
 
-_LARGEST_RECORD = int(__import__("os").environ.get("RECORD", 200))
+_LARGEST_RECORD = 400
 _LINGER_SECONDS = 0.015
 """Under load, a few results wait this long for more, since one large commit costs less than many small."""
 

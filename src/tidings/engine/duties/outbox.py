@@ -6,7 +6,7 @@ from functools import partial
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tidings.engine.accepting import accept
+from tidings.engine.accepting import TURN_SECONDS, accept
 from tidings.engine.duties.base import Chore
 from tidings.engine.orders import Order, key_of, order_from
 from tidings.model.clock import to_datetime
@@ -22,7 +22,6 @@ from tidings.store.database import Transaction
 log = logging.getLogger("tidings")
 
 _CHUNK = 200
-_TURN_SECONDS = 0.05
 
 
 class _Names(Struct):
@@ -47,7 +46,7 @@ class Outbox(Chore):
             except TidingsError as refusal:
                 answers[row_id] = refusal
         if orders:  # Those that this turn leaves unanswered stay for the next.
-            turn = await accept(tx, self.context, [*orders.values()], _TURN_SECONDS)
+            turn = await accept(tx, self.context, [*orders.values()], TURN_SECONDS)
             answers.update(zip(orders, turn, strict=False))
         await outbox.remove(tx, answers)
         self._limit = len(answers) if len(answers) < len(rows) else min(2 * self._limit, _CHUNK)

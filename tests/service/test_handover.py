@@ -1,0 +1,211 @@
+"""A transaction that accepts also claims, under the rules of any other claim."""
+
+import asyncio
+from contextlib import asynccontextmanager
+
+import pytest
+from support.node import TEMPLATES, eventually
+from support.scripted import TRANSIENT, Scripted
+
+from tidings.engine.dispatch.claiming import Claimer
+from tidings.engine.dispatch.pump import Pump
+from tidings.model.errors import UnavailableError
+from tidings.store import buckets, nodes
+
+SMS = {"channels": ["sms"]}
+CODE = {"template": "code", "data": {"code": "1"}}
+
+
+@asynccontextmanager
+async def only_handing_over(node, **request):
+    """Once the node knows where such a request goes, it makes no claim but while accepting."""
+    await node.run()
+    await node.send(**request)
+    await node.run()
+    for provider in node.scripted.values():
+        provider.calls.clear()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Pump, "_plan", lambda *_: None)
+        yield
+
+
+def batch(*changes):
+    request = {"user_id": "ada", "template": "order"}
+    return [request | {"idempotency_key": f"batch-{i}"} | each for i, each in enumerate(changes)]
+
+
+@pytest.mark.parametrize("request_", [{}, CODE])
+async def test_a_message_leaves_with_the_commit_that_accepts_it(node, request_):
+    async with only_handing_over(node, **request_):
+        sent = await node.send(**request_)
+        await node.run()
+
+        assert {(each.status, each.attempts) for each in await node.deliveries(sent)} == {("sent", 1)}
+        assert [call.notification_id for call in node["sms"].calls] == [sent]
+
+
+async def test_the_gate_holds_and_ends_what_is_handed_over(start):
+    node = await (await start(limits={"sms": {"per_user": "2/h"}})).seed()
+    async with only_handing_over(node, priority="normal"):
+        await node.tidings.blocks.add({"channel": "email", "address": "ada@example.com"})
+        quiet = {"start": "11:00", "end": "13:00", "channels": ["push"]}
+        await node.tidings.preferences.patch("ada", {"quiet_hours": quiet})
+        await node.send(priority="normal")
+        second = await node.deliveries(await node.send(priority="normal"))
+        await node.run()
+
+    assert {each.channel: (each.reason, [e.event for e in each.history]) for each in second} == {
+        "email": ("blocked_address", []),
+        "push": ("quiet_hours", ["held"]),
+        "sms": ("rate_limited", ["held"]),
+    }
+    assert [len(node[name].calls) for name in ("email", "push", "sms")] == [0, 0, 1]
+
+
+async def test_a_providers_rate_holds(start):
+    node = await (await start(Scripted("sms", rate="5/s"))).seed()
+    async with only_handing_over(node, **CODE):
+        await node.run(seconds=2)
+        for _ in range(8):
+            await node.send(**CODE)
+        await node.run()
+
+        assert 1 <= len(node["sms"].calls) <= 5
+
+
+async def test_a_pause_that_this_node_has_not_heard_of_holds(node, monkeypatch):
+    async with only_handing_over(node, **SMS):
+        monkeypatch.setattr(node.tidings.worker.dispatcher, "take_survey", lambda *_: None)
+        await node.tidings.context.db.write(nodes.set_paused, "sms", True)
+
+        assert await node.outcome(await node.send(**SMS)) == ("queued", "provider_paused")
+
+
+async def test_what_is_queued_goes_first(node):
+    async with only_handing_over(node, **SMS):
+        node["sms"].script(TRANSIENT)
+        retried = await node.send(**SMS)
+        await node.run()
+        await node.run(minutes=1)
+        new = await node.send(**SMS)
+        await node.run()
+
+        assert [call.notification_id for call in node["sms"].calls] == [retried, retried, new]
+
+
+async def test_only_a_code_gets_ahead_of_another_lane(node):
+    await node.run()
+    await node.send(**CODE)
+    async with only_handing_over(node, **SMS):
+        await node.send("sale", **SMS)
+        await node.send(**SMS)
+        sent = await node.send(**CODE)
+        await node.run()
+
+        assert [call.notification_id for call in node["sms"].calls] == [sent]
+
+
+async def test_a_batch_keeps_its_order_around_one_that_cannot_be_handed_over(node):
+    email = {"channels": ["email"]}
+    attached = email | {"attachments": [{"filename": "a.txt", "content": "YQ=="}]}
+    async with only_handing_over(node, **email):
+        accepted = await node.tidings.notifications.send_batch(batch(email, attached, email))
+        await node.run()
+        assert len(node["email"].calls) == 1
+    await node.run()
+
+    assert [call.notification_id for call in node["email"].calls] == [a.notification_id for a in accepted]
+    assert [len(call.attachments) for call in node["email"].calls] == [0, 1, 0]
+
+
+async def test_an_address_that_the_same_batch_replaces_gets_nothing(node):
+    async with only_handing_over(node, **SMS):
+        await node.tidings.notifications.send_batch(batch(SMS, SMS | {"user": {"phone": "+12025550199"}}))
+    await node.run()
+
+    assert [call.to for call in node["sms"].calls] == ["+12025550199"] * 2
+
+
+async def test_a_message_replaced_in_its_own_batch_is_not_sent(node):
+    replacing = SMS | {"replace_key": "eta"}
+    async with only_handing_over(node, **SMS):
+        _, last = await node.tidings.notifications.send_batch(batch(replacing, replacing))
+    await node.run()
+
+    assert [call.notification_id for call in node["sms"].calls] == [last.notification_id]
+
+
+async def test_a_retry_has_the_content_of_the_first_attempt(node):
+    await node.tidings.templates.put("order", TEMPLATES["order"] | {"sms": {"text": "Hi {{ user.name }}"}})
+    async with only_handing_over(node, **SMS):
+        node["sms"].script(TRANSIENT)
+        await node.send(**SMS)
+        await node.run()
+    await node.tidings.users.patch("ada", {"name": "Lovelace"})
+    await node.run(minutes=1)
+
+    first, second = node["sms"].calls
+    assert first == second
+    assert second.content == {"text": "Hi Ada"}
+
+
+async def test_a_commit_whose_answer_was_lost_is_sent_once_and_costs_no_attempt(node, monkeypatch):
+    db = node.tidings.context.db
+    transact = db._transact
+
+    async def lose_the_answer(access, work):
+        if access != "chore":
+            return await transact(access, work)
+        monkeypatch.undo()
+        await transact(access, work)
+        raise UnavailableError("The connection was lost.")
+
+    async with only_handing_over(node, **SMS):
+        monkeypatch.setattr(db, "_transact", lose_the_answer)
+        with pytest.raises(UnavailableError):
+            await node.tidings.notifications.send_batch(batch(SMS))
+        assert not node["sms"].calls
+    [again] = await node.tidings.notifications.send_batch(batch(SMS))
+    await node.run()
+
+    delivery = await node.delivery(again.notification_id)
+    assert again.duplicate
+    assert ([each.event for each in delivery.history], len(node["sms"].calls)) == (["sent"], 1)
+
+
+@pytest.mark.only("postgres")
+async def test_accepting_does_not_wait_for_another_nodes_claim(start):
+    node = await (await start(Scripted("sms", rate="100/s"))).seed()
+    locked, done = asyncio.Event(), asyncio.Event()
+
+    async def freeze(tx):
+        await buckets.lock(tx, "sms", wait=True)
+        locked.set()
+        await done.wait()
+
+    async with only_handing_over(node), asyncio.TaskGroup() as group:
+        group.create_task(node.tidings.context.db.chore(freeze))
+        await locked.wait()
+        assert await node.outcome(await node.send()) == ("queued", None)
+        done.set()
+
+
+@pytest.mark.only("postgres")
+async def test_a_stop_waits_for_a_handover_and_leaves_nothing_claimed(start, node, monkeypatch):
+    claim, claiming, go_on = Claimer.claim, asyncio.Event(), asyncio.Event()
+
+    async def slowly(*arguments):
+        claiming.set()
+        await go_on.wait()
+        return await claim(*arguments)
+
+    async with only_handing_over(node, **SMS):
+        monkeypatch.setattr(Claimer, "claim", slowly)
+        sending = asyncio.create_task(node.send(**SMS))
+        await claiming.wait()
+        stopping = asyncio.create_task(node.tidings.worker.stop())
+        await eventually(lambda: node.tidings.worker.dispatcher.pumps["sms"].draining)
+        go_on.set()
+        await stopping
+
+    assert (await node.outcome(await sending), node["sms"].calls) == (("queued", None), [])
