@@ -1,6 +1,7 @@
 """A transaction that accepts also claims, under the rules of any other claim."""
 
 import asyncio
+import threading
 from contextlib import asynccontextmanager
 
 import pytest
@@ -10,6 +11,7 @@ from support.scripted import TRANSIENT, Scripted
 from tidings.engine.dispatch.claiming import Claimer
 from tidings.engine.dispatch.pump import Pump
 from tidings.model.errors import UnavailableError
+from tidings.model.message import Failure, Fault
 from tidings.store import buckets, nodes
 
 SMS = {"channels": ["sms"]}
@@ -27,6 +29,27 @@ async def only_handing_over(node, **request):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Pump, "_plan", lambda *_: None)
         yield
+
+
+@asynccontextmanager
+async def slowly_accepting(node, *requests):
+    """The transaction that accepts them begins only afterwards."""
+    db, waiting, go_on = node.tidings.context.db, asyncio.Event(), asyncio.Event()
+
+    async def late(*arguments):
+        del db.chore
+        waiting.set()
+        await go_on.wait()
+        return await db.chore(*arguments)
+
+    db.chore = late
+    sending = asyncio.create_task(node.tidings.notifications.send_batch(batch(*requests)))
+    await waiting.wait()
+    try:
+        yield
+    finally:
+        go_on.set()
+        await sending
 
 
 def batch(*changes):
@@ -171,6 +194,77 @@ async def test_a_commit_whose_answer_was_lost_is_sent_once_and_costs_no_attempt(
     delivery = await node.delivery(again.notification_id)
     assert again.duplicate
     assert ([each.event for each in delivery.history], len(node["sms"].calls)) == (["sent"], 1)
+
+
+@pytest.mark.only("sqlite")
+async def test_a_batch_that_commits_after_its_caller_gave_up_is_sent_and_costs_no_attempt(node):
+    await node.run()
+    await node.send(**SMS)
+    await node.run()
+    tidings, busy, go_on = node.tidings, threading.Event(), threading.Event()
+
+    async def occupy(tx):
+        busy.set()
+        go_on.wait()
+
+    async with asyncio.TaskGroup() as group:
+        group.create_task(tidings.context.db.chore(occupy))
+        await eventually(busy.is_set)
+        sending = group.create_task(tidings.notifications.send_batch(batch(SMS)))
+        recorder = tidings.worker.dispatcher.pumps["sms"].recorder
+        await eventually(lambda: recorder.open_claims)
+        sending.cancel()
+        await eventually(lambda: sending.done() and not recorder.doubtful_claims)
+        go_on.set()
+    [again] = await tidings.notifications.send_batch(batch(SMS))
+    await node.run()
+
+    assert [each.event for each in (await node.delivery(again.notification_id)).history] == ["sent"]
+
+
+@pytest.mark.parametrize(("concurrency", "throttled"), [(1, False), (4, False), (6, True)])
+async def test_a_code_does_not_wait_for_the_slots_of_a_slow_batch(start, concurrency, throttled):
+    node = await (await start(Scripted("sms", concurrency=concurrency))).seed()
+    await node.run()
+    if throttled:
+        node["sms"].script(Failure(Fault.THROTTLED, "429 slow down"))
+    await node.send()
+    await node.run()
+    await node.run(minutes=1)
+
+    async with slowly_accepting(node, {}):
+        code = await node.send(**CODE)
+        await eventually(lambda: node["sms"].calls[-1].notification_id == code, timeout=2)
+
+
+async def test_a_code_in_a_slow_batch_of_other_work_holds_up_no_other_code(start):
+    node = await (await start(Scripted("sms", concurrency=4), Scripted("email"))).seed()
+    email = {"channels": ["email"]}
+    await node.run()
+    await node.send(**email)
+    await node.send(**CODE)
+    await node.run()
+
+    async with slowly_accepting(node, email, CODE):
+        code = await node.send(**CODE)
+        await eventually(lambda: node["sms"].calls[-1].notification_id == code, timeout=2)
+
+
+@pytest.mark.only("postgres")
+async def test_a_transaction_that_has_the_rates_does_not_yield_to_a_code_that_needs_them(node, monkeypatch):
+    db, yields = node.tidings.context.db, []
+
+    async def opened():
+        yields.append(True)
+
+    async def claim(tx):
+        assert await buckets.lock(tx, "sms", wait=False)
+        await buckets.load(tx, ["any"])
+
+    monkeypatch.setattr(db.right_of_way, "opened", opened)
+    await db.write(claim)
+
+    assert not yields
 
 
 @pytest.mark.only("postgres")

@@ -148,6 +148,7 @@ class Connection(HttpToolsProtocol):
             if self._waited > PATIENCE_SECONDS:
                 self.refuse(TidingsError("timeout", "The request arrived too slowly.", status=408))
         elif self.idle and self.timeout_keep_alive_task is None and not self.transport.is_closing():
+            # Only here, for a client that has had its answer and for one that never speaks.
             self.timeout_keep_alive_task = self.loop.call_later(
                 self.timeout_keep_alive, self.timeout_keep_alive_handler
             )

@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 from tidings.engine.routine import Routine
 from tidings.model.errors import TidingsError, UnavailableError
 
-_WORTH_A_SECOND = 16
+_WORTH_OVERLAPPING = 16
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -41,13 +41,13 @@ class Batcher(Generic[Item, Result]):
         self._room -= weight
         future: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
         self._waiting.append((item, weight, future))
-        if self._second and self._routine.task and len(self._waiting) == _WORTH_A_SECOND:
+        if self._second and self._routine.task and len(self._waiting) == _WORTH_OVERLAPPING:
             self._second.wake()
         self._routine.wake()
         return future
 
     async def _write_beside(self) -> bool:
-        return len(self._waiting) >= _WORTH_A_SECOND and await self._write_next()
+        return len(self._waiting) >= _WORTH_OVERLAPPING and await self._write_next()
 
     async def _write_next(self) -> bool:
         items, futures, total = [], [], 0

@@ -134,26 +134,29 @@ async def cursors_of(tx: Transaction, ids: Collection[str]) -> list[Cursor]:
     return [Cursor(*row) for row in await tx.fetch(sql, ids=list(ids))]
 
 
-async def hungry_lanes(tx: Transaction, now: int, but: Collection[str], limit: int) -> list[str]:
+async def hungry_lanes(tx: Transaction, now: int, excluded: Collection[str], limit: int) -> list[str]:
     """Those of running campaigns whose oldest remembered chunk has left the lane. They take turns."""
     return await tx.column(
         """
         SELECT k.lane FROM campaign_cursors k
-        WHERE k.turn_at <= :now AND NOT k.lane = ANY(:but)
+        WHERE k.turn_at <= :now AND NOT k.lane = ANY(:excluded)
         AND (SELECT c.status FROM campaigns c WHERE c.id = k.campaign_id) = 'running'
         AND (SELECT 1 FROM queue q WHERE q.state = 'ready' AND q.lane = k.lane AND q.due_at = k.oldest_chunk
              LIMIT 1) IS NULL
         ORDER BY k.turn_at LIMIT :limit
         """,
         now=now,
-        but=list(but),
+        excluded=list(excluded),
         limit=limit,
     )
 
 
 async def lock_cursor(tx: Transaction, lane: Lane, *, wait: bool) -> Cursor | None:
     """The cursors of one channel take turns, since each relies on where the others stand."""
-    if not await tx.take_lock(f"cursors {lane.campaign_id} {lane.channel.name}", wait=wait):
+    name = f"cursors {lane.campaign_id} {lane.channel.name}"
+    if wait:
+        await tx.lock(name)
+    elif not await tx.try_lock(name):  # Unlike `take_lock`, it goes on yielding to login codes.
         return None
     sql = f"""
         SELECT {_CURSOR_COLUMNS} FROM campaign_cursors k WHERE campaign_id = :id AND lane = :lane

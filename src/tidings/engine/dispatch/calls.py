@@ -39,6 +39,7 @@ class Calls:
         self.bulk_count = 0
         self.total = 0
         self.starting: deque[Job] = deque()
+        """Bulk that has its slots and waits for a burst."""
         self._context = context
         self._provider = provider
         self._health = health
@@ -52,7 +53,7 @@ class Calls:
         self._none_left = asyncio.Event()
 
     def start(self, jobs: list[Job]) -> None:
-        """Urgent ones go before the bulk that has yet to start."""
+        """The urgent ones come first in `jobs`, and go before the bulk that has yet to start."""
         urgent = [job for job in jobs if job.lane.urgent]
         self.count += len(jobs)
         self.bulk_count += len(jobs) - len(urgent)

@@ -38,6 +38,8 @@ class Plan(Struct):
     lanes: dict[str, int]
     """Each with the due time from which it has work. Those served longest ago come first."""
     share: Share
+    may_draw: bool
+    """From the cursors of campaigns."""
 
 
 class Haul(Struct):
@@ -72,7 +74,8 @@ class Claimer:
         rates = await Rates.lock(tx, context, plan.provider, owners, wait=arrivals is None)
         if rates is None:
             return Haul()
-        supply = Supply(tx, context, self._expansion, plan.lanes, arrivals or Arrivals(), rates.now)
+        expansion = self._expansion if plan.may_draw else None
+        supply = Supply(tx, context, expansion, plan.lanes, arrivals or Arrivals(), rates.now)
         haul = Haul(switches, visited=supply.visited, rests=dict.fromkeys(stopped, NEVER))
 
         await _Filling(tx, self, supply, plan, rates, haul).fill(lanes)

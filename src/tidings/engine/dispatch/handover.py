@@ -14,6 +14,7 @@ from tidings.engine.drafting import Draft
 from tidings.engine.orders import Order
 from tidings.engine.recent import Recent
 from tidings.engine.roster import Roster
+from tidings.model.category import Priority
 from tidings.model.delivery import Lane, lane_of
 from tidings.store.database import Transaction
 
@@ -22,10 +23,11 @@ _Kind = tuple[str, str | None]
 
 
 class Handover:
-    """For one transaction. If that runs again, its last run counts."""
+    """For one transaction. If that runs again, only the run that commits has hauls."""
 
     def __init__(self, claimer: Claimer, plans: list[Plan]) -> None:
         self.hauls: dict[int, Haul] = {}
+        """By claim."""
         self.lanes_used: dict[_Kind, set[str]] = {}
         self._claimer = claimer
         self._plans = plans
@@ -39,6 +41,10 @@ class Handover:
             if any(key in arrivals.by_lane or since < NONE_QUEUED for key, since in plan.lanes.items()):
                 hauls[plan.claim] = await self._claimer.claim(tx, plan, arrivals)
         tx.on_commit.append(lambda: self.hauls.update(hauls))
+
+    def withdraw(self) -> None:
+        """On SQLite a transaction still runs after its caller was canceled. It shall then claim nothing."""
+        self._plans = []
 
     def _arrivals(self, drafts: Sequence[Draft], roster: Roster) -> Arrivals:
         arrivals, closed = Arrivals(), set()
@@ -73,6 +79,7 @@ class Handovers:
         try:
             yield handover
         except BaseException:
+            handover.withdraw()
             for pump, plan in offers:
                 pump.end(plan, None)
             for kind in kinds:  # If claiming was at fault, it shall not fail the next try.
@@ -84,11 +91,14 @@ class Handovers:
             self._expected.put(kind, handover.lanes_used.get(kind, set()))
 
     def _offers(self, kinds: set[_Kind], orders: int) -> list[tuple[Pump, Plan]]:
+        expected = [lane_of(key) for key in {key for kind in kinds for key in self._expected.get(kind, ())}]
+        critical = all(lane.priority is Priority.CRITICAL for lane in expected)
         by_pump: dict[Pump, list[Lane]] = {}
-        for lane in map(lane_of, {key for kind in kinds for key in self._expected.get(kind, ())}):
+        for lane in expected:
             if pump := self._pump_for(lane):
                 by_pump.setdefault(pump, []).append(lane)
-        return [(pump, plan) for pump, lanes in by_pump.items() if (plan := pump.offer(lanes, orders))]
+        offers = [(pump, pump.offer(lanes, orders, critical=critical)) for pump, lanes in by_pump.items()]
+        return [(pump, plan) for pump, plan in offers if plan]
 
 
 def _kind(order: Order) -> _Kind:

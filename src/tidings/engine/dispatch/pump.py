@@ -31,7 +31,7 @@ _LARGEST_CLAIM = 384
 _SLOTS_PER_ORDER = 3
 """A user may have several devices."""
 
-_MOMENTS_MS = 2000
+_TOKEN_IS_NEAR_MS = 2000
 _STALE_SECONDS = 5
 """A claim that took longer to arrive, as after a freeze, may be another node's by now."""
 
@@ -66,6 +66,8 @@ class Pump:
         self._claim_ended = asyncio.Event()
         self._share = Share()
         self._rate_limited = False
+        self._may_draw = True
+        """Not after a claim has failed: a campaign that cannot be expanded must not stop all other work."""
         self._token_comes_at = 0.0
         self._rest_timer: asyncio.TimerHandle | None = None
 
@@ -95,14 +97,16 @@ class Pump:
         while running := [routine.task for routine in self.routines if routine.task]:
             await asyncio.wait(running)
 
-    def offer(self, lanes: Collection[Lane], orders: int) -> Plan | None:
-        """A claim on these lanes, if it would get ahead of no other. It must be ended with `end`."""
-        critical = all(lane.priority is Priority.CRITICAL for lane in lanes)
+    def offer(self, lanes: Collection[Lane], orders: int, *, critical: bool) -> Plan | None:
+        """A claim on these lanes, if it would get ahead of no other. It must be ended with `end`.
+
+        `critical` says that the transaction has only critical work. Any other may be slow, and so must not
+        sit on the slots that are kept for urgent work.
+        """
         slots, bulk = self._room()
-        # A slow transaction must not sit on the slots that are kept for urgent work.
-        slots = (
-            slots if critical else min(slots, bulk_slots(self.provider.settings.concurrency) - self._busy())
-        )
+        if not critical:
+            window = self.health.slots(self._context.clock.now())
+            slots -= max(1, window - bulk_slots(window))
         if slots < orders or self.health.failing or (self._rate_limited and not critical):
             return None
         since = dict.fromkeys((lane.key for lane in lanes), NONE_QUEUED)
@@ -162,15 +166,13 @@ class Pump:
         now, concurrency = self._context.clock.now(), self.provider.settings.concurrency
         if self.draining or self.recorder.doubtful_claims or self.switches.throttled_until > now:
             return 0, 0
-        slots, busy = self.health.slots(now), self._busy()
-        # A probe does not wait for the calls that still hang.
-        slots = (
-            min(slots + self.calls.count - busy, concurrency - busy) if self.health.failing else slots - busy
-        )
+        window, busy = self.health.slots(now), self._busy()
+        for_bulk = bulk_slots(window)
+        if self.health.failing:  # A probe does not wait for the calls that still hang.
+            window, for_bulk = min(window + self.calls.count, concurrency), bulk_slots(concurrency)
+        slots = min(window, 2 * concurrency - self.recorder.backlog) - busy
         bulk = self.calls.bulk_count + sum(plan.bulk_slots for plan, _ in self._under_way.values())
-        return min(slots, 2 * concurrency - busy - self.recorder.backlog), max(
-            0, bulk_slots(concurrency) - bulk
-        )
+        return slots, max(0, for_bulk - bulk)
 
     def _busy(self) -> int:
         """Slots that have a call, or that a claim under way may fill."""
@@ -181,7 +183,7 @@ class Pump:
 
     def _begin(self, slots: int, bulk: int, lanes: dict[str, int]) -> Plan:
         bulk = 0 if all(lane_of(key).urgent for key in lanes) else min(bulk, slots)
-        plan = Plan(self.provider, next(self._claims), slots, bulk, lanes, self._share)
+        plan = Plan(self.provider, next(self._claims), slots, bulk, lanes, self._share, self._may_draw)
         self._under_way[plan.claim] = plan, time.monotonic()
         self.recorder.open_claims[plan.claim] = 1
         return plan
@@ -191,6 +193,8 @@ class Pump:
         try:
             haul = await transaction
         finally:
+            if any(lane_of(key).campaign_id for key in plan.lanes):
+                self._may_draw = haul is not None
             self.end(plan, haul)
             self._give_back(plan, haul or Haul())
 
@@ -199,7 +203,7 @@ class Pump:
             if self._rest_timer:
                 self._rest_timer.cancel()
             self._rest_timer = asyncio.get_running_loop().call_later(rest + 0.001, self._main.wake)
-        if (wait := min(haul.rests.values(), default=NEVER)) <= _MOMENTS_MS:
+        if (wait := min(haul.rests.values(), default=NEVER)) <= _TOKEN_IS_NEAR_MS:
             self._token_comes_at = time.monotonic() + wait / 1000
         if any(since == NEVER and lane_of(key).campaign_id for key, since in haul.visited.items()):
             self._context.expand_campaigns()

@@ -33,7 +33,7 @@ class Recorder:
     ) -> None:
         self.routine = Routine(f"Provider {provider.name}", self._record)
         self.open_claims: Counter[int] = Counter()
-        """Those that it will settle or release, each with how many results (or one release) it awaits."""
+        """Each with how many results it awaits: one while it is under way, or awaits its release."""
         self.doubtful_claims: list[int] = []
         self._context = context
         self._provider = provider

@@ -23,6 +23,7 @@ NONE_QUEUED = NEVER - 1
 """As the time from which a lane has work: only new deliveries can be had."""
 
 _SMALLEST_DRAW = 32
+"""Moving a cursor costs several statements, however few it yields."""
 
 
 class Arrivals(Struct):
@@ -34,11 +35,13 @@ class Arrivals(Struct):
 
 
 class Supply:
+    """Without an `expansion` it draws from no cursor."""
+
     def __init__(
         self,
         tx: Transaction,
         context: Context,
-        expansion: Expansion,
+        expansion: Expansion | None,
         since: Mapping[str, int],
         arrivals: Arrivals,
         now: int,
@@ -72,7 +75,7 @@ class Supply:
         # New ones that are left over mark their lane as they enter the queue.
         self.visited[lane.key], room = NEVER, limit - len(found)
         new = self.arrivals.by_lane.get(lane.key) or await self._draw(lane, room)
-        return found + await self._candidates(new[:room]) if new else found
+        return (found + await self._candidates(new[:room])) if new else found
 
     async def save(self, claim: int, provider: str) -> None:
         if claimed := [delivery for delivery in self._queued if delivery.state == "sending"]:
@@ -81,7 +84,7 @@ class Supply:
             await self._context.ledger.add(self._tx, self._drawn)
 
     async def _draw(self, lane: Lane, count: int) -> list[tuple[Delivery, User | None]]:
-        if not lane.campaign_id or lane.provider:
+        if self._expansion is None or not lane.campaign_id or lane.provider:
             return []
         size = max(count, _SMALLEST_DRAW)
         expanded = await self._expansion.advance(self._tx, lane, size, self._now, wait=False)
