@@ -1,10 +1,14 @@
 """Compiled templates. A version never changes, so each is compiled once and then shared."""
 
+from collections import deque
+from contextlib import suppress
 from functools import partial
+from hashlib import sha256
+from weakref import WeakValueDictionary
 
 from tidings.config import Config
 from tidings.engine.recent import Recent
-from tidings.model.codec import decoder
+from tidings.model.codec import decoder, to_text
 from tidings.model.template import Layout, Template
 from tidings.store import templates
 from tidings.store.database import Transaction
@@ -15,6 +19,10 @@ class Catalog:
     def __init__(self, config: Config) -> None:
         self._config = config
         self._compiled: Recent[tuple[str, int], CompiledTemplate] = Recent(512)
+        self._by_source: WeakValueDictionary[bytes, CompiledTemplate] = WeakValueDictionary()
+        """Finds one whose version is not committed yet, for as long as anything holds it."""
+        self._prepared: deque[CompiledTemplate] = deque(maxlen=8)
+        """Holds the latest few until their first use. A large set must not crowd out those in use."""
         self.built_in: dict[tuple[str, int], CompiledTemplate] = {}
         """Those of Tidings' own messages, which are not stored."""
         self.critical: set[str] = set()
@@ -26,13 +34,23 @@ class Catalog:
             template, layouts, default_locale=config.default_locale, default_timezone=config.default_timezone
         )
 
+    def prepare(self, template: Template, layouts: dict[str, Layout]) -> tuple[str, str]:
+        """Checks it by compiling it. Returns both as they are to be stored. Any thread may call this."""
+        with suppress(TypeError, ValueError, RecursionError):
+            source = to_text(template), to_text(layouts)
+            if decoder(Template).decode(source[0]) == template:
+                self._prepared.append(self._from_source(*source))
+                return source
+        # A program gave values that JSON cannot hold or would change, and those are what must be checked.
+        self.compile(template, layouts)
+        return to_text(template), to_text(layouts)
+
     async def load(self, tx: Transaction, template_id: str, version: int) -> CompiledTemplate:
         compiled = self._compiled.get((template_id, version)) or self.built_in.get((template_id, version))
         if compiled is None:
             stored = await templates.load(tx, template_id, version)
             assert stored is not None, "versions are never deleted"
-            layouts = decoder(dict[str, Layout]).decode(stored.layouts)
-            compiled = self.compile(decoder(Template).decode(stored.document), layouts)
+            compiled = self._from_source(stored.document, stored.layouts)
             # Not sooner: if the version was written in this commit and that fails, its number is used again.
             tx.on_commit.append(partial(self._remember, template_id, version, compiled))
         return compiled
@@ -40,6 +58,13 @@ class Catalog:
     async def current(self, tx: Transaction, ids: set[str]) -> dict[str, tuple[int, CompiledTemplate]]:
         versions = await templates.current_versions(tx, ids)
         return {each: (version, await self.load(tx, each, version)) for each, version in versions.items()}
+
+    def _from_source(self, document: str, layouts: str) -> CompiledTemplate:
+        key = sha256((document + layouts).encode()).digest()
+        if (compiled := self._by_source.get(key)) is None:
+            template, frames = decoder(Template).decode(document), decoder(dict[str, Layout]).decode(layouts)
+            compiled = self._by_source[key] = self.compile(template, frames)
+        return compiled
 
     def _remember(self, template_id: str, version: int, compiled: CompiledTemplate) -> None:
         self._compiled.put((template_id, version), compiled)

@@ -1,16 +1,19 @@
 """Templates and layouts. Each change makes a new version, and notifications keep the one that they got."""
 
+import asyncio
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from functools import partial
 from typing import Any
 
 from tidings.engine.context import Context
 from tidings.engine.paging import numeric_position, page_of, position
+from tidings.engine.revising import Blame, Revised, Revision
 from tidings.engine.turns import Pace
-from tidings.model.channels import INBOX, channel_of
+from tidings.model.channels import INBOX
 from tidings.model.clock import to_datetime
-from tidings.model.codec import Given, decoder, parsed, to_canonical_json, to_text
-from tidings.model.errors import InvalidError, NotFoundError, TemplateError, TidingsError
+from tidings.model.codec import Given, decoder, parsed
+from tidings.model.errors import InvalidError, NotFoundError, TidingsError
 from tidings.model.limits import check_batch, check_data, check_id
 from tidings.model.requests import Paging
 from tidings.model.template import Layout, Template
@@ -19,7 +22,7 @@ from tidings.model.views import Page, TemplateSummary
 from tidings.store import templates
 from tidings.store.database import Transaction
 from tidings.store.templates import StoredTemplate
-from tidings.templates import check_layout, layouts_used
+from tidings.templates import check_layout
 from tidings.templates.flow import check_flow
 
 _MOST_VERSIONS = 2**31
@@ -30,11 +33,14 @@ _CHECK_WEIGHT = 2048
 class Templates:
     def __init__(self, context: Context) -> None:
         self._context = context
+        self._revising = asyncio.Lock()
 
     async def put(self, template_id: str, template: Mapping[str, Any]) -> TemplateSummary:
         """Checks it and stores a new version, unless it equals the current one."""
         checked = self.checked(template)
-        return _summary(await self._context.db.write(self._put, check_id(template_id, "id"), checked))
+        revised = await self._revise({check_id(template_id, "id"): checked}, {}, lambda _: nullcontext())
+        [stored] = (revised.written | revised.unchanged).values()
+        return _summary(stored)
 
     async def push(self, given: Given[TemplateSet]) -> Page[Pushed]:
         """Stores all of them or none. It also lists other templates that a changed layout gave a version."""
@@ -48,7 +54,11 @@ class Templates:
             await pace.before(_CHECK_WEIGHT)
             with _within("templates", check_id(template_id, "templates")):
                 checked[template_id] = self.checked(document)
-        return await self._context.db.write(self._push, checked, wanted.layouts)
+        revised = await self._revise(checked, wanted.layouts, partial(_within, "templates"))
+        pushed = [Pushed("layout", name, name in revised.layouts) for name in wanted.layouts]
+        for name, stored in sorted((revised.written | revised.unchanged).items()):
+            pushed.append(Pushed("template", name, name in revised.written, stored.version))
+        return Page(pushed)
 
     async def get(self, template_id: str, version: int | None = None) -> dict[str, Any]:
         """The document as it was put, with its `id` and `version`."""
@@ -81,7 +91,7 @@ class Templates:
         """Every template that uses it gets a new version."""
         checked = parsed(layout, Layout)
         check_layout(checked)
-        await self._context.db.write(self._push, {}, {check_id(layout_id, "id"): checked})
+        await self._revise({}, {check_id(layout_id, "id"): checked}, partial(_within, "templates"))
         return checked
 
     async def get_layout(self, layout_id: str) -> Layout:
@@ -102,56 +112,9 @@ class Templates:
         check_flow(template)
         return template
 
-    def _check_with_providers(self, template: Template) -> None:
-        routing = self._context.routing
-        sources = {"": template.content} | {
-            f"locales.{name}.": each for name, each in template.locales.items()
-        }
-        for provider in routing.providers.values():
-            channel, categories = channel_of(provider.route), provider.settings.categories
-            for at, contents in sources.items():
-                if channel in contents and (categories is None or template.category in categories):
-                    try:
-                        provider.check_content(contents[channel])
-                    except ValueError as error:
-                        raise TemplateError(at + channel, f"{error} (provider {provider.name!r})") from None
-
-    async def _put(self, tx: Transaction, template_id: str, template: Template) -> StoredTemplate:
-        await tx.lock("templates")
-        names = {check_id(name, "email.layout") for name in layouts_used(template)}
-        layouts = await templates.layouts(tx, names)
-        self._context.catalog.compile(template, layouts)
-        self._check_with_providers(template)
-        document, frames = to_text(template), to_text(layouts)
-        if version := (await templates.current_versions(tx, [template_id])).get(template_id):
-            current = await _stored(tx, template_id, version)
-            same = to_canonical_json(_template(current)) == to_canonical_json(template)
-            if same and current.layouts == frames:
-                return current
-        now = self._context.clock.now()
-        version = await templates.add_version(tx, template_id, document, frames, now)
-        return StoredTemplate(template_id, version, document, frames, now)
-
-    async def _push(
-        self, tx: Transaction, given: dict[str, Template], layouts: dict[str, Layout]
-    ) -> Page[Pushed]:
-        await tx.lock("templates")
-        before = await templates.layouts(tx, layouts)
-        changed = {name for name, layout in layouts.items() if before.get(name) != layout}
-        for name in sorted(changed):
-            await templates.put_layout(tx, name, layouts[name])
-        framed = {}
-        for name in await templates.current_with_layouts(tx) if changed else ():
-            template = _template(await _stored(tx, name, None))
-            if changed & layouts_used(template):
-                framed[name] = template
-        versions = await templates.current_versions(tx, [*framed, *given])
-        pushed = [Pushed("layout", name, name in changed) for name in layouts]
-        for name, template in sorted((framed | given).items()):
-            with _within("templates", name):
-                version = (await self._put(tx, name, template)).version
-            pushed.append(Pushed("template", name, version != versions.get(name), version))
-        return Page(pushed)
+    async def _revise(self, given: dict[str, Template], layouts: dict[str, Layout], blame: Blame) -> Revised:
+        async with self._revising:  # Two at once could each make the other start again.
+            return await Revision(self._context, given, layouts, blame).store()
 
 
 @contextmanager

@@ -1,8 +1,9 @@
 """Templates, their versions, and layouts."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from tidings.model.codec import decoder, to_text
 from tidings.model.template import Layout
@@ -27,6 +28,14 @@ async def load(tx: Transaction, template_id: str, version: int) -> StoredTemplat
     return StoredTemplate(*row) if row else None
 
 
+async def load_all(tx: Transaction, versions: Mapping[str, int]) -> list[StoredTemplate]:
+    sql = """
+        SELECT v.* FROM unnest(:rows) AS r(id text, version bigint)
+        CROSS JOIN template_versions v ON v.id = r.id AND v.version = r.version
+    """
+    return [StoredTemplate(*row) for row in await tx.fetch(sql, rows=list(versions.items()))]
+
+
 async def current_after(tx: Transaction, template_id: str, limit: int) -> list[StoredTemplate]:
     sql = """
         SELECT v.* FROM templates t JOIN template_versions v ON v.id = t.id AND v.version = t.version
@@ -35,9 +44,10 @@ async def current_after(tx: Transaction, template_id: str, limit: int) -> list[S
     return [StoredTemplate(*row) for row in await tx.fetch(sql, id=template_id, limit=limit)]
 
 
-async def current_with_layouts(tx: Transaction) -> list[str]:
-    return await tx.column("""
-        SELECT t.id FROM templates t JOIN template_versions v ON v.id = t.id AND v.version = t.version
+async def current_with_layouts(tx: Transaction) -> dict[str, int]:
+    return await tx.mapping("""
+        SELECT t.id, t.version FROM templates t
+        JOIN template_versions v ON v.id = t.id AND v.version = t.version
         WHERE v.layouts <> '{}'
     """)
 
@@ -52,26 +62,33 @@ async def versions_before(
     return [StoredTemplate(*row) for row in await tx.fetch(sql, id=template_id, version=version, limit=limit)]
 
 
-async def add_version(tx: Transaction, template_id: str, document: str, layouts: str, now: int) -> int:
-    latest = await tx.value("SELECT max(version) FROM template_versions WHERE id = :id", id=template_id)
-    version = int(latest or 0) + 1
+async def add_versions(
+    tx: Transaction, sources: Mapping[str, tuple[str, str]], now: int
+) -> dict[str, StoredTemplate]:
+    """Each source is a document and its layouts."""
+    latest = await tx.mapping(
+        """
+        SELECT r.id, (SELECT max(v.version) FROM template_versions v WHERE v.id = r.id)
+        FROM unnest(:rows) AS r(id text)
+        """,
+        rows=[(name,) for name in sources],
+    )
+    added = [StoredTemplate(name, (latest[name] or 0) + 1, *source, now) for name, source in sources.items()]
     await tx.execute(
-        "INSERT INTO template_versions VALUES (:id, :version, :document, :layouts, :now)",
-        id=template_id,
-        version=version,
-        document=document,
-        layouts=layouts,
-        now=now,
+        """
+        INSERT INTO template_versions SELECT * FROM unnest(:rows) AS r(
+            id text, version bigint, document text, layouts text, created_at bigint)
+        """,
+        rows=list(map(astuple, added)),
     )
     await tx.execute(
         """
-        INSERT INTO templates VALUES (:id, :version)
-        ON CONFLICT (id) DO UPDATE SET version = excluded.version
+        INSERT INTO templates SELECT * FROM unnest(:rows) AS r(id text, version bigint)
+        WHERE true ON CONFLICT (id) DO UPDATE SET version = excluded.version
         """,
-        id=template_id,
-        version=version,
+        rows=[(each.id, each.version) for each in added],
     )
-    return version
+    return {each.id: each for each in added}
 
 
 async def delete(tx: Transaction, template_id: str) -> bool:
@@ -84,12 +101,11 @@ async def layouts(tx: Transaction, ids: Collection[str]) -> dict[str, Layout]:
     return {layout_id: decoder(Layout).decode(document) for layout_id, document in rows}
 
 
-async def put_layout(tx: Transaction, layout_id: str, layout: Layout) -> None:
+async def put_layouts(tx: Transaction, changed: Mapping[str, Layout]) -> None:
     await tx.execute(
         """
-        INSERT INTO layouts VALUES (:id, :document)
-        ON CONFLICT (id) DO UPDATE SET document = excluded.document
+        INSERT INTO layouts SELECT * FROM unnest(:rows) AS r(id text, document text)
+        WHERE true ON CONFLICT (id) DO UPDATE SET document = excluded.document
         """,
-        id=layout_id,
-        document=to_text(layout),
+        rows=[(name, to_text(layout)) for name, layout in changed.items()],
     )

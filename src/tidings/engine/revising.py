@@ -1,0 +1,126 @@
+"""Stores templates and layouts, all or none.
+
+Compiling can take seconds, and a write transaction holds up every other writer on SQLite. So the new
+versions are worked out from a snapshot, and written only if what they were built on still stands.
+"""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+
+from msgspec import Struct
+
+from tidings.engine.context import Context
+from tidings.model.channels import channel_of
+from tidings.model.codec import decoder, to_canonical_json
+from tidings.model.errors import TemplateError
+from tidings.model.limits import check_id
+from tidings.model.template import Layout, Template
+from tidings.store import templates
+from tidings.store.database import Transaction
+from tidings.store.templates import StoredTemplate
+from tidings.templates import layouts_used
+
+Blame = Callable[[str], AbstractContextManager[None]]
+"""Given a template's id, it surrounds that template's checks."""
+
+
+class Revised(Struct):
+    layouts: set[str]
+    """Those that changed."""
+    written: dict[str, StoredTemplate]
+    unchanged: dict[str, StoredTemplate]
+
+
+class _Basis(Struct):
+    """What is stored of the things that a revision touches."""
+
+    layouts: dict[str, Layout]
+    versions: dict[str, int]
+
+
+class Revision:
+    def __init__(
+        self, context: Context, given: dict[str, Template], layouts: dict[str, Layout], blame: Blame
+    ) -> None:
+        self._context = context
+        self._given = given
+        self._layouts = layouts
+        self._blame = blame
+        self._layout_names = set(layouts)
+        for name, template in given.items():
+            with blame(name):
+                self._layout_names |= {check_id(each, "email.layout") for each in layouts_used(template)}
+
+    async def store(self) -> Revised:
+        """Every template that uses a changed layout gets a new version too."""
+        db = self._context.db
+        while True:
+            basis, current, names = await db.read(self._snapshot)
+            sources = await asyncio.to_thread(self._new_sources, basis, current)
+            written = await db.write(self._write, basis, names, sources)
+            if written is not None:
+                unchanged = {name: each for name, each in current.items() if name not in written}
+                return Revised(self._changed(basis.layouts), written, unchanged)
+
+    def _changed(self, stored: dict[str, Layout]) -> set[str]:
+        return {name for name, layout in self._layouts.items() if stored.get(name) != layout}
+
+    async def _basis(self, tx: Transaction, layout_names: set[str]) -> _Basis:
+        layouts = await templates.layouts(tx, layout_names)
+        framed = await templates.current_with_layouts(tx) if self._changed(layouts) else {}
+        return _Basis(layouts, framed | await templates.current_versions(tx, self._given))
+
+    async def _snapshot(self, tx: Transaction) -> tuple[_Basis, dict[str, StoredTemplate], set[str]]:
+        """With the current versions that may be replaced, and the names of all layouts that matter."""
+        names = set(self._layout_names)
+        basis = await self._basis(tx, names)
+        changed, current = self._changed(basis.layouts), {}
+        for stored in await templates.load_all(tx, basis.versions):
+            if stored.id in self._given:
+                current[stored.id] = stored
+            elif changed & (used := decoder(dict[str, Layout]).decode(stored.layouts).keys()):
+                current[stored.id] = stored
+                names.update(used)
+        basis.layouts |= await templates.layouts(tx, names - self._layout_names)
+        return basis, current, names
+
+    def _new_sources(self, basis: _Basis, current: dict[str, StoredTemplate]) -> dict[str, tuple[str, str]]:
+        """The document and the layouts of each template that needs a new version."""
+        layouts, sources = basis.layouts | self._layouts, {}
+        for name in sorted({*self._given, *current}):
+            stored = current.get(name)
+            before = decoder(Template).decode(stored.document) if stored else None
+            template = self._given.get(name, before)
+            assert template is not None
+            used = {each: layouts[each] for each in sorted(layouts_used(template)) if each in layouts}
+            with self._blame(name):
+                document, frames = self._context.catalog.prepare(template, used)
+                self._check_with_providers(template)
+            same_frames = stored and stored.layouts == frames
+            if not same_frames or to_canonical_json(before) != to_canonical_json(template):
+                sources[name] = document, frames
+        return sources
+
+    def _check_with_providers(self, template: Template) -> None:
+        sources = {"": template.content} | {
+            f"locales.{name}.": each for name, each in template.locales.items()
+        }
+        for provider in self._context.routing.providers.values():
+            channel, categories = channel_of(provider.route), provider.settings.categories
+            for at, contents in sources.items():
+                if channel in contents and (categories is None or template.category in categories):
+                    try:
+                        provider.check_content(contents[channel])
+                    except ValueError as error:
+                        raise TemplateError(at + channel, f"{error} (provider {provider.name!r})") from None
+
+    async def _write(
+        self, tx: Transaction, basis: _Basis, layout_names: set[str], sources: dict[str, tuple[str, str]]
+    ) -> dict[str, StoredTemplate] | None:
+        """None if someone else has changed the basis."""
+        await tx.lock("templates")
+        if await self._basis(tx, layout_names) != basis:
+            return None
+        await templates.put_layouts(tx, {name: self._layouts[name] for name in self._changed(basis.layouts)})
+        return await templates.add_versions(tx, sources, self._context.clock.now())
