@@ -1,4 +1,6 @@
-from support.scripted import DEAD
+from support.scripted import DEAD, TRANSIENT
+
+from tidings.model.message import Sent
 
 PHONE = {"platform": "fcm", "token": "ada-phone"}
 OLD = PHONE | {"last_seen": "2026-01-01T00:00:00Z"}
@@ -50,3 +52,16 @@ async def test_the_longest_unseen_device_makes_room(node):
     await node.tidings.users.add_device("ada", {"platform": "apns", "token": "AB12"})
 
     assert set(await tokens(node, "ada")) == {"ab12", *(each["token"] for each in more)}
+
+
+async def test_a_later_device_is_tried_again_without_the_first(node):
+    await node.tidings.users.add_device("ada", {"platform": "fcm", "token": "ada-tablet"})
+    node["push"].script(Sent(), TRANSIENT)
+    sent = await node.send(channels=["push"])
+    await node.run()
+    await node.run(minutes=5)
+
+    assert [(each.status, each.attempts) for each in await node.deliveries(sent)] == [
+        ("sent", 1),
+        ("sent", 2),
+    ]

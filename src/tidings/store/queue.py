@@ -20,6 +20,7 @@ from tidings.store.database import Transaction
 
 COLUMNS = ", ".join(f"q.{name}" for name in Delivery.__struct_fields__)
 _WIDTH = len(Delivery.__struct_fields__)
+_USER = Delivery.__struct_fields__.index("user_number")
 
 
 class Candidate(Struct, gc=False):
@@ -113,10 +114,12 @@ async def heads(tx: Transaction, lane: str, since: int, limit: int) -> list[tupl
 
 async def candidates(tx: Transaction, lane: str, since: int, limit: int) -> list[Candidate]:
     """Locks the next of a lane. `since` spares PostgreSQL the dead index entries at its head."""
+    # A user's row holds all their devices, so it is read only along with the first device's delivery.
+    once = "AND substr(q.id, length(q.id) - 1) = '-1'" if lane_of(lane).channel.uses_devices else ""
     rows = await tx.fetch(
         f"""
         SELECT {COLUMNS}, u.number, u.profile, u.devices, u.preferences, b.reason, o.choices FROM queue q
-        LEFT JOIN users u ON u.number = q.user_number
+        LEFT JOIN users u ON u.number = q.user_number {once}
         LEFT JOIN blocks b ON b.address_key = q.address_key
         LEFT JOIN address_opt_outs o ON o.address_key = q.address_key
         WHERE q.state = 'ready' AND q.lane = :lane AND q.due_at >= :since
@@ -126,13 +129,14 @@ async def candidates(tx: Transaction, lane: str, since: int, limit: int) -> list
         since=since,
         limit=limit,
     )
-    # A user comes once for each device, and is decoded only once.
     rows_by_user = {row[_WIDTH]: row for row in rows if row[_WIDTH]}
     owners = {number: users.from_row(row[_WIDTH:-2]) for number, row in rows_by_user.items()}
+    if missing := {row[_USER] for row in rows if row[_USER]} - owners.keys():
+        owners |= {user.number: user for user in await users.by_number(tx, missing)}
     return [
         Candidate(
             Delivery(*row[:_WIDTH]),
-            owners.get(row[_WIDTH]),
+            owners.get(row[_USER]),
             addresses.standing_from(row[-2], row[-1]) if row[-2] or row[-1] else CLEAN,
         )
         for row in rows
