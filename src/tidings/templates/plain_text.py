@@ -21,7 +21,6 @@ _ENTITY = re.compile(r"&#?\w{1,32};?")
 # In a link, `&copy=1` is a parameter.
 _ENTITY_IN_ATTRIBUTE = re.compile(r"&#?\w{1,32};")
 _HIDDEN = re.compile(r"display\s*+:\s*+none", re.IGNORECASE)
-_MAY_HIDE = re.compile("hidden|none", re.IGNORECASE)
 _SPACE = re.compile(r"[ \t\r\n\f\xa0]+")
 
 _VOID = {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr"}
@@ -63,7 +62,8 @@ class _Writer:
         if self._preformatted and text:
             self._write(text)
             return
-        text = _SPACE.sub(" ", text)
+        if "  " in text or not text.isprintable():
+            text = _SPACE.sub(" ", text)
         self._space |= text.startswith(" ")
         if words := text.strip(" "):
             self._write(words)
@@ -123,8 +123,10 @@ class _Elements:
             self.end("a")
         while tag in _ENDED_BY.get(self._open[-1][0], ()):
             self.end(self._open[-1][0])
-        attributes = _attributes(source) if tag in ("a", "img") or _MAY_HIDE.search(source) else {}
-        hidden = "hidden" in attributes or _HIDDEN.search(attributes.get("style", ""))
+        lowered = source.lower()
+        matters = tag in ("a", "img") or "hidden" in lowered or "none" in lowered
+        attributes = _attributes(source) if matters else {}
+        hidden = "hidden" in attributes or ("style" in attributes and _HIDDEN.search(attributes["style"]))
         seen = self._open[-1][1] and not hidden and tag not in ("svg", "template")
         self._open.append((tag, seen))
         self._counts[tag] += 1
@@ -148,7 +150,7 @@ def _attributes(source: str) -> dict[str, str]:
 
 
 def _decoded(source: str, entity: re.Pattern[str]) -> str:
-    return entity.sub(lambda found: html.unescape(found[0]), source)
+    return entity.sub(lambda found: html.unescape(found[0]), source) if "&" in source else source
 
 
 def without_tags(source: str) -> str:
@@ -160,12 +162,15 @@ def html_to_text(source: str) -> str:
     elements = _Elements(writer)
     position = 0
     for markup in _MARKUP.finditer(source):
-        elements.text(source[position : markup.start()])
-        position = markup.end()
-        if markup["end"]:
-            elements.end(markup["tag"].lower())
-        elif markup["tag"]:
-            elements.start(markup["tag"].lower(), markup["attributes"])
+        start, end = markup.span()
+        if start > position:
+            elements.text(source[position:start])
+        position = end
+        _, is_end, tag, attributes = markup.groups()
+        if is_end:
+            elements.end(tag.lower())
+        elif tag:
+            elements.start(tag.lower(), attributes)
     elements.text(source[position:])
     elements.end("a")
     return "".join(writer.words)
