@@ -2,11 +2,11 @@
 
 import pytest
 from support.node import eventually
-from support.scripted import Scripted
+from support.scripted import SETUP, Scripted
 
 from tidings.engine import routine
 from tidings.engine.campaign_drafting import Blueprint
-from tidings.model.message import Failure, Fault
+from tidings.model.message import Failure, Fault, Sent
 
 
 @pytest.mark.only("sqlite")
@@ -75,3 +75,28 @@ async def test_two_nodes_reach_each_device_of_two_platforms_once_across_a_pause(
 
     await eventually(finished)
     assert len(called()) == len(set(called())) == 901
+
+
+async def test_one_provider_for_two_platforms_reaches_each_device_once(start):
+    node = await (await start(sandbox={})).seed()
+    await node.add_users(
+        600, lambda i: {"devices": [{"platform": "apns" if i % 3 else "fcm", "token": f"{i:064x}"}]}
+    )
+    campaign = await node.campaign(channels=["push"])
+    await node.run()
+
+    view = await node.tidings.campaigns.get(campaign)
+    assert (view.status, view.counts["sent"], sum(view.counts.values())) == ("finished", 601, 601)
+
+
+async def test_the_next_provider_draws_the_rest_when_the_first_fails(start):
+    first, second = Scripted("email", "first", concurrency=40), Scripted("email", "second", concurrency=40)
+    first.answer = lambda _: Sent() if len(first.calls) < 300 else SETUP
+    node = await (await start(first, second)).seed()
+    await node.add_users(600)
+    campaign = await node.campaign()
+    await node.run()
+    await node.run(minutes=1)
+
+    assert (await node.tidings.campaigns.get(campaign)).status == "finished"
+    assert len({each.to for each in first.sent + second.sent}) == len(first.sent + second.sent) == 601

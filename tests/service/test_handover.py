@@ -4,10 +4,12 @@ import asyncio
 import threading
 from contextlib import asynccontextmanager
 
+import asyncpg
 import pytest
 from support.node import TEMPLATES, eventually
 from support.scripted import TRANSIENT, Scripted
 
+from tidings.engine import accepting
 from tidings.engine.dispatch.claiming import Claimer
 from tidings.engine.dispatch.pump import Pump
 from tidings.model.errors import UnavailableError
@@ -94,6 +96,21 @@ async def test_a_providers_rate_holds(start):
         await node.run()
 
         assert 1 <= len(node["sms"].calls) <= 5
+
+
+@pytest.mark.only("sqlite")
+async def test_a_stream_of_new_work_leaves_a_waiting_lane_its_share_of_the_rate(start):
+    node = await (await start(Scripted("sms", rate="10/s"))).seed()
+    await node.tidings.notifications.send_batch(batch(*[{"template": "sale"}] * 30))
+    await node.run()
+    node["sms"].calls.clear()
+    for _ in range(50):
+        node.clock.advance(milliseconds=112)
+        await node.send()
+        await node.send()
+        await node.run()
+
+    assert [call.priority.label for call in node["sms"].calls].count("low") >= 2
 
 
 async def test_a_pause_that_this_node_has_not_heard_of_holds(node, monkeypatch):
@@ -194,6 +211,23 @@ async def test_a_commit_whose_answer_was_lost_is_sent_once_and_costs_no_attempt(
     delivery = await node.delivery(again.notification_id)
     assert again.duplicate
     assert ([each.event for each in delivery.history], len(node["sms"].calls)) == (["sent"], 1)
+
+
+@pytest.mark.only("postgres")
+async def test_what_a_run_claimed_before_it_was_rolled_back_is_not_sent(node, monkeypatch):
+    async def no_templates(*_):
+        return {}
+
+    async def conflict(*_):
+        monkeypatch.setattr(node.tidings.context.catalog, "current", no_templates)
+        raise asyncpg.DeadlockDetectedError
+
+    async with only_handing_over(node, **SMS):
+        monkeypatch.setattr(accepting, "_store_deliveries", conflict)
+        [refusal] = await node.tidings.notifications.send_batch(batch(SMS))
+        await node.run()
+
+    assert (refusal.code, node["sms"].calls) == ("unknown_template", [])
 
 
 @pytest.mark.only("sqlite")
