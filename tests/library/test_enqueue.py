@@ -25,6 +25,12 @@ async def enqueue(connection, request):
     await connection.execute("SELECT tidings.enqueue($1)", json.dumps(request))
 
 
+async def accepted(node):
+    """The keys, oldest first. That of a sensitive notification is not shown."""
+    newest_first = (await node.tidings.notifications.list()).items
+    return [each.idempotency_key or each.template for each in reversed(newest_first)]
+
+
 async def test_from_psql_a_rollback_sends_nothing_and_a_commit_sends_once(node, database):
     def call(what):
         return f"SELECT tidings.enqueue('{json.dumps(ORDER | {'data': {'what': what}})}');"
@@ -78,6 +84,48 @@ async def test_what_a_slow_turn_has_no_time_for_stays_for_the_next(node, applica
     assert [message.content["text"] for message in node["sms"].sent] == ["Hello 0", "Hello 3", "Hello 4"]
     refusals = (await node.tidings.dead_letters.refusals()).items
     assert sorted(each.idempotency_key for each in refusals) == ["k1", "k2"]
+
+
+async def test_rows_are_accepted_by_priority_and_then_oldest_first(node, application, monkeypatch):
+    monkeypatch.setattr("tidings.engine.duties.outbox._CHUNK", 1)
+    monkeypatch.setattr(Outbox, "_limit", 1)
+    requests = {
+        **{f"bulk{i}": {"template": "sale", "channels": ["email"]} for i in range(6)},
+        "pushy": {"template": "sale", "channels": ["email"], "priority": "critical"},
+        "order1": {"priority": "transactional"},
+        "order2": {},
+        "code": {"template": "code", "data": {"code": 1}},
+        "slow": {"priority": "low"},
+        "raised": {"priority": "critical"},
+    }
+    for key, changes in requests.items():
+        await enqueue(application, ORDER | {"idempotency_key": key} | changes)
+
+    while await Outbox(node.tidings.context).run():
+        node.clock.advance(seconds=1)
+
+    assert await accepted(node) == [
+        "code",
+        "raised",
+        "order1",
+        "order2",
+        "pushy",
+        *list(requests)[:6],
+        "slow",
+    ]
+
+
+async def test_a_code_takes_along_the_earlier_row_that_creates_its_user(node, application):
+    ben = {"id": "ben", "phone": "+12025550144"}
+    await enqueue(application, ORDER | {"idempotency_key": "bulk", "priority": "low"})
+    await enqueue(application, ORDER | {"priority": "low", "user_id": None, "user": ben})
+    await enqueue(
+        application, {"idempotency_key": "code", "user_id": "ben", "template": "code", "data": {"code": 1}}
+    )
+
+    await Outbox(node.tidings.context).run()
+
+    assert await accepted(node) == ["k", "code"]
 
 
 async def test_a_code_that_waited_in_the_outbox_past_its_life_is_not_sent(node, application):

@@ -7,16 +7,69 @@ from tidings.model.limits import REQUEST_BYTES
 from tidings.model.outbox import Refusal
 from tidings.store.database import Row, Transaction
 
+Lane = tuple[str, str]
+"""A template, and the priority that was asked for. Each is empty if it is missing or unknown."""
+
+_NODES_AT_ONCE = 4
+
 
 async def any_waiting(tx: Transaction) -> bool:
     return tx.dialect == "postgres" and bool(await tx.value("SELECT id FROM outbox ORDER BY id LIMIT 1"))
 
 
-async def lock_oldest(tx: Transaction, limit: int) -> Sequence[Row]:
+async def lanes(tx: Transaction) -> list[Lane]:
+    """Those that hold rows. It reads one index entry for each."""
+    rows = await tx.fetch("""
+        WITH RECURSIVE lane AS (
+            (SELECT template, priority FROM outbox ORDER BY template, priority LIMIT 1)
+            UNION ALL
+            SELECT following.* FROM lane, LATERAL (
+                SELECT template, priority FROM outbox
+                WHERE (template, priority) > (lane.template, lane.priority)
+                ORDER BY template, priority LIMIT 1
+            ) following
+        )
+        SELECT * FROM lane
+    """)
+    return [(template, priority) for template, priority in rows]
+
+
+async def oldest(tx: Transaction, lanes: Sequence[Lane], limit: int) -> list[int]:
+    """Enough ids that `limit` are left when other nodes have locked theirs."""
+    # With = for BETWEEN, the planner may walk the primary key, past every row of the other lanes.
+    sql = """
+        SELECT head.id FROM unnest(:lanes) AS lane(template text, priority text), LATERAL (
+            SELECT id FROM outbox
+            WHERE template = lane.template AND priority BETWEEN lane.priority AND lane.priority
+            ORDER BY priority, id LIMIT :limit
+        ) head
+        ORDER BY head.id LIMIT :limit
+    """
+    return await tx.column(sql, lanes=lanes, limit=_NODES_AT_ONCE * limit)
+
+
+async def not_to_be_passed(tx: Transaction, ids: list[int], limit: int) -> list[int]:
+    """The earlier rows that change the users of `ids`, or replace their notifications."""
+    sql = """
+        SELECT earlier.id
+        FROM (SELECT user_id, max(id) AS id FROM outbox WHERE id = ANY(:ids) GROUP BY user_id) latest,
+        LATERAL (
+            SELECT id FROM outbox
+            WHERE keeps_place AND user_id = latest.user_id AND id < latest.id ORDER BY id LIMIT :limit
+        ) earlier
+        ORDER BY earlier.id LIMIT :limit
+    """
+    return await tx.column(sql, ids=ids, limit=_NODES_AT_ONCE * limit)
+
+
+async def lock_first(tx: Transaction, among: list[int], limit: int) -> Sequence[Row]:
     """The id, request and time of each, up to about one request's limit in bytes."""
-    sql = "SELECT id, octet_length(request) FROM outbox ORDER BY id LIMIT :limit FOR UPDATE SKIP LOCKED"
+    sql = """
+        SELECT id, octet_length(request) FROM outbox WHERE id = ANY(:ids)
+        ORDER BY id LIMIT :limit FOR UPDATE SKIP LOCKED
+    """
     ids, total = [], 0
-    for each, size in await tx.fetch(sql, limit=limit):
+    for each, size in await tx.fetch(sql, ids=among, limit=limit):
         if total < REQUEST_BYTES:
             ids.append(each)
             total += size

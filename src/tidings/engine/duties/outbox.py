@@ -1,6 +1,8 @@
 """Feeds what `tidings.enqueue` wrote to the one accept path. A refusal is kept, since its caller has gone."""
 
 import logging
+from collections import defaultdict
+from collections.abc import Sequence
 from functools import partial
 
 from msgspec import Struct
@@ -9,6 +11,8 @@ from msgspec.structs import replace
 from tidings.engine.accepting import TURN_SECONDS, accept
 from tidings.engine.duties.base import Chore
 from tidings.engine.orders import Order, key_of, order_from
+from tidings.engine.planning import priority_for
+from tidings.model.category import Priority
 from tidings.model.clock import to_datetime
 from tidings.model.codec import from_json
 from tidings.model.errors import TidingsError
@@ -17,7 +21,7 @@ from tidings.model.outbox import Refusal
 from tidings.model.requests import OWNER, NotificationRequest
 from tidings.model.views import Accepted
 from tidings.store import outbox
-from tidings.store.database import Transaction
+from tidings.store.database import Row, Transaction
 
 log = logging.getLogger("tidings")
 
@@ -37,7 +41,7 @@ class Outbox(Chore):
         return await outbox.any_waiting(tx)
 
     async def work(self, tx: Transaction, now: int) -> bool:
-        rows = await outbox.lock_oldest(tx, self._limit)
+        rows = await self._lock_most_urgent(tx)
         orders: dict[int, Order] = {}
         answers: dict[int, Accepted | TidingsError] = {}
         for row_id, text, enqueued_at in rows:
@@ -60,6 +64,25 @@ class Outbox(Chore):
             message = "%d enqueued notifications were refused. GET /v1/refusals says why."
             tx.on_commit.append(partial(log.warning, message, len(refusals)))
         return bool(rows)
+
+    async def _lock_most_urgent(self, tx: Transaction) -> Sequence[Row]:
+        """The oldest rows of one priority, so that a code does not share its turn with a bulk job."""
+        lanes = await outbox.lanes(tx)
+        templates = await self.context.catalog.current(tx, {template for template, _ in lanes})
+        by_priority: defaultdict[Priority, list[outbox.Lane]] = defaultdict(list)
+        for template, asked in lanes:
+            priority = Priority.LOW
+            if template in templates:
+                _, compiled = templates[template]
+                priority = priority_for(self.context, compiled.template.category, asked)
+            by_priority[priority].append((template, asked))
+        for priority in sorted(by_priority):
+            ids = await outbox.oldest(tx, by_priority[priority], self._limit)
+            if len(by_priority) > 1:
+                ids += await outbox.not_to_be_passed(tx, ids, self._limit)
+            if rows := await outbox.lock_first(tx, ids, self._limit):
+                return rows
+        return []
 
     def _order(self, text: str, enqueued_at: int) -> Order:
         request = from_json(text, NotificationRequest)
