@@ -93,6 +93,67 @@ async def test_an_undated_yes_is_consent_but_gives_way_to_any_no(start):
     assert not await gets_marketing(node, "ada")
 
 
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"id": "ada", "phone": "12", "choices": [NO]},
+        {"email": "ada@example.com", "timezone": 5, "choices": [NO | {"changed_at": "May"}]},
+        {"id": "ada", "choices": [{"category": "nope", "allowed": False}, NO]},
+    ],
+)
+async def test_a_refused_record_keeps_its_opt_out_and_nothing_else(node, record):
+    record |= {"name": "Changed"}
+    [refusal] = await node.tidings.imports.apply([record], dry_run=True)
+    assert await gets_marketing(node, "ada")
+
+    assert await outcomes(node, record) == [refusal.code]
+    assert not await gets_marketing(node, "ada")
+    assert (await node.tidings.users.get("ada")).name == "Ada"
+
+
+async def test_a_refused_record_makes_no_user_but_its_no_stays_with_the_address(node):
+    await outcomes(node, {"id": "ben", "email": "ben@example.com", "phone": "12", "choices": [NO]})
+    assert [each.id for each in (await node.tidings.imports.records()).items] == ["ada"]
+
+    await node.tidings.users.put("ben", {"email": "ben@example.com"})
+    assert not await gets_marketing(node, "ben")
+
+
+async def test_a_no_that_fits_no_one_user_stays_with_the_phone(node):
+    await node.tidings.users.put("sis", {"email": "sis@example.com", "phone": "+12025550143"})
+    await node.tidings.users.put("ben", {"email": "ben@example.com", "phone": "+12025550144"})
+    records = [{"phone": "+12025550143"}, {"email": "his-son@", "phone": "+12025550144"}]
+    results = await outcomes(node, *(each | {"choices": [NO]} for each in records))
+
+    assert results == ["ambiguous_user", "invalid_request"]
+    for user_id in ("ada", "sis", "ben"):
+        sent = await node.send("sale", user_id=user_id, channels=["sms"])
+        await node.run()
+        assert (await node.outcome(sent))[0] == "suppressed"
+        assert await gets_marketing(node, user_id)
+
+
+@pytest.mark.parametrize(
+    ("content", "still_gets_it"),
+    [
+        ("id,seats:number,unsubscribed\nada,many,yes\nnew,many,yes\n", False),
+        ("id,email,marketing\n42.0,ada@example.com,no\n", False),
+        ("id,unsubscribed_at\nada,01/02/2020\n", False),
+        ('{"id": "ada", "nmae": "A", "choices": [{"category": "marketing", "allowed": false}]}', False),
+        ("id,unsubscribed_at\nada,never\n", True),
+        ("id,name,marketing\nada,Roth,n,yes\n", True),
+    ],
+)
+async def test_a_row_that_cannot_be_read_keeps_a_clear_no(
+    node, users_command, tmp_path, content, still_gets_it
+):
+    (tmp_path / "list").write_text(content)
+
+    assert (await users_command("import", "list")).exit_code == 3
+    assert await gets_marketing(node, "ada") is still_gets_it
+    assert len((await node.tidings.imports.records()).items) == 1
+
+
 async def test_the_routes_import_and_page(node):
     http = await node.http()
     users = [{"id": 1, "topics": ["news"]}, {"id": 2, "choices": [{"category": "nope", "allowed": False}]}]

@@ -5,6 +5,7 @@ import pytest
 
 from tidings.model.errors import TidingsError
 from tidings.model.user_record import UserRecord
+from tidings.userfiles.columns import BadRow
 from tidings.userfiles.reading import UserFile
 
 INES = {"email": "ines@example.com", "name": "Roth, Inès"}
@@ -14,7 +15,7 @@ CLEAN = 'email,name\nines@example.com,"Roth, Inès"\n'
 def rows(content, **options):
     file = io.BytesIO(content.encode() if isinstance(content, str) else content)
     return [
-        (line, row.detail if isinstance(row, TidingsError) else row)
+        (line, row.problem.detail if isinstance(row, BadRow) else row)
         for line, row in UserFile(file, **options).rows
     ]
 
@@ -138,6 +139,29 @@ def test_a_doubtful_date_is_not_guessed():
         ("some_key", "01234", "01234"),
         ("some_key", "no", "no"),
         ("some_key", "1\u00a0500", 1500),
+        ("some_key", "12.0", 12),
+        ("some_key", "1.2E+01", 12),
+        ("some_key", "19.90", 19.9),
+        ("some_key", "１９．９", 19.9),
+        ("some_key", "-19,90", -19.9),
+        ("some_key", "1,5E-02", 0.015),
+        ("some_key", "1,234.50", 1234.5),
+        ("some_key", "1.234,50", 1234.5),
+        ("some_key", "1,234,567", 1234567),
+        ("some_key", "52.5200066", 52.5200066),
+        *[
+            ("some_key", text, text)
+            for text in (
+                "12E3",
+                "+12025550143",
+                "1234567890123456",
+                "192.168.100.200",
+                "1.2.3",
+                "1,2,3",
+                "2026-03-14",
+            )
+        ],
+        ("some_key:number", "1.2E+01", 12.0),
         ("some_key:text", "42", "42"),
         ("some_key:number", "1.234,50", 1234.5),
         ("attributes.some_key:boolean", "no", False),
@@ -150,4 +174,9 @@ def test_other_columns_are_attributes(title, text, value):
 
 def test_a_doubtful_number_is_not_guessed():
     assert "thousands or decimals" in cell("seats", "1.500")
+    for text in ("$12.50", "12,50 €", "10%", "(0.25)", "0.25-"):
+        assert "signs around it" in cell("balance", text)
+    assert "rounded" in cell("account", "4.47701E+11")
+    assert "number or text" in cell("code", "555 123 456")
+    assert "number or text" in rows('id,sizes\n1,"38,40"\n')[0][1]
     assert rows("id,weight\n1,1.234\n")[0][1]["attributes"] == {"weight": 1.234}

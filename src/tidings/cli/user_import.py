@@ -14,6 +14,7 @@ from tidings.model.errors import InvalidError, TidingsError, UnavailableError
 from tidings.model.limits import BATCH_ITEMS
 from tidings.model.user_record import Imported, UserRecord
 from tidings.userfiles.cells import DateOrder
+from tidings.userfiles.columns import BadRow
 from tidings.userfiles.reading import Row, UserFile
 
 _BATCH_BYTES = 2 * 1024 * 1024
@@ -72,6 +73,8 @@ class Report(Struct):
             f"{self.created:,} created, {self.updated:,} updated, {self.unchanged:,} unchanged, "
             f"{self.refused:,} refused."
         )
+        if self.refused:
+            lines.append("Of a refused row, only the opt-outs that can be read are taken.")
         if self.kept_opt_outs:
             lines.append(f"Opt-outs that stay although the file says yes: {self.kept_opt_outs:,}.")
         if self.dry_run:
@@ -104,15 +107,19 @@ async def run_import(importer: Importer, source: Source, *, dry_run: bool) -> Re
         task = progress.add_task("Checking" if dry_run else "Importing", total=source.size)
         try:
             for batch in _batches(source):
-                records = [record for _, record in batch if not isinstance(record, TidingsError)]
-                results = iter(await _patiently(importer, records, dry_run))
-                for last_line, record in batch:
-                    report.count(last_line, record if isinstance(record, TidingsError) else next(results))
+                results = await _patiently(importer, [_to_send(row) for _, row in batch], dry_run)
+                for (last_line, row), result in zip(batch, results, strict=True):
+                    report.count(last_line, row.problem if isinstance(row, BadRow) else result)
                 progress.update(task, completed=source.file.tell())
         except TidingsError as error:
             report.stopped = f"Stopped after line {last_line}: {error.detail} It is safe to run this again."
             output.note(f"Error: {report.stopped}")
     return report
+
+
+def _to_send(row: Given[UserRecord] | BadRow) -> Given[UserRecord]:
+    """No record has the field `unreadable`, so the service refuses a bad row too, and keeps its opt-outs."""
+    return row.remains | {"unreadable": True} if isinstance(row, BadRow) else row
 
 
 def _batches(source: Source) -> Iterator[list[Row]]:

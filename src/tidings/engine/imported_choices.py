@@ -4,10 +4,20 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from tidings.engine.preferences import Change
+from tidings.engine.context import Context
+from tidings.engine.preferences import Change, checked_change
 from tidings.model.category import MARKETING, Category
-from tidings.model.user import ANY, Choice, Choices, User, choice_key
+from tidings.model.user import ANY, Choice, Choices, PreferencesPatch, User, choice_key
+from tidings.model.user_record import ChoiceRecord
 from tidings.policy.consent import merged
+
+
+def checked_choice(context: Context, choice: ChoiceRecord) -> Change:
+    answer = {choice.channel or ANY: choice.allowed}
+    patch = PreferencesPatch(ANY, source=choice.source, changed_at=choice.changed_at)
+    if choice.category:
+        return checked_change(context, replace(patch, categories={choice.category: answer}))
+    return checked_change(context, replace(patch, channels=answer))
 
 
 def in_force(own: Choices, by_address: Iterable[Choices]) -> Choices:

@@ -1,6 +1,7 @@
 """Takes in and gives out whole users: profile, devices, topics and choices."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 from uuid import uuid4
 
@@ -9,9 +10,10 @@ from msgspec.structs import replace
 
 from tidings.engine.bulk import in_chunks
 from tidings.engine.context import Context
-from tidings.engine.imported_choices import with_choices
+from tidings.engine.imported_choices import checked_choice, with_choices
 from tidings.engine.matching import Matcher
 from tidings.engine.preferences import Change, checked_change
+from tidings.engine.refused_records import Refused, salvaged
 from tidings.engine.roster import Roster, differs, keys_by_channel
 from tidings.engine.user_checks import checked_fields
 from tidings.engine.user_records import page_of_records
@@ -21,7 +23,7 @@ from tidings.model.errors import InvalidError, TidingsError
 from tidings.model.limits import check_batch, check_id
 from tidings.model.requests import Paging
 from tidings.model.user import ANY, Choices, Device, PreferencesPatch, Profile, User, UserPatch
-from tidings.model.user_record import ChoiceRecord, Imported, UserRecord
+from tidings.model.user_record import Imported, UserRecord
 from tidings.model.views import Page
 from tidings.policy import consent
 from tidings.store import addresses, topics
@@ -35,18 +37,27 @@ class Imports:
     async def apply(
         self, records: Sequence[Given[UserRecord]], *, dry_run: bool = False
     ) -> list[Imported | TidingsError]:
-        """Creates or updates up to 1,000 users. Nothing is removed, and no opt-out is lifted."""
+        """Creates or updates up to 1,000 users. Nothing is removed, and no opt-out is lifted.
+
+        Of a record that is refused, only the opt-outs are stored.
+        """
         transact = self._context.db.read if dry_run else self._context.db.chore
         return await in_chunks(
             records,
             "users",
-            lambda record: _checked(self._context, parsed(record, UserRecord)),
+            self._entry,
             lambda entries: transact(_import, self._context, entries, dry_run),
         )
 
     async def records(self, paging: Given[Paging] | None = None) -> Page[UserRecord]:
         """All users, oldest first. Each page is a short read of its own."""
         return await self._context.db.read(page_of_records, self._context, parsed(paging or {}, Paging))
+
+    def _entry(self, record: Given[UserRecord]) -> "_Entry | Refused":
+        try:
+            return _checked(self._context, parsed(record, UserRecord))
+        except TidingsError as refusal:
+            return salvaged(self._context, record, refusal)
 
 
 class _Entry(Struct, gc=False):
@@ -80,7 +91,7 @@ def _checked(context: Context, record: UserRecord) -> _Entry:
         check_batch(len(record.topics), "topics")
         entry.topics = [check_id(topic, "topics") for topic in record.topics]
     if record.choices:
-        entry.choices = [checked_change(context, _as_patch(choice)) for choice in record.choices]
+        entry.choices = [checked_choice(context, choice) for choice in record.choices]
     if record.quiet_hours:
         change = checked_change(context, PreferencesPatch(ANY, quiet_hours=record.quiet_hours))
         entry.quiet_hours = change.quiet_hours or None
@@ -100,21 +111,11 @@ def _sparing(profile: Profile, patch: UserPatch) -> UserPatch:
     return replace(patch, name=patch.name or profile.name or patch.name, attributes=attributes)
 
 
-def _as_patch(choice: ChoiceRecord) -> PreferencesPatch:
-    answer = {choice.channel or ANY: choice.allowed}
-    patch = PreferencesPatch(ANY, source=choice.source, changed_at=choice.changed_at)
-    return (
-        replace(patch, categories={choice.category: answer})
-        if choice.category
-        else replace(patch, channels=answer)
-    )
-
-
 async def _import(
-    tx: Transaction, context: Context, entries: list[_Entry], dry_run: bool
+    tx: Transaction, context: Context, entries: list[_Entry | Refused], dry_run: bool
 ) -> list[Imported | TidingsError]:
     ids = {str(entry.patch.id) for entry in entries if entry.patch.id}
-    tokens = [device.token for entry in entries for device in entry.devices]
+    tokens = [device.token for entry in entries if isinstance(entry, _Entry) for device in entry.devices]
     sought = [key for e in entries if not e.patch.id for key in keys_by_channel(context, e.patch).values()]
     roster = await (Roster.read if dry_run else Roster.lock)(tx, context, ids, tokens, sought)
     chunk = _Chunk(context, roster, matching=bool(sought))
@@ -122,13 +123,12 @@ async def _import(
     results: list[Imported | TidingsError] = []
     for entry in entries:
         try:
-            results.append(chunk.add(entry))
+            results.append(chunk.add(entry) if isinstance(entry, _Entry) else chunk.refuse(entry))
         except TidingsError as refusal:
-            results.append(refusal)
+            opt_outs = [change for change in entry.choices if not any(change.answers.values())]
+            results.append(chunk.refuse(Refused(refusal, entry.patch, opt_outs)))
     if not dry_run:
-        await roster.save()
-        if chunk.new_subscriptions:
-            await topics.add(tx, chunk.new_subscriptions)
+        await chunk.save(tx)
     return results
 
 
@@ -142,13 +142,14 @@ class _Chunk:
         self._matcher = Matcher() if matching else None
         self._opt_outs: dict[int, Choices] = {}
         self._subscriptions: set[tuple[str, str]] = set()
-        self.new_subscriptions: set[tuple[str, int]] = set()
+        self._new_subscriptions: set[tuple[str, int]] = set()
+        self._refused_addresses: dict[int, Choices] = {}
         for user in roster.users.values() if matching else ():
             self._note(user)
 
-    async def load(self, tx: Transaction, entries: list[_Entry]) -> None:
+    async def load(self, tx: Transaction, entries: list[_Entry | Refused]) -> None:
         known = self._roster.users.values()
-        if any(entry.topics for entry in entries):
+        if any(isinstance(entry, _Entry) and entry.topics for entry in entries):
             ids = {user.number: user.profile.id for user in known}
             self._subscriptions = {(topic, ids[number]) for topic, number in await topics.of_users(tx, ids)}
         if any(entry.choices for entry in entries) or any(user.preferences.choices for user in known):
@@ -178,10 +179,37 @@ class _Chunk:
         joined = [topic for topic in entry.topics if (topic, user_id) not in self._subscriptions]
         for topic in joined:
             self._subscriptions.add((topic, user_id))
-            self.new_subscriptions.add((topic, user.number))
+            self._new_subscriptions.add((topic, user.number))
         if was is None:
             return Imported(user_id, "created", kept_opt_out)
         return Imported(user_id, "updated" if joined or differs(was, user) else "unchanged", kept_opt_out)
+
+    def refuse(self, entry: Refused) -> TidingsError:
+        """Its opt-outs go to its user, if there is one already, and to its addresses."""
+        keys = keys_by_channel(self._context, entry.patch)
+        user_id = entry.patch.id or None
+        if self._matcher and entry.may_match and not user_id:
+            with suppress(TidingsError):  # Several have the address, whose opt-outs hold for them all.
+                user_id = self._matcher.match(keys)
+        if user_id and entry.choices and (user := self._roster.users.get(str(user_id))):
+            self._roster.put(self._with_choices(user, user, entry.choices)[0])
+        nobody = User(0, Profile(""))
+        for change in entry.choices:
+            nobody = change.applied(nobody, self._now)
+        if opt_outs := consent.marketing_opt_outs(
+            nobody.preferences.choices, self._context.config.categories
+        ):
+            for key in keys.values():
+                merged = consent.merged(self._opt_outs.get(key, {}), opt_outs)
+                self._opt_outs[key] = self._refused_addresses[key] = merged
+        return entry.refusal
+
+    async def save(self, tx: Transaction) -> None:
+        if self._refused_addresses:  # First, since saving the roster adds to what is stored.
+            await addresses.save_opt_outs(tx, self._refused_addresses)
+        await self._roster.save()
+        if self._new_subscriptions:
+            await topics.add(tx, self._new_subscriptions)
 
     def _note(self, user: User) -> None:
         if self._matcher:

@@ -22,13 +22,24 @@ TOTALS_LABEL = re.compile(
 # What a spreadsheet would run, and what reading would otherwise trim, unwrap or refuse.
 _NEEDS_APOSTROPHE = re.compile(rf"[=+\-@＝＋－＠'#\s]|(?:{MANGLED_ID.pattern}|{TOTALS_LABEL.pattern})\Z")
 _TEXT_FORMULA = re.compile(r'="([^"]*)"')
-_PLAIN_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,14}|-?(?:0|[1-9][0-9]{0,8})\.[0-9]{0,5}[1-9]")
-_GROUPED_NUMBER = re.compile(
-    r"([+-]?[0-9]{1,3}(?:([ ,.'’\u00a0\u202f])[0-9]{3})(?:\2[0-9]{3})*)(?:(?!\2)[.,]([0-9]+))?"
+_PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,14}")
+_ORNAMENTS = "$€£¥₹%()- \u00a0\u202f"
+"""What a spreadsheet's formats for money, percentages and accounts put around a number."""
+_FULL_WIDTH = str.maketrans("０１２３４５６７８９．，－", "0123456789.,-")
+_LIKE_A_NUMBER = re.compile(rf"[\d.,'’Ee+\u2212．，－{re.escape(_ORNAMENTS)}]{{1,80}}")
+_NUMBER = re.compile(
+    r"(?P<sign>[+\u2212-]?)"
+    r"(?P<whole>[0-9]{1,18}|[0-9]{1,3}(?P<mark>[ ,.'’\u00a0\u202f])[0-9]{3}(?:(?P=mark)[0-9]{3}){0,4}?)"
+    r"(?:(?!(?P=mark))[.,](?P<fraction>[0-9]{1,40}))?"
+    r"(?:[Ee](?P<exponent>[+-][0-9]{1,2}))?"
 )
-_UNGROUPED_NUMBER = re.compile(r"([+-]?[0-9]{1,18})(?:[.,]([0-9]+))?")
-_ONE_MARK_OR_THE_OTHER = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
-_SPREADSHEET_GROUPS = re.compile(r"-?[1-9][0-9]{0,2}(?:[\u00a0\u202f][0-9]{3}){1,2}")
+# Codes with a leading zero, phone numbers, ids that a float would round, and IP addresses.
+_NO_QUANTITY = re.compile(r"-?0[0-9]|\+[0-9 ]+\Z|-?[0-9]{16}|[0-9]+(?:\.[0-9]+){3}\Z")
+_NUMBER_OR_TEXT = re.compile(r"[0-9]+(?:(?: [0-9]{3})+|(?:\.[0-9]{3}){2})")
+_PAIR = re.compile(r"-?[0-9]+,(?![0-9]{3}\Z)[0-9]+")
+_ONE_MARK_OR_THE_OTHER = re.compile(r"[+\u2212-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+_ROUNDED_FROM = 11
+"""From this power of ten, a spreadsheet shortens a number without being asked."""
 _YEAR_FIRST = re.compile(r"[0-9]{4}")
 _DOTTED_DATE = re.compile(r"[0-9]{1,2}\.[0-9]{1,2}\.")
 
@@ -60,15 +71,25 @@ def _needs_apostrophe(text: str) -> bool:
 
 
 def natural(text: str, decimal_point: bool = True) -> Any:
-    """A boolean, or a number if it prints as it was written. So a postcode keeps its leading zero."""
-    if not text[-1:].isdigit():
+    """A boolean, a number in any format, or else text: so is a postcode with a zero, or a long id."""
+    if _PLAIN_INTEGER.fullmatch(text):
+        return int(text)
+    if not _LIKE_A_NUMBER.fullmatch(text):
         return _BOOLEANS.get(text.lower(), text)
-    _refuse_doubtful_mark(text, decimal_point)
-    if _SPREADSHEET_GROUPS.fullmatch(text):
-        return number(text, decimal_point)
-    if _PLAIN_NUMBER.fullmatch(text) and not text.removeprefix("-").startswith("0.0000"):
-        return float(text) if "." in text else int(text)
-    return text
+    digits = text.translate(_FULL_WIDTH)
+    if _NO_QUANTITY.match(digits):
+        return text
+    if not _NUMBER.fullmatch(digits):
+        if _NUMBER.fullmatch(digits.strip(_ORNAMENTS)):
+            raise ValueError(
+                f"{text!r} is a number with signs around it. "
+                "Save it plain, or end the column's name with :text."
+            )
+        return text
+    if _NUMBER_OR_TEXT.fullmatch(digits) or (decimal_point and _PAIR.fullmatch(digits)):
+        raise ValueError(f"{text!r} may be a number or text. End the column's name with :number or :text.")
+    value = number(digits, decimal_point)
+    return int(value) if value == int(value) else value
 
 
 def yes_or_no(text: str) -> bool:
@@ -88,14 +109,18 @@ def _refuse_doubtful_mark(text: str, decimal_point: bool) -> None:
 
 def number(text: str, decimal_point: bool) -> int | float:
     """`decimal_point` says that a lone point surely parts decimals."""
+    text = text.translate(_FULL_WIDTH)
     _refuse_doubtful_mark(text, decimal_point)
-    if ungrouped := _UNGROUPED_NUMBER.fullmatch(text):
-        whole, fraction = ungrouped.groups()
-    elif len(text) < 40 and (grouped := _GROUPED_NUMBER.fullmatch(text)):
-        whole, fraction = grouped[1].replace(grouped[2], ""), grouped[3]
-    else:
+    if not (parts := _NUMBER.fullmatch(text)):
         raise ValueError(f"{text!r:.40} is not a number.")
-    return float(f"{whole}.{fraction}") if fraction else int(whole)
+    sign = "-" if parts["sign"] in ("-", "\u2212") else ""
+    whole, fraction = parts["whole"].replace(parts["mark"] or ",", ""), parts["fraction"] or ""
+    exponent = int(parts["exponent"] or 0)
+    if exponent >= _ROUNDED_FROM and exponent > len(fraction):
+        raise ValueError(
+            f"a spreadsheet has rounded this to {text}. Format the column as text and export again."
+        )
+    return float(f"{sign}{whole}.{fraction}e{exponent}") if fraction or exponent else int(sign + whole)
 
 
 def json_value(text: str) -> Any:

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
 from difflib import get_close_matches
 from functools import partial
 from typing import Any, Literal
@@ -9,7 +11,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from tidings.model.category import MARKETING
-from tidings.model.errors import InvalidError
+from tidings.model.errors import InvalidError, TidingsError
 from tidings.userfiles import cells
 from tidings.userfiles.cells import DateOrder
 
@@ -37,10 +39,18 @@ _FIELDS = {each: name for name, rest in _SPELLINGS.items() for each in (name.rep
 _GROUPS = ("attributes", "addresses", "devices", "channels", "categories")
 _JSON_FIELDS = ("attributes", "addresses", "devices", "choices", "quiet_hours")
 _CONSENT_FIELDS = ("unsubscribed", "unsubscribed_at", "consent_at", "consent_source")
+WHO_AND_CHOICES = ("id", "email", "phone", "addresses", "choices")
+_CHOICE_GROUPS = ("channels", "categories", "consent")
 _ABOUT_CONSENT = re.compile(
     r"unsub|opt(ed)?(in|out)(?!g)|consent|subscribed|donot|suppress|marketing|newsletter"
 )
 _TYPED = re.compile(r"(.*?)\s*:\s*(text|number|boolean|date|json)", re.IGNORECASE | re.DOTALL)
+
+
+class BadRow(Struct):
+    problem: TidingsError
+    remains: dict[str, Any] = {}
+    """What could be read of it, which may hold an opt-out."""
 
 
 class Column(Struct, frozen=True):
@@ -99,6 +109,24 @@ class Header:
         if groups:
             _add_groups(record, groups)
         return record
+
+    def remains(self, row: Sequence[str]) -> dict[str, Any]:
+        """Of a row that makes no record: whom it is about and their choices, as far as they can be read."""
+        if any(map(str.strip, row[len(self.columns) :])):
+            return {}  # Its cells may have slipped under other columns.
+        kept = [""] * len(self.columns)
+        for position, (column, cell) in enumerate(zip(self.columns, row, strict=False)):
+            if column and (column.group or column.key) in WHO_AND_CHOICES + _CHOICE_GROUPS:
+                kept[position] = cell.encode(errors="replace").decode()
+                try:
+                    self.record([""] * position + [kept[position]])
+                except InvalidError:
+                    # A doubtful date of leaving still says that they have left.
+                    left = column.key == "unsubscribed_at" and re.search("[1-9]", cell)
+                    kept[position] = datetime.now(UTC).isoformat() if left else ""
+        with suppress(InvalidError):
+            return self.record(kept)
+        return {}
 
 
 def _stray_cell(position: int) -> InvalidError:

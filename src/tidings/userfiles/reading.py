@@ -7,13 +7,14 @@ from typing import Any, BinaryIO
 
 from tidings.model.codec import from_json
 from tidings.model.errors import InvalidError, TidingsError
+from tidings.model.limits import check_data
 from tidings.model.user_record import UserRecord
 from tidings.userfiles.cells import DateOrder
-from tidings.userfiles.columns import Column
+from tidings.userfiles.columns import WHO_AND_CHOICES, BadRow, Column
 from tidings.userfiles.lines import check_decoded, encoding_of, numbered_lines
 from tidings.userfiles.table import Table
 
-Row = tuple[int, UserRecord | dict[str, Any] | TidingsError]
+Row = tuple[int, UserRecord | dict[str, Any] | BadRow]
 """The line on which it starts, and its record or what is wrong with it."""
 
 
@@ -53,4 +54,14 @@ def _json_rows(lines: Iterator[tuple[int, str]]) -> Iterator[Row]:
             if line.strip():
                 yield number, from_json(line, UserRecord)
         except TidingsError as refusal:
-            yield number, refusal
+            yield number, BadRow(refusal, _remains(line))
+
+
+def _remains(line: str) -> dict[str, Any]:
+    try:
+        fields = from_json(line.encode(errors="replace"), dict[str, Any])
+        remains = {name: fields[name] for name in WHO_AND_CHOICES if name in fields}
+        check_data(remains, "")  # Or it could get its whole batch refused.
+    except TidingsError:
+        return {}
+    return remains

@@ -9,7 +9,7 @@ from typing import Any
 
 from tidings.model.errors import InvalidError, TidingsError
 from tidings.userfiles.cells import TOTALS_LABEL, DateOrder
-from tidings.userfiles.columns import Header, finds_users, is_known
+from tidings.userfiles.columns import BadRow, Header, finds_users, is_known
 from tidings.userfiles.lines import LONGEST_ROW, check_decoded
 
 _SEPARATORS = ",;\t|"
@@ -37,7 +37,7 @@ class Table:
         except TidingsError as error:
             raise InvalidError(f"line {number}", error.detail) from None
 
-    def __iter__(self) -> Iterator[tuple[int, dict[str, Any] | TidingsError]]:
+    def __iter__(self) -> Iterator[tuple[int, dict[str, Any] | BadRow]]:
         for number, row in self._rows:
             try:
                 if isinstance(row, TidingsError):
@@ -45,7 +45,7 @@ class Table:
                 if record := self._record(row):
                     yield number, record
             except TidingsError as refusal:
-                yield number, refusal
+                yield number, BadRow(refusal, self.header.remains(row) if isinstance(row, list) else {})
 
     def _record(self, row: list[str]) -> dict[str, Any] | None:
         text, titles = "".join(row), self.header.titles

@@ -1,0 +1,79 @@
+"""What still counts of a refused record: a no is not lost because the phone number beside it is bad."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from msgspec import UNSET, Struct
+from msgspec.structs import asdict, replace
+
+from tidings.engine.context import Context
+from tidings.engine.imported_choices import checked_choice
+from tidings.engine.preferences import Change
+from tidings.engine.user_checks import checked_fields
+from tidings.model.codec import parsed
+from tidings.model.errors import TidingsError
+from tidings.model.limits import BATCH_ITEMS, check_id
+from tidings.model.user import UserPatch
+from tidings.model.user_record import ChoiceRecord, UserRecord
+
+
+class Refused(Struct, gc=False):
+    refusal: TidingsError
+    patch: UserPatch
+    """The id and the addresses, as far as they are valid."""
+    choices: Sequence[Change]
+    """Only those that say no."""
+    may_match: bool = True
+    """Not if the email is bad: only that tells two people apart who share a phone."""
+
+
+class _Unchecked(Struct):
+    id: Any = None
+    email: Any = None
+    phone: Any = None
+    addresses: Any = None
+    choices: Any = None
+
+
+def salvaged(context: Context, record: object, refusal: TidingsError) -> Refused:
+    """Raises `refusal` if the record holds no opt-out."""
+    try:
+        given = parsed(asdict(record) if isinstance(record, UserRecord) else record, _Unchecked)
+    except TidingsError:
+        raise refusal from None
+    choices = given.choices[:BATCH_ITEMS] if isinstance(given.choices, list | tuple) else ()
+    if not (opt_outs := [change for each in choices if (change := _opt_out(context, each))]):
+        raise refusal
+    patch = _valid_identity(context, given)
+    return Refused(refusal, patch, opt_outs, may_match=bool(patch.email or not given.email))
+
+
+def _opt_out(context: Context, choice: object) -> Change | None:
+    """If its date or source is what is wrong, it counts without them."""
+    fields = asdict(choice) if isinstance(choice, ChoiceRecord) else choice
+    if not isinstance(fields, dict) or fields.get("allowed") is not False:
+        return None
+    for each in (fields, {name: fields.get(name) for name in ("allowed", "category", "channel")}):
+        with suppress(TidingsError):
+            return checked_choice(context, parsed(each, ChoiceRecord))
+    return None
+
+
+def _valid_identity(context: Context, given: _Unchecked) -> UserPatch:
+    def valid(**field: Any) -> UserPatch:
+        with suppress(TidingsError):
+            return checked_fields(context, parsed(field, UserPatch))
+        return UserPatch()
+
+    others = given.addresses if isinstance(given.addresses, dict) else {}
+    addresses: dict[str, str | None] = {}
+    for name in others.keys() & context.routing.channels:
+        addresses |= valid(addresses={name: others[name]}).addresses or {}
+    patch = UserPatch(
+        email=valid(email=given.email).email, phone=valid(phone=given.phone).phone, addresses=addresses
+    )
+    user_id = valid(id=given.id).id
+    with suppress(TidingsError):
+        patch = replace(patch, id=UNSET if user_id is UNSET else check_id(user_id, "id"))
+    return patch
