@@ -1,5 +1,7 @@
 """The `tidings` command."""
 
+import atexit
+import gc
 import io
 import sys
 from typing import Annotated, Any
@@ -99,4 +101,5 @@ app.add_typer(db.app, name="db")
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
+    atexit.register(gc.freeze)  # Or Python searches every loaded module for garbage before it exits.
     app()

@@ -48,7 +48,10 @@ def status(word: str) -> "Text":
 
 
 def say(*parts: object) -> None:
-    _console().print(*map(styled, parts), soft_wrap=True)
+    if all(isinstance(part, str) for part in parts):  # Loading rich takes longer than a call to the service.
+        print(*map(plain, parts), flush=True)
+    else:
+        _console().print(*map(styled, parts), soft_wrap=True)
 
 
 def heading(text: str) -> None:

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import random
+import ssl
 import time
 from typing import Any
 
@@ -28,7 +29,9 @@ def settings(url: str | None, api_key: str | None, timeout: float) -> dict[str, 
     if not url.startswith(("http://", "https://")):
         raise ConfigError(f'The URL of Tidings must look like "{DEFAULT_URL}", got {url!r}.')
     headers = {"authorization": f"Bearer {key}".encode(), "content-type": b"application/json"}
-    return {"base_url": url, "headers": headers, "timeout": timeout}
+    # Loading the trusted certificates is slow. Plain HTTP needs none, so its context trusts nobody.
+    verify = url.startswith("https://") or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    return {"base_url": url, "headers": headers, "timeout": timeout, "verify": verify}
 
 
 class Tries:
@@ -43,7 +46,9 @@ class Tries:
             query = {
                 name: value for name, value in to_plain(request.query or {}).items() if value is not None
             }
-            self.message = http.build_request(request.method, request.path, content=body, params=query)
+            # A relative URL, and even an empty query, would each have the URL parsed once more.
+            url = f"{http.base_url}".rstrip("/") + request.path
+            self.message = http.build_request(request.method, url, content=body, params=query or None)
         except (TypeError, UnicodeError, RecursionError, httpx2.InvalidURL) as error:
             raise InvalidError(None, f"The request cannot be sent as JSON: {error}") from None
 
