@@ -54,7 +54,6 @@ class Worker:
         self._prompt: list[Duty] = [
             Releasing(context),
             Stepping(context),
-            Digesting(context),
             expanding,
             Counting(context),
             Outbox(context),
@@ -66,6 +65,7 @@ class Worker:
             Clearing(context),
             Erasing(context),
             Trimming(context),
+            Digesting(context),
             Parked(context),
             Retaining(context),
             Forgetting(context),
