@@ -33,9 +33,12 @@ async def accept_in_turns(
 ) -> Answers:
     """Takes more transactions when rendering is slow, so that other writes get in between."""
     answers: Answers = []
+    urgent = write == context.db.urgent
     while len(answers) < len(orders):
         rest = orders[len(answers) :]
-        with context.handovers.around(rest) if context.handovers else nullcontext() as handover:
+        with (
+            context.handovers.around(rest, urgent=urgent) if context.handovers else nullcontext() as handover
+        ):
             answers += await write(accept, context, rest, TURN_SECONDS, handover)
     return answers
 

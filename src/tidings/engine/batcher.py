@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Sequence
 from typing import Generic, TypeVar
 
 from tidings.engine.routine import Routine
@@ -17,7 +17,8 @@ Result = TypeVar("Result")
 class Batcher(Generic[Item, Result]):
     """`write` answers each item with its result or its refusal. Sizes are in units of an ordinary item.
 
-    With `overlap`, enough items start a second batch while the first waits for the database.
+    With `subject_of`, enough items start a second batch while the first waits for the database. Items with
+    the same subject are still written in order.
     """
 
     def __init__(
@@ -26,14 +27,16 @@ class Batcher(Generic[Item, Result]):
         *,
         size: int = 200,
         backlog: int = 20_000,
-        overlap: bool = False,
+        subject_of: Callable[[Item], Hashable] | None = None,
     ) -> None:
         self._write = write
         self._size = size
         self._room = backlog
         self._waiting: deque[tuple[Item, int, asyncio.Future[Result]]] = deque()
         self._routine = Routine("A batch of writes", self._write_next)
-        self._second = Routine("A batch of writes", self._write_beside) if overlap else None
+        self._second = Routine("A batch of writes", self._write_beside)
+        self._subject_of = subject_of
+        self._subjects_under_way: set[Hashable] = set()
 
     def submit(self, item: Item, weight: int = 1) -> asyncio.Future[Result]:
         if self._room <= 0:
@@ -41,24 +44,35 @@ class Batcher(Generic[Item, Result]):
         self._room -= weight
         future: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
         self._waiting.append((item, weight, future))
-        if self._second and self._routine.task and len(self._waiting) == _WORTH_OVERLAPPING:
+        if self._subject_of and self._routine.task and len(self._waiting) == _WORTH_OVERLAPPING:
             self._second.wake()
         self._routine.wake()
         return future
 
     async def _write_beside(self) -> bool:
-        return len(self._waiting) >= _WORTH_OVERLAPPING and await self._write_next()
+        more = len(self._waiting) >= _WORTH_OVERLAPPING and await self._write_next()
+        self._routine.wake()  # It may have stopped at one of this batch's subjects.
+        return more
 
     async def _write_next(self) -> bool:
-        items, futures, total = [], [], 0
+        items, futures, subjects, total = [], [], set(), 0
         while self._waiting and total < self._size:
+            if self._subject_of:
+                if (subject := self._subject_of(self._waiting[0][0])) in self._subjects_under_way:
+                    break
+                subjects.add(subject)
             item, weight, future = self._waiting.popleft()
             items.append(item)
             futures.append(future)
             total += weight
+        if not items:
+            return False
         self._room += total
-        if items:
+        self._subjects_under_way |= subjects
+        try:
             await self._answer(items, futures)
+        finally:
+            self._subjects_under_way -= subjects
         return bool(self._waiting)
 
     async def _answer(self, items: list[Item], futures: list[asyncio.Future[Result]]) -> None:

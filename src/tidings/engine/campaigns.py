@@ -19,12 +19,12 @@ from tidings.engine.teams import require_steering
 from tidings.model.category import Priority
 from tidings.model.clock import to_datetime
 from tidings.model.codec import Given, parsed, to_canonical_json
-from tidings.model.delivery import Status, lane_key, lane_of
+from tidings.model.delivery import lane_key, lane_of
 from tidings.model.errors import NotFoundError, TidingsError
 from tidings.model.forecast import Forecast
 from tidings.model.ids import AFTER_ALL, created_at
 from tidings.model.limits import check_id
-from tidings.model.requests import OWNER, Caller, CampaignPatch, CampaignRequest, Paging
+from tidings.model.requests import OWNER, Caller, CampaignPatch, CampaignRequest, Paging, Status
 from tidings.model.submission import Campaign
 from tidings.model.views import CampaignAccepted, CampaignView, Page
 from tidings.store import campaigns, counts, queue, submissions

@@ -110,6 +110,7 @@ class DeadLetters:
                     now,
                     was.expires_at,
                     version=version,
+                    replace_key=submission.replace_key,
                 )
             )
         # One that could only fail would then be a dead letter no more.

@@ -90,6 +90,9 @@ class Drafter:
                 profile = user.profile if user else None
                 context.renderer.message(planned[0], lane_of(planned[0].lane), source, profile, None)
             deliveries += planned
+        if request.replace_key:
+            for delivery in deliveries:
+                delivery.replace_key = request.replace_key
 
         submission = Submission(
             notification_id,

@@ -12,9 +12,10 @@ from tidings.engine.duties.pulsing import IDLE_PULSE_MS, PULSE_MS
 from tidings.engine.providers import Providers
 from tidings.model.category import PRIORITIES
 from tidings.model.clock import to_datetime
-from tidings.model.delivery import Status, lane_of
+from tidings.model.delivery import lane_of
 from tidings.model.events import STATUS_EVENTS
 from tidings.model.overview import LaneView, Overview, Pulse
+from tidings.model.requests import Status
 from tidings.model.views import ProviderView
 from tidings.store import campaigns, counts, lookup, pulses, queue
 from tidings.store.counts import Count

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from operator import attrgetter
 
 from tidings.engine.accepting import Answers, accept_in_turns
 from tidings.engine.batcher import Batcher
@@ -31,7 +32,10 @@ class Notifications:
         self._context = context
         db = context.db
         self._ordinary: Batcher[Order, Accepted] = Batcher(
-            partial(accept_in_turns, db.write, context), overlap=db.dialect == "postgres"
+            partial(
+                accept_in_turns, db.write, context
+            ),  # SQLite has one writer, so a second batch would only make both smaller.
+            subject_of=attrgetter("user_id") if db.dialect == "postgres" else None,
         )
         # A queue of its own, so that a login code gets in when everything else is turned away.
         self._critical: Batcher[Order, Accepted] = Batcher(partial(accept_in_turns, db.urgent, context))

@@ -11,8 +11,9 @@ from tidings.engine.sealing import DIGESTED
 from tidings.model.category import Priority
 from tidings.model.clock import NEVER, to_datetime
 from tidings.model.codec import decoder
-from tidings.model.delivery import Delivery, Lane, Status, lane_of
+from tidings.model.delivery import Delivery, Lane, lane_of
 from tidings.model.ids import SUBMISSION_LENGTH, created_at, notification_of, replayed_id
+from tidings.model.requests import Status
 from tidings.model.views import DeliveryView, EventView, NotificationView
 from tidings.store import digests, lookup, nodes, submissions
 from tidings.store.database import Transaction

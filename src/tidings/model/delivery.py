@@ -9,8 +9,6 @@ from tidings.model.category import Priority
 from tidings.model.channels import channel_named, channel_of
 from tidings.model.codec import decoder, to_text
 
-Status = Literal["queued", "sending", "sent", "delivered", "failed", "suppressed"]
-
 State = Literal["waiting", "ready", "sending", "sent", "delivered", "failed", "suppressed"]
 """Users see both `waiting` (for its time) and `ready` (for a slot) as `queued`."""
 
@@ -98,6 +96,8 @@ class Delivery(Struct, gc=False):
     claim: int | None = None
     canceled: str | None = None
     """The reason, if it was canceled while a call was in flight."""
+    replace_key: str | None = None
+    """Its notification's."""
 
     @property
     def is_open(self) -> bool:

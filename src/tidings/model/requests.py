@@ -7,13 +7,13 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 
 from tidings.model.category import PriorityName
 from tidings.model.codec import Input
-from tidings.model.delivery import Status
 from tidings.model.errors import TidingsError
 from tidings.model.limits import PAGE_ITEMS
 from tidings.model.message import Attachment
 from tidings.model.units import Duration, Rate
 from tidings.model.user import Device, Moment, UserPatch
 
+Status = Literal["queued", "sending", "sent", "delivered", "failed", "suppressed"]
 Scope = Literal["send", "users", "read", "admin"]
 
 

@@ -6,8 +6,7 @@ from typing import Any, Generic, Literal, TypeVar
 from msgspec import Struct
 
 from tidings.model.category import QuietHours
-from tidings.model.delivery import Status
-from tidings.model.requests import Audience
+from tidings.model.requests import Audience, Status
 from tidings.model.template import Content
 from tidings.model.units import Rate
 from tidings.model.user import Device

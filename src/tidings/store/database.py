@@ -67,6 +67,7 @@ class Transaction(ABC):
     async def try_lock(self, name: str) -> bool: ...
 
     async def take_lock(self, name: str, *, wait: bool) -> bool:
+        """`lock` or `try_lock`, for a name that critical work may be waiting for."""
         if wait:
             await self.lock(name)
         return wait or await self.try_lock(name)

@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from tidings.model.category import Priority
 from tidings.model.delivery import Delivery, lane_of
-from tidings.model.ids import SUBMISSION_LENGTH, deliveries_of
+from tidings.model.ids import deliveries_of
 from tidings.model.user import User
 from tidings.policy.gate import CLEAN, Standing
 from tidings.store import addresses, users
@@ -20,7 +20,6 @@ from tidings.store.database import Transaction
 
 COLUMNS = ", ".join(f"q.{name}" for name in Delivery.__struct_fields__)
 _WIDTH = len(Delivery.__struct_fields__)
-_USER = Delivery.__struct_fields__.index("user_number")
 
 
 class Candidate(Struct, gc=False):
@@ -37,17 +36,18 @@ async def insert(tx: Transaction, deliveries: Sequence[Delivery]) -> None:
         """
         INSERT INTO queue (
             id, lane, priority, user_number, user_id, address, address_key, state, reason, due_at,
-            expires_at, step, version, events, provider, first_tried_at, profile, claim)
+            expires_at, step, version, events, provider, first_tried_at, profile, claim, replace_key)
         SELECT * FROM unnest(:rows) AS r(
             id text, lane text, priority smallint, user_number bigint, user_id text, address text,
             address_key bigint, state text, reason text, due_at bigint, expires_at bigint, step smallint,
-            version bigint, events text, provider text, first_tried_at bigint, profile text, claim bigint)
+            version bigint, events text, provider text, first_tried_at bigint, profile text, claim bigint,
+            replace_key text)
         """,
         rows=[
             (
                 d.id, d.lane, lane_of(d.lane).priority, d.user_number, d.user_id, d.address,
                 d.address_key, d.state, d.reason, d.due_at, d.expires_at, d.step, d.version,
-                d.events, d.provider, d.first_tried_at, d.profile, d.claim,
+                d.events, d.provider, d.first_tried_at, d.profile, d.claim, d.replace_key,
             )
             for d in deliveries
         ],
@@ -114,12 +114,9 @@ async def heads(tx: Transaction, lane: str, since: int, limit: int) -> list[tupl
 
 async def candidates(tx: Transaction, lane: str, since: int, limit: int) -> list[Candidate]:
     """Locks the next of a lane. `since` spares PostgreSQL the dead index entries at its head."""
-    # A user's row holds all their devices, so it is read only along with the first device's delivery.
-    once = "AND substr(q.id, length(q.id) - 1) = '-1'" if lane_of(lane).channel.uses_devices else ""
     rows = await tx.fetch(
         f"""
-        SELECT {COLUMNS}, u.number, u.profile, u.devices, u.preferences, b.reason, o.choices FROM queue q
-        LEFT JOIN users u ON u.number = q.user_number {once}
+        SELECT {COLUMNS}, b.reason, o.choices FROM queue q
         LEFT JOIN blocks b ON b.address_key = q.address_key
         LEFT JOIN address_opt_outs o ON o.address_key = q.address_key
         WHERE q.state = 'ready' AND q.lane = :lane AND q.due_at >= :since
@@ -129,17 +126,17 @@ async def candidates(tx: Transaction, lane: str, since: int, limit: int) -> list
         since=since,
         limit=limit,
     )
-    rows_by_user = {row[_WIDTH]: row for row in rows if row[_WIDTH]}
-    owners = {number: users.from_row(row[_WIDTH:-2]) for number, row in rows_by_user.items()}
-    if missing := {row[_USER] for row in rows if row[_USER]} - owners.keys():
-        owners |= {user.number: user for user in await users.by_number(tx, missing)}
+    deliveries = [Delivery(*row[:_WIDTH]) for row in rows]
+    # Not joined, since a user would come once for each device, with all their devices.
+    found = await users.by_number(tx, {each.user_number for each in deliveries if each.user_number})
+    owners = {user.number: user for user in found}
     return [
         Candidate(
-            Delivery(*row[:_WIDTH]),
-            owners.get(row[_USER]),
+            delivery,
+            owners.get(delivery.user_number or 0),
             addresses.standing_from(row[-2], row[-1]) if row[-2] or row[-1] else CLEAN,
         )
-        for row in rows
+        for delivery, row in zip(deliveries, rows, strict=True)
     ]
 
 
@@ -213,19 +210,14 @@ async def lock_unclaimed_between(tx: Transaction, after: str, before: str, limit
 
 async def lock_replaced(tx: Transaction, replacements: Collection[tuple[int, str]]) -> list[Delivery]:
     """The open deliveries of each (user number, replace key)."""
-    # Found first and locked after: FOR UPDATE here would lock all that the user has, in no order.
-    rows = await tx.fetch(
-        f"""
-        SELECT q.id, q.user_number, s.replace_key FROM unnest(:users) AS r(user_number bigint)
-        CROSS JOIN queue q ON q.user_number = r.user_number
-        CROSS JOIN submissions s ON s.id = substr(q.id, 1, {SUBMISSION_LENGTH})
-        WHERE s.replace_key = ANY(:keys)
+    ids = await tx.column(
+        """
+        SELECT q.id FROM unnest(:rows) AS r(user_number bigint, replace_key text)
+        CROSS JOIN queue q ON q.user_number = r.user_number AND q.replace_key = r.replace_key
         """,
-        users=sorted({(number,) for number, _ in replacements}),
-        keys=list({key for _, key in replacements}),
+        rows=list(replacements),
     )
-    ids = [each for each, number, key in rows if (number, key) in replacements]
-    return await lock(tx, ids) if ids else []
+    return await lock(tx, ids) if ids else []  # Only now, so that they are locked in order.
 
 
 async def mark_canceled(tx: Transaction, ids: Sequence[str], reason: str) -> None:

@@ -71,10 +71,10 @@ class Handovers:
         self._expected: Recent[_Kind, set[str]] = Recent(1024)
 
     @contextmanager
-    def around(self, orders: Sequence[Order]) -> Iterator[Handover]:
-        """Around the transaction that accepts them."""
+    def around(self, orders: Sequence[Order], *, urgent: bool) -> Iterator[Handover]:
+        """Around the transaction that accepts them. `urgent` says that it goes before other writes."""
         kinds = set(map(_kind, orders))
-        offers = self._offers(kinds, len(orders))
+        offers = self._offers(kinds, len(orders), urgent=urgent)
         handover = Handover(self._claimer, [plan for _, plan in offers])
         try:
             yield handover
@@ -90,9 +90,9 @@ class Handovers:
         for kind in kinds:
             self._expected.put(kind, handover.lanes_used.get(kind, set()))
 
-    def _offers(self, kinds: set[_Kind], orders: int) -> list[tuple[Pump, Plan]]:
+    def _offers(self, kinds: set[_Kind], orders: int, *, urgent: bool) -> list[tuple[Pump, Plan]]:
         expected = [lane_of(key) for key in {key for kind in kinds for key in self._expected.get(kind, ())}]
-        critical = all(lane.priority is Priority.CRITICAL for lane in expected)
+        critical = urgent and all(lane.priority is Priority.CRITICAL for lane in expected)
         by_pump: dict[Pump, list[Lane]] = {}
         for lane in expected:
             if pump := self._pump_for(lane):

@@ -21,13 +21,15 @@ CREATE TABLE queue (
     first_tried_at bigint,
     profile text,
     claim bigint,
-    canceled text
+    canceled text,
+    replace_key text
 );
 CREATE INDEX queue_ready ON queue (lane, due_at, id) WHERE state = 'ready';
 CREATE INDEX queue_waiting ON queue (priority, due_at, id) WHERE state = 'waiting';
 CREATE INDEX queue_claimed ON queue (claim) WHERE state = 'sending';
 CREATE INDEX queue_expiring ON queue (expires_at) WHERE expires_at IS NOT NULL AND state <> 'sending';
 CREATE INDEX queue_by_user ON queue (user_number);
+CREATE INDEX queue_to_replace ON queue (user_number, replace_key) WHERE replace_key IS NOT NULL;
 
 -- Notifications whose waiting steps need another look. Rows are only appended, so writers never wait.
 CREATE TABLE step_checks (
