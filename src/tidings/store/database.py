@@ -97,6 +97,8 @@ class Database(ABC):
     """Each call is one transaction. It raises UnavailableError while the database is lost or full."""
 
     dialect: ClassVar[Dialect]
+    batch_size: ClassVar[int]
+    """The most deliveries that one transaction claims or settles."""
 
     def __init__(self) -> None:
         self.right_of_way = RightOfWay()

@@ -64,6 +64,7 @@ def _unavailable(error: Exception) -> UnavailableError:
 
 class Postgres(Database):
     dialect = "postgres"
+    batch_size = 400  # Enough calls to keep the node busy during the next claim's round trips.
 
     def __init__(self, url: str, *, pooled: bool) -> None:
         super().__init__()

@@ -95,6 +95,7 @@ def _wait_a_moment(tries: int) -> bool:
 
 class Sqlite(Database):
     dialect = "sqlite"
+    batch_size = 256  # A few milliseconds of the one writer, for which a login code waits.
 
     def __init__(self, path: str) -> None:
         super().__init__()

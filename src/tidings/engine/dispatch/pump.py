@@ -25,9 +25,6 @@ from tidings.policy.share import Share, bulk_slots
 from tidings.providers.base import Provider
 from tidings.store.nodes import ProviderReport, Switches
 
-_LARGEST_CLAIM = 384
-"""A claim of this size holds the database for a few milliseconds."""
-
 _SLOTS_PER_ORDER = 3
 """A user may have several devices."""
 
@@ -137,8 +134,8 @@ class Pump:
 
     async def _claim(self) -> bool:
         # Claiming further ahead of the calls being started would only make the steps small and many.
-        plan = self._plan(Priority.HIGH if len(self.calls.starting) > _LARGEST_CLAIM else Priority.LOW)
-        if plan:
+        far_ahead = len(self.calls.starting) > self._context.db.batch_size
+        if plan := self._plan(Priority.HIGH if far_ahead else Priority.LOW):
             await self._run(plan, self._context.db.write(self._claimer.claim, plan))
         return False
 
@@ -159,7 +156,7 @@ class Pump:
             return None
         if not any(lane_of(key).urgent for key in lanes):
             slots = min(slots, bulk)  # The rest stays free for an express claim.
-        return self._begin(min(slots, _LARGEST_CLAIM), bulk, lanes)
+        return self._begin(min(slots, self._context.db.batch_size), bulk, lanes)
 
     def _room(self) -> tuple[int, int]:
         """How many more may be claimed, and how many of normal and low priority."""

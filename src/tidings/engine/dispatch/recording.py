@@ -16,7 +16,6 @@ from tidings.providers.base import Provider
 from tidings.store import nodes
 from tidings.store.database import Transaction
 
-_LARGEST_RECORD = 400
 _LINGER_SECONDS = 0.015
 """Under load, a few results wait this long for more, since one large commit costs less than many small."""
 
@@ -41,7 +40,7 @@ class Recorder:
         self._on_recorded = on_recorded
         self._results: list[Result] = []
         self._settling = 0
-        self._worth_recording = max(1, min(_LARGEST_RECORD, provider.settings.concurrency // 2))
+        self._worth_recording = max(1, min(context.db.batch_size, provider.settings.concurrency // 2))
         self._recorded_at = 0.0
         self._lingered = asyncio.Event()
 
@@ -66,7 +65,8 @@ class Recorder:
         if not (self._results or self.doubtful_claims):
             return False
         await self._linger()
-        results, self._results = self._results[:_LARGEST_RECORD], self._results[_LARGEST_RECORD:]
+        size = self._context.db.batch_size
+        results, self._results = self._results[:size], self._results[size:]
         doubtful, self.doubtful_claims = self.doubtful_claims, []
         self._settling = len(results)
         try:
