@@ -156,7 +156,9 @@ class Pump:
             return None
         if not any(lane_of(key).urgent for key in lanes):
             slots = min(slots, bulk)  # The rest stays free for an express claim.
-        return self._begin(min(slots, self._context.db.batch_size), bulk, lanes)
+        # What is queued costs twice as much to claim as what is drawn from a cursor.
+        most = self._context.db.batch_size // (2 if min(lanes.values()) < NONE_QUEUED else 1)
+        return self._begin(min(slots, most), bulk, lanes)
 
     def _room(self) -> tuple[int, int]:
         """How many more may be claimed, and how many of normal and low priority."""
