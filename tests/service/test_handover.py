@@ -337,3 +337,20 @@ async def test_a_stop_waits_for_a_handover_and_leaves_nothing_claimed(start, nod
         await stopping
 
     assert (await node.outcome(await sending), node["sms"].calls) == (("queued", None), [])
+
+
+async def test_a_first_step_that_is_held_also_holds_the_next(node):
+    steps = [{"channel": "push"}, {"channel": "email", "after": "10m", "unless": "delivered"}]
+    content = {name: TEMPLATES["order"][name] for name in ("category", "push", "email")}
+    await node.tidings.templates.put("alert", content | {"steps": steps})
+    push = {"channels": ["push"], "priority": "low"}
+    async with only_handing_over(node, **push):
+        await node.tidings.preferences.patch("ada", {"quiet_hours": {"start": "11:00", "end": "14:00"}})
+        await node.tidings.notifications.send_batch(batch(push, {"template": "alert", "priority": "low"}))
+    await node.run()
+    await node.run(hours=1)
+
+    assert not node["email"].calls
+    await node.run(hours=1)
+    await node.run(minutes=10)
+    assert len(node["email"].calls) == 1

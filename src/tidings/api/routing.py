@@ -10,7 +10,7 @@ from msgspec.structs import fields
 from tidings.model.errors import TidingsError
 from tidings.model.keys import Bearer
 from tidings.model.requests import Scope
-from tidings.model.screening import screen_batch, screen_request
+from tidings.model.unparsed import screen_batch, screen_request
 from tidings.model.views import Accepted, UserSaved
 from tidings.service import Tidings
 

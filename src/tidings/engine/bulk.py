@@ -8,7 +8,7 @@ from msgspec import Raw
 from tidings.engine.turns import Pace
 from tidings.model.errors import TidingsError
 from tidings.model.limits import check_batch
-from tidings.model.screening import screen_request
+from tidings.model.unparsed import screen_request
 
 Given = TypeVar("Given")
 Checked = TypeVar("Checked")

@@ -5,7 +5,7 @@ from tidings.api.routing import Call, Routes
 from tidings.model.codec import from_json, from_plain
 from tidings.model.errors import InvalidError, TidingsError
 from tidings.model.events import CloudEvent, EventAccepted
-from tidings.model.screening import screen_values
+from tidings.model.unparsed import screen_values
 
 route = Routes()
 

@@ -7,9 +7,9 @@ from tidings.api.schemas import StoredDocument, TemplateDocument
 from tidings.engine.turns import Pace
 from tidings.model.codec import Input, from_json
 from tidings.model.requests import Paging
-from tidings.model.screening import screen_template, screen_template_set
 from tidings.model.template import Layout
 from tidings.model.template_set import Pushed, TemplateSet
+from tidings.model.unparsed import screen_template, screen_template_set
 from tidings.model.views import Page, TemplateSummary
 
 route = Routes()
