@@ -103,7 +103,9 @@ def _judge_repeats(verdict, by_id, crashes, concurrency):
         for earlier, later in pairwise(calls):
             if not earlier.final and earlier.answer != "held":
                 continue
-            crash = next((each for each in crashes if each.explains(earlier, later)), None)
+            suspects = [each for each in crashes if each.explains(earlier, later)]
+            # A node may be killed just after it woke. The calls that this cuts off are the kill's.
+            crash = max(suspects, key=lambda each: each.cut_off(earlier), default=None)
             if crash is None:
                 unexcused.append((earlier, later))
                 continue

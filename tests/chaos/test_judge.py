@@ -26,6 +26,7 @@ def test_retries_and_the_repeats_that_are_promised_pass():
     assert faults(4, each(4, 0) + each(4, 12, "b"), Crash("a", 1)) == []
     assert faults(2, each(2, 12, "b") + each(2, 14), Crash("a", 1, woken_at=13)) == []
     assert faults(2, each(2, 13) + each(2, 25), Crash("a", 1, woken_at=13)) == []
+    assert faults(4, each(4, 13) + each(4, 25, "b"), Crash("a", 1, woken_at=13), Crash("a", 13.2)) == []
     assert faults(1, [call(0, 0, answer="held"), call(0, 20, "b")], Crash("a", 1, {"id0"})) == []
 
 
