@@ -1,6 +1,6 @@
 from support.scripted import REJECTED, SETUP, TRANSIENT, UNKNOWN
 
-from tidings.model.message import Failure, Fault
+from tidings.model.message import Failure, FailureScope, Fault
 from tidings.policy.health import SLOWEST_PROBE_MS, Health
 
 
@@ -16,7 +16,9 @@ def test_one_recipient_or_failures_between_successes_never_open_the_breaker():
     health = Health(50)
     for number in range(100):
         assert not health.failed(SETUP, "ada", first_try=True, now=0)
-        assert not health.failed(Failure(Fault.SETUP, "", local=True), str(number), first_try=True, now=0)
+        assert not health.failed(
+            Failure(Fault.SETUP, "", scope=FailureScope.RECIPIENT), str(number), first_try=True, now=0
+        )
     for number in range(100):
         assert not health.failed(TRANSIENT, str(number), first_try=True, now=0)
         health.succeeded()

@@ -123,7 +123,10 @@ async def test_a_key_that_the_other_environment_refuses_does_not_count_against_t
     apns, server = running
     server.answer = refusal(403, "BadEnvironmentKeyIdInToken")
     failures = [await apns.send(a_push(environment=name)) for name in ("sandbox", "production")]
-    assert [(each.fault, each.local) for each in failures] == [(Fault.SETUP, True), (Fault.SETUP, False)]
+    assert [(each.fault, bool(each.scope)) for each in failures] == [
+        (Fault.SETUP, True),
+        (Fault.SETUP, False),
+    ]
 
 
 async def test_a_token_is_signed_kept_past_20_minutes_and_renewed_before_60(running):
@@ -177,7 +180,7 @@ async def test_refusals_are_classified(running, answer, fault, local):
     apns, server = running
     server.answer = answer
     failure = await apns.send(a_push())
-    assert (failure.fault, failure.local) == (fault, local)
+    assert (failure.fault, bool(failure.scope)) == (fault, local)
 
 
 async def test_the_wrong_environment_kills_no_token_and_is_named(running):

@@ -47,7 +47,7 @@ async def test_a_slack_webhook_never_sees_the_bot_token(send):
 
 async def test_a_slack_channel_without_a_token_names_the_setting(send):
     failure, requests = await send("slack", "#alerts", token=None)
-    assert (failure.fault, failure.local, requests) == (Fault.SETUP, True, [])
+    assert (failure.fault, bool(failure.scope), requests) == (Fault.SETUP, True, [])
     assert "providers.vendor.token" in failure.detail
 
 
@@ -112,7 +112,7 @@ async def test_telegram_sends_html(send):
 )
 async def test_an_error_blames_the_right_party_and_keeps_the_reply(send, channel, to, answer, fault, local):
     failure, _ = await send(channel, to, answer=answer)
-    assert (failure.fault, failure.local) == (fault, local)
+    assert (failure.fault, bool(failure.scope)) == (fault, local)
     assert answer.body.decode() in failure.detail
 
 
@@ -134,14 +134,14 @@ async def test_a_telegram_group_that_moved_names_its_new_id(send):
 )
 async def test_a_users_webhook_fails_alone_and_stays_secret(send, channel, answer, fault):
     failure, requests = await send(channel, HOOK, answer=answer)
-    assert (failure.fault, failure.local, len(requests)) == (fault, True, 1)
+    assert (failure.fault, bool(failure.scope), len(requests)) == (fault, True, 1)
     assert SECRET not in failure.detail
 
 
 @pytest.mark.parametrize("channel", WITH_WEBHOOKS)
 async def test_a_users_webhook_cannot_reach_a_private_address(send, channel):
     failure, requests = await send(channel, HOOK, surroundings=Surroundings())
-    assert (failure.fault, failure.local, requests) == (Fault.BAD_ADDRESS, True, [])
+    assert (failure.fault, bool(failure.scope), requests) == (Fault.BAD_ADDRESS, True, [])
     assert "allow_private" in failure.detail
 
 

@@ -196,7 +196,7 @@ async def test_an_error_blames_the_right_party_and_keeps_the_reply(tmp_path, ven
     async with vendor.VENDOR.running(tmp_path) as (provider, server):
         server.answer = answer
         failure = await provider.send(an_email())
-    assert (failure.fault, failure.local) == (fault, local)
+    assert (failure.fault, bool(failure.scope)) == (fault, local)
     assert answer.body.decode() in failure.detail
 
 

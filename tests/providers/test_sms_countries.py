@@ -47,5 +47,5 @@ def test_an_unclear_list_is_refused(listed, sender, cause):
 async def test_a_text_to_another_country_never_reaches_the_vendor(vendor, tmp_path):
     async with vendor.running(tmp_path) as (provider, server):
         failure = await provider.send(replace(vendor.message(server), to=NUMBERS["JM"]))
-    assert (failure.fault, failure.local, server.requests) == (Fault.REJECTED, True, [])
+    assert (failure.fault, bool(failure.scope), server.requests) == (Fault.REJECTED, True, [])
     assert "JM" in failure.detail and "providers.vendor.countries" in failure.detail

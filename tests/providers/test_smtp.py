@@ -232,7 +232,7 @@ async def test_a_refusal_is_judged_by_stage_and_enhanced_code(start, stage, repl
 
     failure = await smtp.send(an_email())
 
-    assert (failure.fault, failure.local) == (fault, local)
+    assert (failure.fault, bool(failure.scope)) == (fault, local)
     assert reply == HANG_UP or reply.split()[-1] in failure.detail
     assert isinstance(await smtp.send(an_email()), Sent)
 

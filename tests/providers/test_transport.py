@@ -199,7 +199,7 @@ def test_a_file_name_cannot_break_out_of_its_part():
 async def test_a_users_url_cannot_reach_a_private_address_however_it_is_spelt(host):
     async with connected(allow=[]) as (http, server):
         failure = (await http.post(f"http://{host}:{server.port}/", b"x")).failure()
-    assert (failure.fault, failure.local, server.connections) == (Fault.BAD_ADDRESS, True, [])
+    assert (failure.fault, bool(failure.scope), server.connections) == (Fault.BAD_ADDRESS, True, [])
     assert "allow_private" in failure.detail
 
 
@@ -239,7 +239,7 @@ async def test_a_redirect_is_not_followed():
     async with connected(allow=["127.0.0.0/8"]) as (http, server):
         server.answer = Response(307, headers={"location": server.url + "/inside"})
         failure = (await http.post(server.url, b"x")).failure()
-    assert (failure.fault, failure.local, len(server.requests)) == (Fault.BAD_ADDRESS, True, 1)
+    assert (failure.fault, bool(failure.scope), len(server.requests)) == (Fault.BAD_ADDRESS, True, 1)
 
 
 async def test_only_http_is_spoken(tmp_path):

@@ -110,7 +110,7 @@ async def test_an_error_blames_the_right_party_and_keeps_the_reply(tmp_path, ans
     async with VENDOR.running(tmp_path) as (provider, server):
         server.answer = answer
         failure = await provider.send(VENDOR.message(server))
-    assert (failure.fault, failure.local) == (fault, local)
+    assert (failure.fault, bool(failure.scope)) == (fault, local)
     assert answer.body.decode() in failure.detail
 
 

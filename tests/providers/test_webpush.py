@@ -121,7 +121,7 @@ async def test_keys_in_plain_base64_work_too(running):
 async def test_unusable_keys_fail_that_delivery_alone(running, keys):
     webpush, server = running
     failure = await webpush.send(a_push(server.url, keys=keys))
-    assert (failure.fault, failure.local, server.requests) == (Fault.BAD_ADDRESS, True, [])
+    assert (failure.fault, bool(failure.scope), server.requests) == (Fault.BAD_ADDRESS, True, [])
 
 
 async def test_a_private_endpoint_is_not_dialled(tmp_path):
@@ -138,7 +138,7 @@ async def test_no_endpoints_answer_counts_against_the_provider(running, status, 
     webpush, server = running
     server.answer = Response(status, headers={"location": f"{server.url}/elsewhere"})
     failure = await webpush.send(a_push(server.url))
-    assert (failure.fault, failure.local, len(server.requests)) == (fault, True, 1)
+    assert (failure.fault, bool(failure.scope), len(server.requests)) == (fault, True, 1)
 
 
 @pytest.mark.parametrize("content", [{"body": "x" * 3994}, {"webpush": {"headers": {"host": "a"}}}])

@@ -4,7 +4,7 @@ import pytest
 from support.node import TEMPLATES
 from support.scripted import REJECTED, TRANSIENT, UNKNOWN
 
-from tidings.model.message import Failure, Fault, Sent
+from tidings.model.message import Failure, FailureScope, Fault, Sent
 from tidings.model.views import Replayed
 
 
@@ -72,7 +72,7 @@ async def test_a_replay_passes_the_gate_again(node):
 
 async def test_a_finished_campaigns_dead_letters_are_replayed_in_bulk(node):
     await node.add_users(600)
-    node["email"].answer = Failure(Fault.TRANSIENT, "452 mailbox full", local=True)
+    node["email"].answer = Failure(Fault.TRANSIENT, "452 mailbox full", scope=FailureScope.RECIPIENT)
     campaign_id = await node.campaign(channels=["email"])
     await node.run()
     node["email"].answer = Sent()

@@ -1,7 +1,7 @@
 import pytest
 from support.scripted import REJECTED, SETUP, TRANSIENT, UNKNOWN, Scripted
 
-from tidings.model.message import Failure, Fault, Sent
+from tidings.model.message import Failure, FailureScope, Fault, Sent
 
 
 async def statuses(node):
@@ -151,7 +151,9 @@ async def test_the_operator_is_told_once_of_a_run_of_refusals(start, caplog, loc
     await node.run()
     assert (await node.tidings.providers.list()).items[0].last_error is None
 
-    node["email"].answer = lambda m: Failure(Fault.BAD_ADDRESS, f"550 <{m.to.upper()}>", local=local)
+    node["email"].answer = lambda m: Failure(
+        Fault.BAD_ADDRESS, f"550 <{m.to.upper()}>", scope=FailureScope.RECIPIENT if local else None
+    )
     for key in ("first", "second"):
         node["email"].script(Sent())
         await order_for_each(node, 30, key)

@@ -69,6 +69,8 @@ def _of_node(context: Context) -> Iterator[Metric]:
     yield _counter("attempts", "This node's attempts to send.", "provider outcome", attempts)
     refusals: _Samples = {(str(status), code): count for (status, code), count in meter.refusals.items()}
     yield _counter("http_refusals", "Requests that this node refused or failed.", "status code", refusals)
+    capped: _Samples = dict(meter.capped.items())
+    yield _counter("capped", "Deliveries that met a cap on this node.", "channel cap", capped)
 
     times = HistogramMetricFamily(
         "tidings_time_to_send_seconds", "From due to sent, on this node.", labels=["priority"]

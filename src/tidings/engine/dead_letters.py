@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from tidings.engine.auto_pausing import forgive, save_status
 from tidings.engine.context import Context
-from tidings.engine.dispatch.jobs import Sources
+from tidings.engine.dispatch.sources import Sources
 from tidings.engine.paging import page_of, position
 from tidings.engine.presenting import delivery_views
 from tidings.engine.searching import search_for

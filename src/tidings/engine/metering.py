@@ -29,6 +29,8 @@ class Meter:
         """By provider and outcome."""
         self.refusals: Counter[tuple[int, str]] = Counter()
         """Of HTTP requests, by status and code."""
+        self.capped: Counter[tuple[str, str]] = Counter()
+        """Deliveries that met a cap, by channel and kind of cap."""
         self.pulse_began_at: int | None = None
         """When the first call ended that no pulse holds yet."""
         self._unsorted: list[list[int]] = [[] for _ in Priority]

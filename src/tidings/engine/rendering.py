@@ -10,7 +10,7 @@ from tidings.model.collected import Collected
 from tidings.model.delivery import Delivery, Lane
 from tidings.model.errors import TemplateError
 from tidings.model.ids import notification_of
-from tidings.model.message import Attachment, Message
+from tidings.model.message import Message
 from tidings.model.submission import NO_OPTIONS, Options
 from tidings.model.user import Device, Profile
 from tidings.templates import CompiledTemplate
@@ -26,7 +26,6 @@ class Source(Struct, gc=False):
     template: CompiledTemplate
     data: dict[str, Any]
     options: Options = NO_OPTIONS
-    attachments: tuple[Attachment, ...] = ()
     awaits_events: bool = False
     """A digest that is not sealed, so it has no data."""
     expires_at: int | None = None
@@ -90,8 +89,7 @@ class Renderer:
             delivery.first_tried_at or 0,
             delivery.expires_at,
             device,
-            source.attachments if channel.takes_attachments else (),
-            unsubscribe_url,
+            unsubscribe_url=unsubscribe_url,
         )
 
     def _carries_unsubscribe(self, lane: Lane) -> bool:

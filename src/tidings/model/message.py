@@ -43,13 +43,15 @@ class Sent(Struct, frozen=True, gc=False):
 
 
 class Fault(StrEnum):
+    """What went wrong."""
+
     TRANSIENT = "transient"
     """Not sent, and it may work later: a 5xx, a refused connection."""
     THROTTLED = "throttled"
     UNKNOWN = "unknown_outcome"
     """The call left and no answer came, so it may have been sent."""
     SETUP = "setup"
-    """Our credentials or account. The recipient is not to blame."""
+    """Not sent, and it will work once our credentials, settings or account are in order."""
     BAD_ADDRESS = "bad_address"
     """This message cannot go there, but the evidence is too weak to stop using the address."""
     DEAD_ADDRESS = "dead_address"
@@ -57,7 +59,26 @@ class Fault(StrEnum):
     STOPPED = "stopped"
     """The recipient told the vendor to stop."""
     REJECTED = "rejected"
-    """This message will never be accepted."""
+    """This provider will not take this message, however often it is asked."""
+
+
+class FailureScope(StrEnum):
+    """Whose fault it is, and so what else would fail in the same way. See `policy/failures.py`."""
+
+    RECIPIENT = "recipient"
+    """This mailbox, number or device, whoever sends to it."""
+    DESTINATION = "destination"
+    """The way there, through this provider: a chat room, a user's URL, a country, a push platform."""
+    MESSAGE = "message"
+    """Its content or size."""
+    SENDER = "sender"
+    """A From address that this message chose. The provider's own sender counts as its account."""
+    ACCOUNT = "account"
+    """Our credentials, quota or standing with the vendor."""
+    SERVICE = "service"
+    """The vendor, or the network on the way to it."""
+    UNCLEAR = "unclear"
+    """The reply does not say. It is the recipient's until several different recipients get it."""
 
 
 class Failure(Struct, frozen=True, gc=False):
@@ -65,10 +86,22 @@ class Failure(Struct, frozen=True, gc=False):
     detail: str
     """The vendor's own reply. It is stored and shown, so it never holds our credentials."""
     retry_after_ms: int = 0
-    local: bool = False
-    """It concerns only this destination (a full mailbox, one user's URL), not the provider's health."""
+    scope: FailureScope | None = None
+    """Only where the vendor's docs are clear. None leaves it to `scope_of`."""
     dead_since: int | None = None
     """For a dead address: a device registered after this instant stays."""
+
+
+_USUAL_SCOPES = {
+    Fault.BAD_ADDRESS: FailureScope.RECIPIENT,
+    Fault.DEAD_ADDRESS: FailureScope.RECIPIENT,
+    Fault.STOPPED: FailureScope.RECIPIENT,
+    Fault.REJECTED: FailureScope.MESSAGE,
+}
+
+
+def scope_of(failure: Failure) -> FailureScope:
+    return failure.scope or _USUAL_SCOPES.get(failure.fault, FailureScope.UNCLEAR)
 
 
 Outcome = Sent | Failure
@@ -109,6 +142,8 @@ class Receipt(Struct, frozen=True, omit_defaults=True):
     detail: str | None = None
     at: int | None = None
     """When it happened, if the vendor says."""
+    sender_id: str | None = None
+    """For a STOP or a START: whom it was sent to, spelt as `Provider.sender_id` spells it."""
 
 
 class Callback(Struct, frozen=True):

@@ -1,6 +1,6 @@
 """One node's opinion of one provider: the breaker, and how far a 429 has slowed it."""
 
-from tidings.model.message import Failure, Fault
+from tidings.model.message import Failure, FailureScope, Fault
 from tidings.policy.retry import is_permanent
 
 # One recipient must never stop a provider. Deliveries that have failed before prove little, since
@@ -71,11 +71,14 @@ class Health:
     def failed(self, failure: Failure, recipient: str, *, first_try: bool, now: int) -> bool:
         """True if the provider is to blame, so that the delivery spends no attempt."""
         # Where users give the URLs, a wrong key of ours fails each destination alone.
-        if is_permanent(failure) or (failure.local and failure.fault is Fault.SETUP):
+        if is_permanent(failure) or (
+            failure.scope in (FailureScope.RECIPIENT, FailureScope.DESTINATION)
+            and failure.fault is Fault.SETUP
+        ):
             self._refusals += 1
             if self.refusing:
                 self.last_error = f"Refused {self._refusals} messages in a row. The last: {failure.detail}"
-        if failure.local:
+        if failure.scope in (FailureScope.RECIPIENT, FailureScope.DESTINATION):
             self.untried(now)
             return False
         if is_permanent(failure):

@@ -26,6 +26,8 @@ class ProviderSettings(Input, kw_only=True):
     ca_file: str | None = None
     categories: list[str] | None = None
     """Serve only these."""
+    allow_premium: bool = False
+    """Lets SMS and WhatsApp go to premium-rate numbers."""
 
 
 class Surroundings(Struct, frozen=True):
@@ -56,6 +58,10 @@ class Provider(ABC, Generic[S]):
     """For how long after the first call it does so."""
     matches_by_provider_id: bool = False
     """Its receipts may lack the delivery's id, so the vendor's id must be indexed."""
+    sender_id: str | None = None
+    """The number or service that recipients see and can reply STOP to, if it is known."""
+    pace_ms: int = 250
+    """Once an address has been throttled, calls to it are kept this far apart."""
 
     def __init__(self, name: str, settings: S, surroundings: Surroundings) -> None:
         self.name = name

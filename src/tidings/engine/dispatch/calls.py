@@ -13,9 +13,11 @@ from tidings.engine.dispatch.alarms import Alarms
 from tidings.engine.dispatch.failures import check_failure, failure_from, masked, storable, without_secrets
 from tidings.engine.dispatch.jobs import Job, Result
 from tidings.model.errors import TidingsError
+from tidings.model.ids import SUBMISSION_LENGTH
 from tidings.model.message import Failure, Message, Outcome, Sent
 from tidings.policy.health import Health
 from tidings.providers.base import Provider
+from tidings.store import submissions
 
 _BURST = 48
 """So many calls start together, which libcurl and the network do far more cheaply than one by one."""
@@ -104,6 +106,9 @@ class Calls:
             outcome = error if isinstance(error, TidingsError) else failure_from(error, self._provider.name)
         else:
             try:
+                if job.source.options.has_attachments and job.lane.channel.takes_attachments:
+                    submission_id = job.delivery.id[:SUBMISSION_LENGTH]
+                    message.attachments = await context.db.read(submissions.attachments, submission_id)
                 outcome = await self._provider.send(message)
                 if type(outcome) is not Sent:
                     check_failure(outcome)

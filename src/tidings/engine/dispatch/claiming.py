@@ -10,9 +10,10 @@ from typing import Any
 from msgspec import Struct
 
 from tidings.engine.context import Context
-from tidings.engine.dispatch.jobs import Job, Sources
+from tidings.engine.dispatch.jobs import Job
 from tidings.engine.dispatch.rates import Rates
 from tidings.engine.dispatch.screening import screen
+from tidings.engine.dispatch.sources import Sources
 from tidings.engine.dispatch.supply import Arrivals, Supply
 from tidings.engine.expansion import Expansion
 from tidings.model.category import Priority

@@ -4,7 +4,7 @@ import logging
 import re
 from collections.abc import Iterable, Iterator
 
-from tidings.model.message import Failure, Fault, PermanentError, TransientError
+from tidings.model.message import Failure, FailureScope, Fault, PermanentError, TransientError
 
 log = logging.getLogger("tidings")
 
@@ -29,7 +29,9 @@ def failure_from(error: Exception, provider: str) -> Failure:
         return Failure(Fault.REJECTED, str(error))
     # Its text may quote the message, so the log gets only where it was raised.
     log.error("Provider %s raised %s.", provider, type(error).__name__, exc_info=_without_text(error))
-    return Failure(Fault.UNKNOWN, f"The provider raised {type(error).__name__}: {error}", local=True)
+    return Failure(
+        Fault.UNKNOWN, f"The provider raised {type(error).__name__}: {error}", scope=FailureScope.RECIPIENT
+    )
 
 
 def storable(detail: str) -> str:

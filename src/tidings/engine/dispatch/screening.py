@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from tidings.engine.context import Context
 from tidings.engine.dispatch.allowances import Allowances
 from tidings.engine.dispatch.conditions import Conditions
-from tidings.engine.dispatch.jobs import Job, Sources
+from tidings.engine.dispatch.jobs import Job
+from tidings.engine.dispatch.sources import Sources
 from tidings.engine.rendering import Source
 from tidings.model.codec import decoder, to_text
 from tidings.model.delivery import Delivery, Event, Lane

@@ -11,7 +11,7 @@ from tidings.engine.context import Context
 from tidings.engine.dispatch.jobs import Result
 from tidings.model.delivery import Delivery, Event, lane_of
 from tidings.model.errors import TidingsError
-from tidings.model.message import Failure, Fault, Sent
+from tidings.model.message import Failure, FailureScope, Fault, Sent
 from tidings.policy.retry import GiveUp, Tries, after_failure
 from tidings.policy.status import advance
 from tidings.providers.base import Provider
@@ -133,6 +133,9 @@ def _next_provider(names: list[str], tried: str, failure: Failure, delivery: Del
         return ""
     if delivery.unknown_outcomes and failure.fault in (Fault.UNKNOWN, Fault.THROTTLED):
         return tried  # It may have the message already, and only it can drop a repeat.
-    if failure.local or failure.fault is Fault.THROTTLED:
+    if (
+        failure.scope in (FailureScope.RECIPIENT, FailureScope.DESTINATION)
+        or failure.fault is Fault.THROTTLED
+    ):
         return ""
     return names[(names.index(tried) + 1) % len(names)]

@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 
 from tidings.model.chat_addresses import is_url
 from tidings.model.codec import to_json
-from tidings.model.message import Failure, Fault, Message, Outcome, Sent
+from tidings.model.message import Failure, FailureScope, Fault, Message, Outcome, Sent
 from tidings.model.template import Content
 from tidings.providers.chat.user_webhook import webhook_failure
 from tidings.providers.content_checks import check_length, check_objects
@@ -87,7 +87,7 @@ class Slack(HttpProvider[SlackSettings]):
             )
         if self.settings.token is None:
             detail = f"Only webhook URLs can be reached until providers.{self.name}.token is set."
-            return Failure(Fault.SETUP, detail, local=True)
+            return Failure(Fault.SETUP, detail, scope=FailureScope.RECIPIENT)
         return await self._call("chat.postMessage", {**message.content, "channel": message.to}, urgent=urgent)
 
     async def verify(self) -> Outcome | None:
@@ -105,12 +105,12 @@ class Slack(HttpProvider[SlackSettings]):
 
 def _outcome(reply: Reply) -> Outcome:
     if reply.status == 429:
-        return reply.failure(local=True)  # The limit is one message a second for each channel.
+        return reply.failure(scope=FailureScope.RECIPIENT)  # The limit is for each channel.
     answer = reply.json(_Answer)
     if answer is None or not reply.ok:
         return reply.failure(Fault.SETUP if reply.status == 404 else None)
     if answer.ok:
         return Sent(answer.ts)
     if fault := _ABOUT_THE_CHANNEL.get(answer.error):
-        return reply.failure(fault, local=True)
+        return reply.failure(fault, scope=FailureScope.RECIPIENT)
     return reply.failure(_ABOUT_THE_SERVICE.get(answer.error, Fault.REJECTED))

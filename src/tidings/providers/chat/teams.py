@@ -5,7 +5,7 @@ import re
 from msgspec import Struct
 
 from tidings.model.codec import to_json
-from tidings.model.message import Failure, Fault, Message, Outcome, Sent
+from tidings.model.message import Failure, FailureScope, Fault, Message, Outcome, Sent
 from tidings.model.template import Content
 from tidings.providers.chat.user_webhook import webhook_failure
 from tidings.providers.content_checks import check_length
@@ -53,7 +53,7 @@ class Teams(HttpProvider[HttpSettings]):
         if len(body) > _LARGEST_MESSAGE:
             # A workflow would answer 202 and then fail where nobody looks.
             detail = f"Not sent: the message is {len(body):,} bytes, and Teams takes at most 28 KB."
-            return Failure(Fault.REJECTED, detail, local=True)
+            return Failure(Fault.REJECTED, detail, scope=FailureScope.RECIPIENT)
         return _outcome(await self.http.post(message.to, body, (JSON,), urgent=message.priority.urgent))
 
 

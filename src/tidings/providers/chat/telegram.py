@@ -8,7 +8,7 @@ from typing import Annotated
 from msgspec import Meta, Struct, field
 
 from tidings.model.codec import to_json
-from tidings.model.message import Failure, Fault, Message, Outcome, Sent
+from tidings.model.message import Failure, FailureScope, Fault, Message, Outcome, Sent
 from tidings.model.template import Content
 from tidings.model.units import Rate
 from tidings.providers.content_checks import check_length
@@ -91,12 +91,16 @@ def _outcome(reply: Reply) -> Outcome:
 def _failure(reply: Reply, answer: _Answer) -> Failure:
     if reply.status == 429:
         # `rate` keeps to the overall limit, which leaves the one for each chat.
-        return reply.failure(retry_after_ms=answer.parameters.retry_after * 1000, local=True)
+        return reply.failure(
+            retry_after_ms=answer.parameters.retry_after * 1000, scope=FailureScope.RECIPIENT
+        )
     if new_id := answer.parameters.migrate_to_chat_id:
-        return reply.failure(Fault.BAD_ADDRESS, local=True, hint=f"change the address to {new_id}")
+        return reply.failure(
+            Fault.BAD_ADDRESS, scope=FailureScope.RECIPIENT, hint=f"change the address to {new_id}"
+        )
     for words, fault in _ABOUT_THE_CHAT.items():
         if words in answer.description:
-            return reply.failure(fault, local=True)
+            return reply.failure(fault, scope=FailureScope.RECIPIENT)
     if reply.status == 403:  # The user has not started the bot, or it may not post there.
-        return reply.failure(Fault.BAD_ADDRESS, local=True)
+        return reply.failure(Fault.BAD_ADDRESS, scope=FailureScope.RECIPIENT)
     return reply.failure()

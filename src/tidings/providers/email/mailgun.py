@@ -6,7 +6,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from tidings.model.message import Callback, Failure, Fault, Outcome, Receipt, Sent
+from tidings.model.message import Callback, Failure, FailureScope, Fault, Outcome, Receipt, Sent
 from tidings.providers.base import Surroundings
 from tidings.providers.email.api import EmailApi, EmailApiSettings, Key, unverifiable
 from tidings.providers.email.letter import Letter
@@ -58,7 +58,7 @@ class Mailgun(EmailApi[MailgunSettings]):
             return Sent(answer.id.strip("<>"))  # Events give it without the brackets.
         blamed = _BLAMED_FIELD.search(reply.text) if reply.status == 400 else None
         if blamed and blamed[1].lower() == "to":
-            return reply.failure(Fault.BAD_ADDRESS, local=True)
+            return reply.failure(Fault.BAD_ADDRESS, scope=FailureScope.RECIPIENT)
         return reply.failure(self.sender_fault(letter)) if blamed else _failure(reply)
 
     async def verify(self) -> Outcome:

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct, field
 
 from tidings.model.codec import from_json, to_json
-from tidings.model.message import Callback, Failure, Fault, Outcome, Receipt, Sent
+from tidings.model.message import Callback, Failure, FailureScope, Fault, Outcome, Receipt, Sent
 from tidings.providers.base import ForgedCallbackError, Surroundings
 from tidings.providers.email import reports
 from tidings.providers.email.api import EmailApi, EmailApiSettings, Key, unverifiable
@@ -159,11 +159,13 @@ class Postmark(EmailApi[PostmarkSettings]):
         blamed = found[1] if found else None
         # An inactive recipient may only have left one stream, and must still get a login code on another.
         if code == _INACTIVE_RECIPIENT or blamed == "To":
-            return reply.failure(Fault.BAD_ADDRESS, local=True)
+            return reply.failure(Fault.BAD_ADDRESS, scope=FailureScope.RECIPIENT)
         if code in _UNKNOWN_SENDER or blamed == "From":
             return reply.failure(self.sender_fault(letter))
         if code in _UNUSABLE_STREAM:
-            return reply.failure(Fault.SETUP, local=letter.unsubscribe_url is not None)
+            return reply.failure(
+                Fault.SETUP, scope=FailureScope.RECIPIENT if letter.unsubscribe_url is not None else None
+            )
         return reply.failure(Fault.SETUP if reply.status == 404 else _FAULTS.get(code))
 
 

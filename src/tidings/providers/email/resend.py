@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Struct, field
 
 from tidings.model.codec import from_json, to_json
-from tidings.model.message import Attachment, Callback, Failure, Fault, Outcome, Receipt, Sent
+from tidings.model.message import Attachment, Callback, Failure, FailureScope, Fault, Outcome, Receipt, Sent
 from tidings.model.units import Duration, Rate
 from tidings.providers.base import Surroundings
 from tidings.providers.email import reports
@@ -111,7 +111,7 @@ class Resend(EmailApi[ResendSettings]):
         if reply.ok and answer.id:
             return Sent(answer.id)
         if answer.message.startswith("Invalid `to`"):
-            return reply.failure(Fault.BAD_ADDRESS, local=True)
+            return reply.failure(Fault.BAD_ADDRESS, scope=FailureScope.RECIPIENT)
         if answer.name == "invalid_from_address" or _BLAMES_THE_SENDER.search(answer.message):
             return reply.failure(self.sender_fault(letter))
         return _failure(reply, answer)

@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives.serialization import load_der_public_key
 from msgspec import Struct
 
 from tidings.model.codec import from_json, to_json
-from tidings.model.message import Callback, Failure, Fault, Outcome, Receipt, Sent
+from tidings.model.message import Callback, Failure, FailureScope, Fault, Outcome, Receipt, Sent
 from tidings.model.units import Rate
 from tidings.providers.base import ForgedCallbackError, Surroundings
 from tidings.providers.email import reports
@@ -121,7 +121,7 @@ class SendGrid(EmailApi[SendGridSettings]):
     def _failure(self, reply: Reply, letter: Letter) -> Failure:
         fields = [error.field or "" for error in (reply.json(_Answer) or _Answer()).errors]
         if reply.status == 400 and any(field.startswith("personalizations.0.to") for field in fields):
-            return reply.failure(Fault.BAD_ADDRESS, local=True)
+            return reply.failure(Fault.BAD_ADDRESS, scope=FailureScope.RECIPIENT)
         if reply.status in (400, 403) and any(field.startswith("from") for field in fields):
             return reply.failure(self.sender_fault(letter))
         if reply.status == 429 and (reset := reply.header("x-ratelimit-reset") or "")[:12].isdecimal():

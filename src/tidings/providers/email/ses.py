@@ -8,7 +8,7 @@ from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
 from tidings.model.codec import to_json
-from tidings.model.message import Callback, Failure, Fault, Outcome, Receipt, Sent
+from tidings.model.message import Callback, Failure, FailureScope, Fault, Outcome, Receipt, Sent
 from tidings.model.units import Rate
 from tidings.providers.aws import AwsSettings
 from tidings.providers.base import Surroundings
@@ -124,7 +124,7 @@ class Ses(EmailProvider[SesSettings], HttpProvider[SesSettings]):
             fault, local = Fault.BAD_ADDRESS, True
         elif reply.status == 404 or (reply.status == 429 and "daily" in text.lower()):
             fault = Fault.SETUP
-        return reply.failure(fault, local=local, hint=error)
+        return reply.failure(fault, scope=FailureScope.RECIPIENT if local else None, hint=error)
 
 
 def _error_type(reply: Reply) -> str:

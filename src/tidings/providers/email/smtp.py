@@ -17,7 +17,7 @@ from aiosmtplib import SMTP, SMTPException, SMTPResponse, SMTPResponseException,
 from msgspec import Meta, Struct, field
 
 from tidings.model.errors import ConfigError
-from tidings.model.message import Failure, Fault, Outcome, Sent
+from tidings.model.message import Failure, FailureScope, Fault, Outcome, Sent
 from tidings.model.units import Duration
 from tidings.providers.base import ProviderSettings, Surroundings
 from tidings.providers.email.letter import Letter
@@ -92,10 +92,14 @@ class Smtp(EmailProvider[SmtpSettings]):
             return Sent(printable(reply.message) or None)
         except _UnsupportedError as error:
             self._release(call)
-            return Failure(Fault.REJECTED, str(error), local=True)
+            return Failure(Fault.REJECTED, str(error), scope=FailureScope.RECIPIENT)
         except (SMTPException, OSError) as error:
             failure = self._failure(call.stage, error, self.sender_fault(letter))
-            if call.client and call.stage is Stage.RCPT and failure.local:
+            if (
+                call.client
+                and call.stage is Stage.RCPT
+                and failure.scope in (FailureScope.RECIPIENT, FailureScope.DESTINATION)
+            ):
                 # A list with many dead addresses should not cost a handshake for each.
                 with suppress(SMTPException, OSError):
                     async with asyncio.timeout_at(deadline):
@@ -205,7 +209,9 @@ class Smtp(EmailProvider[SmtpSettings]):
             fault = Fault.TRANSIENT
         if password := self.settings.password:
             cause = cause.replace(password, "***")
-        return Failure(fault, printable(f"At {stage}: {cause}"), local=local)
+        return Failure(
+            fault, printable(f"At {stage}: {cause}"), scope=FailureScope.RECIPIENT if local else None
+        )
 
     def _make_tls_context(self) -> ssl.SSLContext:
         ca_file = self.settings.ca_file

@@ -11,7 +11,7 @@ import msgspec
 
 from tidings.model.clock import Clock
 from tidings.model.codec import decoder
-from tidings.model.message import Failure, Fault
+from tidings.model.message import Failure, FailureScope, Fault
 
 T = TypeVar("T")
 
@@ -69,7 +69,7 @@ class Reply(msgspec.Struct, gc=False):
         fault: Fault | None = None,
         *,
         retry_after_ms: int = 0,
-        local: bool = False,
+        scope: FailureScope | None = None,
         dead_since: int | None = None,
         hint: str = "",
     ) -> Failure:
@@ -81,7 +81,7 @@ class Reply(msgspec.Struct, gc=False):
             fault or self._fault(),
             f"{detail} ({hint})" if hint else detail,
             min(self._retry_after_ms() or retry_after_ms, _LONGEST_WAIT_MS),
-            local or self.judge.user_urls,
+            FailureScope.DESTINATION if self.judge.user_urls else scope,
             dead_since,
         )
 

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import pycurl
 
-from tidings.model.message import Failure, Fault
+from tidings.model.message import Failure, FailureScope, Fault
 from tidings.providers.http.call import Call
 from tidings.providers.http.guard import AddressRule
 from tidings.providers.http.pool import STREAMS, Pool
@@ -185,7 +185,8 @@ class Transport:
         return self._no_answer(call, Fault.TRANSIENT, f"Nothing was sent: {message or f'error {code}'}")
 
     def _no_answer(self, call: Call, fault: Fault, detail: str) -> Reply:
-        return Reply(0, b"", [], call.url, self._judge, Failure(fault, detail, local=self._judge.user_urls))
+        scope = FailureScope.DESTINATION if self._judge.user_urls else None
+        return Reply(0, b"", [], call.url, self._judge, Failure(fault, detail, scope=scope))
 
 
 def _for_aws(aws: AwsCredentials, body: bytes | None, headers: Sequence[str]) -> list[str]:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from tidings.model.category import Priority
 from tidings.model.codec import to_json
-from tidings.model.message import Failure, Fault, Message, Outcome, Sent
+from tidings.model.message import Failure, FailureScope, Fault, Message, Outcome, Sent
 from tidings.model.template import Content
 from tidings.providers.base import Surroundings
 from tidings.providers.http import JSON, HttpProvider, HttpSettings, Reply, checked_url
@@ -89,7 +89,7 @@ class Apns(HttpProvider[ApnsSettings]):
 
     async def send(self, message: Message) -> Outcome:
         if not message.to.isalnum():  # It becomes part of the path.
-            return Failure(Fault.BAD_ADDRESS, "An APNs token is hexadecimal.", local=True)
+            return Failure(Fault.BAD_ADDRESS, "An APNs token is hexadecimal.", scope=FailureScope.RECIPIENT)
         if is_only_text(message):
             headers, payload = _text_headers(message.priority), {"aps": {"alert": message.content}}
         else:
@@ -111,7 +111,11 @@ class Apns(HttpProvider[ApnsSettings]):
             return Sent(reply.header("apns-id"))
         failure = _failure(reply)
         # A key may be valid for one environment only. A developer's phone must not pause everyone's pushes.
-        return failure if environment == self.settings.environment else replace(failure, local=True)
+        return (
+            failure
+            if environment == self.settings.environment
+            else replace(failure, scope=FailureScope.RECIPIENT)
+        )
 
     async def verify(self) -> Outcome:
         """APNs has no dry run, but it judges the credentials before it looks for the device."""
@@ -134,4 +138,6 @@ def _failure(reply: Reply) -> Failure:
         return reply.failure(Fault.SETUP, hint="check base_url")
     fault, hint = _REASONS.get(refusal.reason, (None, ""))
     one_device = refusal.reason == "TooManyRequests"
-    return reply.failure(fault, hint=hint, local=one_device, dead_since=refusal.timestamp)
+    return reply.failure(
+        fault, hint=hint, scope=FailureScope.RECIPIENT if one_device else None, dead_since=refusal.timestamp
+    )

@@ -9,7 +9,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from msgspec import Meta
 
 from tidings.model.codec import to_json
-from tidings.model.message import Failure, Fault, Message, Outcome, Sent
+from tidings.model.message import Failure, FailureScope, Fault, Message, Outcome, Sent
 from tidings.model.template import Content
 from tidings.model.user import WebPushKeys
 from tidings.providers.base import ProviderSettings, Surroundings
@@ -66,12 +66,14 @@ class WebPush(HttpProvider[WebPushSettings]):
         plain = to_json(payload)
         if len(plain) > _LARGEST_PAYLOAD:
             detail = f"The payload has {len(plain):,} bytes; Web Push takes {_LARGEST_PAYLOAD:,}."
-            return Failure(Fault.REJECTED, detail, local=True)
+            return Failure(Fault.REJECTED, detail, scope=FailureScope.RECIPIENT)
         try:
             authorization = self._vapid.header(message.to, now)
             body = _encrypted(plain, message.device.keys if message.device else None)
         except ValueError as error:
-            return Failure(Fault.BAD_ADDRESS, f"The subscription is unusable: {error}", local=True)
+            return Failure(
+                Fault.BAD_ADDRESS, f"The subscription is unusable: {error}", scope=FailureScope.RECIPIENT
+            )
         reply = await self.http.post(
             message.to, body, (authorization, *_ENCRYPTED, *headers), urgent=message.priority.urgent
         )

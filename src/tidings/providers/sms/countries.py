@@ -3,7 +3,7 @@
 import phonenumbers
 
 from tidings.model.errors import InvalidError
-from tidings.model.message import Failure, Fault
+from tidings.model.message import Failure, FailureScope, Fault
 
 EVERYWHERE = "*"
 
@@ -37,7 +37,7 @@ class AllowedCountries:
         if country in self._countries:
             return None
         detail = f"Not sent: the number is in {country or 'no country'}, which {self._at} does not allow."
-        return Failure(Fault.REJECTED, detail, local=True)
+        return Failure(Fault.REJECTED, detail, scope=FailureScope.RECIPIENT)
 
 
 def _country_of(number: str) -> str | None:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from tidings.model.message import Failure, Fault, Message, Outcome, Sent
+from tidings.model.message import Failure, FailureScope, Fault, Message, Outcome, Sent
 from tidings.model.template import Content
 from tidings.model.units import Rate
 from tidings.providers.aws import AwsSettings
@@ -93,5 +93,5 @@ def _failure(reply: Reply) -> Failure:
     code = _error_code(reply)
     if code == "InvalidParameter" and _BLAMES_THE_NUMBER.search(reply.text):
         # SNS also says this of a good number in a country that the region does not serve.
-        return reply.failure(Fault.BAD_ADDRESS, local=True)
+        return reply.failure(Fault.BAD_ADDRESS, scope=FailureScope.RECIPIENT)
     return reply.failure(Fault.SETUP if reply.status == 404 else _FAULTS.get(code))

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from msgspec import Meta, Struct, field
 
 from tidings.model.codec import to_text
-from tidings.model.message import Callback, Fault, Message, Outcome, Receipt, Sent
+from tidings.model.message import Callback, FailureScope, Fault, Message, Outcome, Receipt, Sent
 from tidings.model.template import Content
 from tidings.model.units import UNLIMITED, Rate
 from tidings.providers.base import Surroundings
@@ -149,7 +149,7 @@ def _outcome(reply: Reply) -> Outcome:
     if reply.ok and answer.sid:
         return Sent(answer.sid)
     if fault := _ABOUT_THE_RECIPIENT.get(answer.code or 0):
-        return reply.failure(fault, local=True)
+        return reply.failure(fault, scope=FailureScope.RECIPIENT)
     if reply.status == 404:
         return reply.failure(Fault.SETUP)
     return reply.failure(_ABOUT_THE_ACCOUNT.get(answer.code or 0))

@@ -1,0 +1,15 @@
+-- Addresses that a provider has throttled.
+CREATE TABLE cooldowns (
+    provider text NOT NULL,
+    address_key bigint NOT NULL,
+    -- The end of the wait that the provider asked for.
+    ends_at bigint NOT NULL,
+    -- The first time that no waiting delivery has reserved.
+    next_slot bigint NOT NULL,
+    -- 1 if it also holds the first attempt of critical work.
+    holds_critical smallint NOT NULL,
+    PRIMARY KEY (provider, address_key)
+) WITHOUT ROWID;
+
+-- Until then a claim must look for cooldowns.
+ALTER TABLE providers ADD COLUMN cooldowns_until bigint NOT NULL DEFAULT 0;
