@@ -20,11 +20,13 @@ class Rates:
     def __init__(
         self,
         shared: dict[str, Bucket],
+        own: str,
         paces: dict[str, tuple[str, Bucket]],
         full_at: dict[str, int],
         now: int,
     ) -> None:
         self._shared = shared
+        self._own = own
         self._paces = paces
         self._full_at = full_at
         self._drawn: set[str] = set()
@@ -53,7 +55,8 @@ class Rates:
         names = [*shared, *(name for name, _ in paces.values())]
         if (names or limits.per_user) and not await buckets.lock(tx, channel, wait=wait):
             return None
-        return cls(shared, paces, await buckets.load(tx, names) if names else {}, context.clock.now())
+        own = f"provider {provider.name} {provider.settings.rate}"
+        return cls(shared, own, paces, await buckets.load(tx, names) if names else {}, context.clock.now())
 
     def room(self, *, urgent: bool) -> int:
         available = (
@@ -80,6 +83,12 @@ class Rates:
             for name, bucket in self._buckets_of(lane)
         )
         return max(0, max(moments, default=0) - self.now)
+
+    def provider_wait_ms(self) -> int:
+        """Until the provider's own rate has a token for urgent work. The channel's rate does not count."""
+        if self._own not in self._shared:
+            return 0
+        return max(0, self._shared[self._own].next_token_at(self._full_at.get(self._own, 0)) - self.now)
 
     async def save(self, tx: Transaction) -> None:
         if self._drawn:
