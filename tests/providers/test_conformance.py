@@ -11,9 +11,10 @@ from tidings.model.message import Fault, Sent
 from tidings.providers.registry import BUILT_IN
 
 DESCRIBED = sorted(path.stem for path in Path(__file__).with_name("vendors").glob("[!_]*.py"))
+OVER_HTTP = [name for name in DESCRIBED if name != "smtp"]
 
 
-@pytest.fixture(params=DESCRIBED)
+@pytest.fixture(params=OVER_HTTP)
 def vendor(request):
     return import_module(f"providers.vendors.{request.param}").VENDOR
 

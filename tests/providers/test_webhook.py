@@ -9,7 +9,7 @@ from support.vendor import NOW
 
 from tidings.model.clock import to_instant
 from tidings.model.errors import ConfigError, InvalidError
-from tidings.model.message import Callback, Fault, Receipt, ReceiptKind, Sent
+from tidings.model.message import Callback, Receipt, ReceiptKind, Sent
 from tidings.providers.base import ForgedCallbackError
 
 DELIVERED = {"id": "d-1", "status": "delivered"}
@@ -63,23 +63,6 @@ async def test_the_gateways_id_is_kept(running):
     webhook, server = running
     server.answer = Response(202, json={"id": 77})
     assert await webhook.send(VENDOR.message(server)) == Sent("77")
-
-
-@pytest.mark.parametrize(
-    ("status", "fault"),
-    [
-        (302, Fault.SETUP),
-        (400, Fault.REJECTED),
-        (403, Fault.SETUP),
-        (404, Fault.SETUP),
-        (408, Fault.TRANSIENT),
-        (410, Fault.REJECTED),
-    ],
-)
-async def test_a_bare_status_is_classified(running, status, fault):
-    webhook, server = running
-    server.answer = Response(status)
-    assert (await webhook.send(VENDOR.message(server))).fault is fault
 
 
 async def test_signed_receipts_are_read(running):

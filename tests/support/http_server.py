@@ -39,6 +39,9 @@ class Response:
             self.body = _encode(json)
             self.headers.setdefault("content-type", "application/json")
 
+    def __repr__(self):
+        return f"{self.status} {self.body.decode(errors='replace')}"
+
 
 def _encode(value):
     return json.dumps(value).encode()

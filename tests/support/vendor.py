@@ -1,6 +1,7 @@
 """How a file in tests/providers/vendors/ describes its vendor to the conformance suite.
 
-Each file is named after a provider type and holds `VENDOR = Vendor(...)`.
+Each file is named after a provider type and holds `VENDOR = Vendor(...)` and `REPLIES`, a list of `Row`.
+A type that does not speak HTTP has, in place of `VENDOR`, `async def outcome_of(row, folder)`.
 """
 
 from collections.abc import Callable
@@ -10,7 +11,7 @@ from datetime import UTC, datetime
 
 from support.http_server import HttpServer, Response
 from tidings.model.clock import ManualClock
-from tidings.model.message import Fault, Message
+from tidings.model.message import FailureScope, Fault, Message
 from tidings.providers.base import Surroundings
 from tidings.providers.registry import make_provider
 
@@ -20,6 +21,21 @@ NOW = datetime(2027, 1, 15, 10, 0, tzinfo=UTC)
 def a_message(channel, to, content, **more):
     fields = {"id": "d-1", "notification_id": "n-1", "user_id": "42"} | more
     return Message(channel=channel, to=to, content=content, **fields)
+
+
+@dataclass
+class Row:
+    """One of a vendor's replies, and how it must be read. Without a fault, the message was sent."""
+
+    answer: object
+    """For HTTP, any answer of an `HttpServer`."""
+    fault: Fault | None = None
+    scope: FailureScope | None = None
+    wait_ms: int = 0
+    message: Callable | None = None
+    """From the server to a Message, in place of the vendor's usual one."""
+    quoted: str | None = None
+    """What the failure's detail must hold, if not the body of the response."""
 
 
 @dataclass(kw_only=True)
@@ -56,3 +72,8 @@ class Vendor:
                 yield provider, server
             finally:
                 await provider.close()
+
+    async def outcome_of(self, row, folder):
+        async with self.running(folder) as (provider, server):
+            server.answer = row.answer
+            return await provider.send((row.message or self.message)(server))

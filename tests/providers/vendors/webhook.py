@@ -1,5 +1,8 @@
-from support.http_server import Response
-from support.vendor import Vendor, a_message
+from support.http_server import DROP, Response
+from support.vendor import Row, Vendor, a_message
+
+from tidings.model.message import FailureScope as Scope
+from tidings.model.message import Fault
 
 SECRET = "whsec_" + "c2VjcmV0" * 4
 
@@ -16,3 +19,19 @@ VENDOR = Vendor(
     dead_address=Response(410, json={"code": "dead_address"}),
     secrets=(SECRET, "a-key-in-the-query"),
 )
+
+REPLIES = [
+    Row(Response(200, "<html>")),
+    Row(Response(302), Fault.SETUP, Scope.ACCOUNT),
+    Row(Response(401), Fault.SETUP, Scope.ACCOUNT),
+    Row(Response(402), Fault.SETUP, Scope.ACCOUNT),
+    Row(Response(403), Fault.SETUP, Scope.UNCLEAR),
+    Row(Response(404), Fault.SETUP, Scope.UNCLEAR),
+    Row(Response(408), Fault.TRANSIENT, Scope.UNCLEAR),
+    Row(Response(410), Fault.REJECTED, Scope.UNCLEAR),
+    Row(Response(410, json={"code": "dead_address"}), Fault.DEAD_ADDRESS, Scope.RECIPIENT),
+    Row(Response(413), Fault.REJECTED, Scope.MESSAGE),
+    Row(Response(429, headers={"retry-after": 3600}), Fault.THROTTLED, Scope.UNCLEAR, 3_600_000),
+    Row(Response(500), Fault.TRANSIENT, Scope.UNCLEAR),
+    Row(DROP, Fault.UNKNOWN, Scope.UNCLEAR),
+]

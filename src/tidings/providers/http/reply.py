@@ -73,15 +73,19 @@ class Reply(msgspec.Struct, gc=False):
         dead_since: int | None = None,
         hint: str = "",
     ) -> Failure:
-        """`fault` overrides what the status implies. `retry_after_ms` serves if there is no Retry-After."""
+        """`fault` and `scope` override what the status implies.
+
+        `retry_after_ms` serves if there is no Retry-After.
+        """
         if self.network_failure:
             return self.network_failure
+        fault = fault or self._fault()
         detail = f"HTTP {self.status} {self._excerpt()}".strip()
         return Failure(
-            fault or self._fault(),
+            fault,
             f"{detail} ({hint})" if hint else detail,
             min(self._retry_after_ms() or retry_after_ms, _LONGEST_WAIT_MS),
-            FailureScope.DESTINATION if self.judge.user_urls else scope,
+            scope or self._scope(fault),
             dead_since,
         )
 
@@ -90,13 +94,25 @@ class Reply(msgspec.Struct, gc=False):
             return Fault.THROTTLED
         if self.status == 408 or self.status >= 500:
             return Fault.TRANSIENT
-        if self.status in (401, 403, 407):
+        if self.status in (401, 402, 403, 407):
             return Fault.SETUP
         if self.status >= 400:
             return Fault.REJECTED
         if self.status >= 300:  # Redirects are never followed, so the URL itself is wrong.
             return Fault.BAD_ADDRESS if self.judge.user_urls else Fault.SETUP
         return Fault.UNKNOWN  # A success that the adapter could not read.
+
+    def _scope(self, fault: Fault) -> FailureScope:
+        if fault in (Fault.DEAD_ADDRESS, Fault.STOPPED):
+            return FailureScope.RECIPIENT
+        if self.judge.user_urls:
+            return FailureScope.DESTINATION
+        if fault is Fault.BAD_ADDRESS:
+            return FailureScope.RECIPIENT
+        if self.status in (401, 402, 407) or 300 <= self.status < 400:
+            return FailureScope.ACCOUNT
+        # Vendors answer 403, 429 and 5xx for a single recipient too, and 400 for a closed account.
+        return FailureScope.MESSAGE if self.status == 413 else FailureScope.UNCLEAR
 
     def _retry_after_ms(self) -> int:
         value = self.header("retry-after") or ""

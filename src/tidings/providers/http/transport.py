@@ -19,6 +19,7 @@ from tidings.providers.http.call import Call
 from tidings.providers.http.guard import AddressRule
 from tidings.providers.http.pool import STREAMS, Pool
 from tidings.providers.http.reply import Judge, Reply
+from tidings.providers.shortage import socket_shortage
 
 LARGEST_REPLY = 256 * 1024
 _MOST_REFUSALS = 5
@@ -96,7 +97,7 @@ class Transport:
             call.prepare(url, body, _for_aws(self._aws, body, headers) if self._aws else headers)
         except ValueError:
             detail = "The URL or a header holds a line break or a character that is not ASCII."
-            done.set_result(self._no_answer(call, Fault.REJECTED, detail))
+            done.set_result(self._no_answer(call, Fault.REJECTED, FailureScope.MESSAGE, detail))
             idle.append(call)
         else:
             call.pool.start(call)
@@ -172,20 +173,25 @@ class Transport:
         if (left or code == pycurl.E_FILESIZE_EXCEEDED) and call.curl.getinfo(pycurl.RESPONSE_CODE) >= 200:
             return self._answer(call)
         if self._was_refused(code, message):
-            return self._no_answer(call, Fault.TRANSIENT, "Nothing was sent: the server refused the stream.")
+            detail = "Nothing was sent: the server refused the stream."
+            return self._no_answer(call, Fault.TRANSIENT, FailureScope.SERVICE, detail)
         if left:
             cause = message if message and not message.startswith(_REWIND_ONLY) else "the connection closed"
-            return self._no_answer(call, Fault.UNKNOWN, f"The request left and no answer came: {cause}")
+            detail = f"The request left and no answer came: {cause}"
+            return self._no_answer(call, Fault.UNKNOWN, FailureScope.UNCLEAR, detail)
         if call.verdicts == {False}:
             detail = "The URL leads to a private address. To allow that, list its network in allow_private."
-            return self._no_answer(call, Fault.BAD_ADDRESS, detail)
+            return self._no_answer(call, Fault.BAD_ADDRESS, FailureScope.DESTINATION, detail)
         if code in (pycurl.E_URL_MALFORMAT, pycurl.E_UNSUPPORTED_PROTOCOL):
             fault = Fault.BAD_ADDRESS if self._rule else Fault.SETUP
-            return self._no_answer(call, fault, "Not a valid http or https URL.")
-        return self._no_answer(call, Fault.TRANSIENT, f"Nothing was sent: {message or f'error {code}'}")
+            return self._no_answer(call, fault, FailureScope.ACCOUNT, "Not a valid http or https URL.")
+        if shortage := socket_shortage(call.curl.getinfo(pycurl.OS_ERRNO)):
+            return Reply(0, b"", [], call.url, self._judge, shortage)
+        detail = f"Nothing was sent: {message or f'error {code}'}"
+        return self._no_answer(call, Fault.TRANSIENT, FailureScope.SERVICE, detail)
 
-    def _no_answer(self, call: Call, fault: Fault, detail: str) -> Reply:
-        scope = FailureScope.DESTINATION if self._judge.user_urls else None
+    def _no_answer(self, call: Call, fault: Fault, scope: FailureScope, detail: str) -> Reply:
+        scope = FailureScope.DESTINATION if self._judge.user_urls else scope
         return Reply(0, b"", [], call.url, self._judge, Failure(fault, detail, scope=scope))
 
 
