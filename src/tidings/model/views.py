@@ -68,6 +68,8 @@ class DeliveryView(Struct):
     history: list[EventView]
     digest_id: str | None = None
     """The notification that carries this event, or will once its digest closes."""
+    template_version: int | None = None
+    """The version that it was rendered from, or will be."""
 
 
 class NotificationView(Struct):
@@ -79,6 +81,7 @@ class NotificationView(Struct):
     campaign_id: str | None
     template: str
     template_version: int
+    """The newest that any of its deliveries has."""
     category: str
     priority: str
     data: dict[str, Any] | None
