@@ -1,16 +1,18 @@
-"""Writes the fixture of the current schema: `PYTHONPATH=tests python -m upgrade.make`.
+"""Writes the fixtures of the current schema: `PYTHONPATH=tests python -m upgrade.make`.
 
-Run it when a migration is added. The fixtures of released versions never change.
+Run it when a version with a new migration is released. It never replaces a fixture.
 """
 
 import asyncio
 import lzma
+import subprocess
 import tempfile
 from contextlib import closing
 from pathlib import Path
 
 import apsw
 from support.node import START, Node
+from support.postgres import Cluster, programs
 from support.reporting import Reporting, report
 from support.scripted import TRANSIENT, Scripted
 
@@ -89,21 +91,40 @@ async def _unseen_work(node):
     await node.send("note", data={"what": "just accepted"})
 
 
-async def make():
+async def _fill(database):
+    clock = ManualClock(START)
+    for part in (_people, _finished_work, _open_work, _unseen_work):
+        node = await open_node(database, clock)
+        try:
+            await part(node)
+        finally:
+            await node.close()
+
+
+async def _sqlite():
     with tempfile.TemporaryDirectory() as folder:
-        clock = ManualClock(START)
-        for part in (_people, _finished_work, _open_work, _unseen_work):
-            node = await open_node(f"{folder}/tidings.db", clock)
-            try:
-                await part(node)
-            finally:
-                await node.close()
+        await _fill(f"{folder}/tidings.db")
         with closing(apsw.Connection(f"{folder}/tidings.db")) as connection:
             connection.execute("VACUUM INTO ?", [f"{folder}/small.db"])
-        target = FOLDER / f"schema-{len(schema.migrations('sqlite')):04}.db.xz"
-        target.write_bytes(lzma.compress(Path(folder, "small.db").read_bytes()))
-    print(f"Wrote {target} ({target.stat().st_size:,} bytes).")
+        return Path(folder, "small.db").read_bytes()
+
+
+async def _postgres():
+    with Cluster() as cluster:
+        await _fill(cluster.url)
+        command = [programs() / "pg_dump", "--schema", "tidings", "--no-owner", "--inserts", cluster.url]
+        dump = await asyncio.to_thread(subprocess.check_output, command)
+    # Without psql's own commands, any driver can load it.
+    return b"".join(line for line in dump.splitlines(keepends=True) if not line.startswith(b"\\"))
+
+
+def make():
+    for suffix, write in {"db": _sqlite, "sql": _postgres}.items():
+        target = FOLDER / f"schema-{len(schema.migrations('sqlite')):04}.{suffix}.xz"
+        if not target.exists():
+            target.write_bytes(lzma.compress(asyncio.run(write())))
+            print(f"Wrote {target} ({target.stat().st_size:,} bytes).")
 
 
 if __name__ == "__main__":
-    asyncio.run(make())
+    make()

@@ -1,8 +1,9 @@
 import lzma
-from contextlib import closing
+from contextlib import asynccontextmanager, closing
 from pathlib import Path
 
 import apsw
+import asyncpg
 import pytest
 
 from tidings.config import parse_config
@@ -11,43 +12,119 @@ from tidings.store import schema
 from tidings.store.audit import audit
 from upgrade.make import FOLDER, open_node
 
-FIXTURES = sorted(FOLDER.glob("schema-*.db.xz"))
+RELEASED = [int(path.name[7:11]) for path in sorted(FOLDER.glob("schema-*.db.xz"))]
+
+POSTGRES_SHAPE = """
+    SELECT concat_ws(' ', table_name, column_name, data_type, collation_name, is_nullable, column_default,
+        is_identity, row_number() OVER (PARTITION BY table_name ORDER BY ordinal_position))
+    FROM information_schema.columns WHERE table_schema = 'tidings'
+    UNION ALL SELECT indexdef FROM pg_indexes WHERE schemaname = 'tidings'
+    UNION ALL SELECT definition FROM pg_matviews WHERE schemaname = 'tidings'
+    UNION ALL SELECT concat_ws(' ', relname, relkind, reloptions)
+    FROM pg_class WHERE relnamespace = 'tidings'::regnamespace
+    UNION ALL SELECT concat_ws(' ', conname, pg_get_constraintdef(oid))
+    FROM pg_constraint WHERE connamespace = 'tidings'::regnamespace
+    UNION ALL SELECT concat_ws(' ', pg_get_functiondef(oid), proacl)
+    FROM pg_proc WHERE pronamespace = 'tidings'::regnamespace
+"""
 
 
-@pytest.fixture(params=FIXTURES, ids=lambda path: path.name)
-async def upgraded(request, tmp_path):
-    path = tmp_path / "old.db"
-    path.write_bytes(lzma.decompress(request.param.read_bytes()))
-    await maintenance.migrate(parse_config({"database": str(path)}))
-    return str(path)
+@pytest.fixture(params=RELEASED)
+def version(request):
+    return request.param
 
 
-def shape(path):
-    with closing(apsw.Connection(path)) as connection:
+@asynccontextmanager
+async def connected(url):
+    connection = await asyncpg.connect(url)
+    try:
+        yield connection
+    finally:
+        await connection.close()
+
+
+async def load(version, database):
+    """Puts what that release wrote at `database`, unmigrated."""
+    if database.startswith("postgres"):
+        async with connected(database) as connection:
+            await connection.execute(unpacked(version, "sql").decode())
+    else:
+        Path(database).write_bytes(unpacked(version, "db"))
+
+
+def unpacked(version, suffix):
+    return lzma.decompress((FOLDER / f"schema-{version:04}.{suffix}.xz").read_bytes())
+
+
+async def take_shape(database):
+    """Migrates the database, describes it, and removes it."""
+    await maintenance.migrate(parse_config({"database": database}))
+    if database.startswith("postgres"):
+        async with connected(database) as connection:
+            shape = {row[0] for row in await connection.fetch(POSTGRES_SHAPE)}
+            await connection.execute("DROP SCHEMA tidings CASCADE")
+        return shape
+    with closing(apsw.Connection(database)) as connection:
         assert connection.pragma("integrity_check") == "ok"
-        return {
+        shape = {
             name: connection.execute(f"SELECT * FROM pragma_{kind}_xinfo(?)", [name]).fetchall()
             for kind, name in connection.execute(
                 "SELECT type, name FROM sqlite_schema WHERE type IN ('table', 'index')"
             ).fetchall()
         }
+    Path(database).unlink()
+    return shape
 
 
-def test_every_version_of_the_schema_has_a_fixture():
-    versions = range(1, len(schema.migrations("sqlite")) + 1)
-    assert [path.name for path in FIXTURES] == [f"schema-{each:04}.db.xz" for each in versions]
+def test_every_released_version_has_a_fixture_for_each_database():
+    newest = len(schema.migrations("sqlite"))
+    assert RELEASED in ([*range(1, newest)], [*range(1, newest + 1)]), "Only the newest may be unreleased."
+    assert len([*FOLDER.glob("schema-*.sql.xz")]) == len(RELEASED)
 
 
-async def test_an_upgraded_database_has_the_shape_of_a_new_one(upgraded, sqlite_database):
-    await maintenance.migrate(parse_config({"database": sqlite_database}))
-    assert shape(upgraded) == shape(sqlite_database), "A change to the schema needs a new migration."
+async def test_an_upgraded_database_has_the_shape_of_a_new_one(version, database):
+    new = await take_shape(database)
+    await load(version, database)
+    assert await take_shape(database) == new, "A change to the schema needs a new migration."
 
 
-async def test_it_keeps_what_was_finished_and_delivers_what_was_open(upgraded, database, clock):
-    if database.startswith("postgres"):
-        await maintenance.copy(parse_config({"database": upgraded}), database)
-    else:
-        Path(upgraded).rename(database)
+async def test_it_keeps_what_was_finished_and_delivers_what_was_open(version, database, clock):
+    await load(version, database)
+    await check_that_it_goes_on(database, clock)
+
+
+async def test_an_old_file_is_copied_to_postgres(version, sqlite_database, postgres_database, clock):
+    await load(version, sqlite_database)
+    await maintenance.copy(parse_config({"database": sqlite_database}), postgres_database)
+    await check_that_it_goes_on(postgres_database, clock)
+
+
+async def test_callers_of_enqueue_keep_their_grant_and_their_waiting_rows(version, postgres_database, clock):
+    enqueue = """
+        SET ROLE upgraded_shop;
+        SELECT tidings.enqueue(jsonb_build_object('idempotency_key', '{0}', 'template', 'order',
+            'user_id', 'u2', 'channels', '["push"]'::jsonb, 'data', jsonb_build_object('what', '{0}')));
+        RESET ROLE
+    """
+    await load(version, postgres_database)
+    async with connected(postgres_database) as connection:
+        await connection.execute("""
+            CREATE ROLE upgraded_shop;
+            GRANT USAGE ON SCHEMA tidings TO upgraded_shop;
+            GRANT EXECUTE ON FUNCTION tidings.enqueue TO upgraded_shop
+        """)
+        await connection.execute(enqueue.format("before"))
+        node = await open_node(postgres_database, clock)
+        try:
+            await connection.execute(enqueue.format("after"))
+            await node.run()
+        finally:
+            await node.close()
+            await connection.execute("DROP OWNED BY upgraded_shop; DROP ROLE upgraded_shop")
+    assert sorted(each.content["body"] for each in node["push"].sent) == ["Hello after", "Hello before"]
+
+
+async def check_that_it_goes_on(database, clock):
     clock.advance(minutes=1)
     node = await open_node(database, clock)
     try:

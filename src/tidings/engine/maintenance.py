@@ -74,6 +74,8 @@ async def copy(config: Config, url: str) -> dict[str, int]:
     async with _existing(config) as source, _opened(url) as target:
         assert isinstance(source, Sqlite)
         with source.exclusively():
+            if await source.read(schema.version):
+                await source.write(schema.migrate, "live")  # Only a new database would get that stamp.
             await source.read(schema.require_current)
             copied = await target.write(copying.into_postgres, source.path)
             if await source.read(schema.mode) == "live":
