@@ -119,6 +119,7 @@ async def _cancel_or_restamp(tx: Transaction, context: Context, mode: schema.Mod
 
     if tx.dialect == "postgres":
         await tx.execute("DELETE FROM outbox")
+        await tx.execute("DELETE FROM held_outbox")
     if mode == "sandbox":
         await rehearsal.begin(tx)
         return None

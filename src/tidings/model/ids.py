@@ -15,20 +15,36 @@ AFTER_ALL = "~"
 """Sorts after every character of an id."""
 
 _REPLAY = "-R"
+_MOST_AHEAD_MICROSECONDS = 60_000_000
 
 
 class IdSource:
-    """Microseconds that never repeat in this process, then 28 bits that tell processes apart."""
+    """Microseconds that count up in this process, then 28 bits that tell processes apart."""
 
     def __init__(self) -> None:
-        self._suffix = f"{secrets.randbits(28):07x}"
+        self._suffix = _new_suffix()
         self._latest = 0
+        self._earliest = 0
         self._lock = threading.Lock()
 
     def next(self, now: int) -> str:
         with self._lock:
-            self._latest = max(now * 1000, self._latest + 1)
+            at = max(now * 1000, self._earliest)
+            if at > self._latest:
+                self._latest = at
+            elif self._latest - at < _MOST_AHEAD_MICROSECONDS:
+                self._latest += 1
+            else:  # The clock was set back. With another suffix, the same microseconds make other ids.
+                self._latest, self._suffix = at, _new_suffix()
             return f"{self._latest:013x}{self._suffix}"
+
+    def stay_after(self, any_id: str | None) -> None:
+        """New ids sort after this one, whatever the clock says. None ends that."""
+        self._earliest = int(any_id[:13], 16) + 1 if any_id else 0
+
+
+def _new_suffix() -> str:
+    return f"{secrets.randbits(28):07x}"
 
 
 def first_id_at(instant: int) -> str:

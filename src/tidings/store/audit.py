@@ -8,6 +8,7 @@ from msgspec import Struct
 from tidings.model.category import Priority
 from tidings.model.clock import NEVER
 from tidings.model.delivery import lane_of
+from tidings.model.hold import RESTORED
 from tidings.model.ids import AFTER_ALL, SUBMISSION_LENGTH
 from tidings.store import counts
 from tidings.store.database import Transaction
@@ -29,12 +30,14 @@ _FAULTS = {
             OR (state = 'sending') <> (claim IS NOT NULL)
         """,
         # An event waits for its digest, and a step for an earlier one, or for the look that follows its end.
+        # Held work waits for its release.
         "open deliveries that wait for nothing": f"""
             state = 'waiting' AND due_at >= {NEVER}
             AND (SELECT 1 FROM digest_events e WHERE e.id = {_REQUEST}) IS NULL
             AND (SELECT 1 FROM queue q WHERE q.id > {_REQUEST} AND q.id < {_REQUEST} || '.'
                  AND q.step < t.step LIMIT 1) IS NULL
             AND {_REQUEST} NOT IN (SELECT notification_id FROM step_checks)
+            AND NOT (coalesce(reason, '') = '{RESTORED}' AND EXISTS (SELECT 1 FROM meta WHERE name = 'hold'))
         """,
         "open deliveries without their request": f"{_SUBMISSION} IS NULL",
         "open deliveries that have also finished": "(SELECT 1 FROM history h WHERE h.id = t.id) IS NOT NULL",

@@ -9,14 +9,14 @@ from pathlib import Path
 import apsw
 
 from tidings.model.errors import ConfigError
-from tidings.store import schema
+from tidings.store import holds, schema
 from tidings.store.database import Row, Transaction
 from tidings.store.postgres_sql import PostgresTransaction, without_nul
 from tidings.store.sqlite import open_read_only
 
 
 def back_up(source: Path, target: Path) -> None:
-    """One snapshot, which holds up no writer."""
+    """One snapshot, which holds up no writer. It is marked, so that a start on it holds its open work."""
     if target.exists():
         raise ConfigError(f"{target} already exists. Name a new file.")
     try:
@@ -25,6 +25,9 @@ def back_up(source: Path, target: Path) -> None:
             partial.touch(mode=0o600)
             with closing(open_read_only(source)) as connection:
                 connection.execute("VACUUM INTO ?", [str(partial)])
+            with closing(apsw.Connection(str(partial))) as backup:
+                if backup.table_exists(None, "meta"):
+                    backup.execute(holds.MARK_AS_BACKUP)
             _flush(partial)
             partial.rename(target)
         _flush(target.parent)
@@ -61,6 +64,7 @@ async def into_postgres(tx: Transaction, source: Path) -> dict[str, int]:
             copied[name] = await tx.load(name, columns, _rows(connection, name, columns))
     for table, column, sequence in await tx.fetch(_SEQUENCES):
         await tx.run_script(f"""SELECT setval('{sequence}', max("{column}")) FROM "{table}" """)
+    await holds.record_origin(tx)
     return copied
 
 

@@ -1,0 +1,39 @@
+"""After a restore, the work that was open and all marketing are held until an operator decides."""
+
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from tidings.model.codec import FrozenInput
+
+RESTORED = "restored"
+"""The reason of a held delivery."""
+
+ADVICE = (
+    "Work that was open in the backup, and all marketing, is held. "
+    "Decide with `tidings db release --send` or `--cancel`."
+)
+
+
+class Hold(Struct, frozen=True):
+    since: int
+    before: str
+    """Ids sort by time, and all below this one belong to work from before the hold."""
+    releasing: bool = False
+    """It holds nothing more, but some of what it held is not back in line yet."""
+
+
+class HoldView(Struct):
+    since: datetime
+
+
+class ReleaseRequest(FrozenInput, frozen=True):
+    action: Literal["send", "cancel"]
+
+
+class Released(Struct):
+    deliveries: int = 0
+    campaigns: int = 0
+    enqueued: int = 0
+    """Requests of `tidings.enqueue` that had not been accepted yet."""

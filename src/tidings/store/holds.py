@@ -1,0 +1,96 @@
+"""Tells a restored database from the original, and keeps its hold."""
+
+import secrets
+from collections.abc import Sequence
+
+from tidings.model.clock import NEVER
+from tidings.model.codec import decoder, to_text
+from tidings.model.hold import Hold
+from tidings.model.ids import AFTER_ALL, SUBMISSION_LENGTH
+from tidings.store import schema
+from tidings.store.database import Row, Transaction
+
+MARK_AS_BACKUP = "INSERT OR REPLACE INTO meta VALUES ('backup', '1')"
+"""For the SQLite file that `db backup` writes."""
+
+
+async def load(tx: Transaction) -> Hold | None:
+    text = await tx.value("SELECT value FROM meta WHERE name = 'hold'")
+    return decoder(Hold).decode(text) if text else None
+
+
+async def save(tx: Transaction, hold: Hold) -> None:
+    await schema.put(tx, "hold", to_text(hold))
+
+
+async def remove(tx: Transaction) -> None:
+    await tx.execute("DELETE FROM meta WHERE name = 'hold'")
+
+
+async def place_if_restored(tx: Transaction, now: int) -> None:
+    """Each restore is noticed once."""
+    await tx.lock("hold")
+    restored = await tx.execute("DELETE FROM meta WHERE name = 'backup'") > 0
+    last_outbox_id = 0
+    if tx.dialect == "postgres":
+        if await tx.value("SELECT relispopulated FROM pg_class WHERE oid = to_regclass('origin')"):
+            [(token, last_outbox_id)] = await tx.fetch("SELECT token, last_outbox_id FROM origin")
+            restored |= token != await schema.get(tx, "origin")
+        else:  # A logical replica, whose schema came without data.
+            await tx.run_script("REFRESH MATERIALIZED VIEW origin")
+        await record_origin(tx)
+    if restored:
+        await place(tx, now, last_outbox_id or 0)
+
+
+async def record_origin(tx: Transaction) -> None:
+    """From now on this PostgreSQL database counts as the original."""
+    await schema.put(tx, "origin", await tx.value("SELECT token FROM origin"))
+
+
+async def place(tx: Transaction, now: int, last_outbox_id: int = NEVER) -> Hold:
+    """Holds all that has been accepted so far."""
+    await tx.lock("hold")
+    if tx.dialect == "postgres":
+        await tx.execute(
+            """
+            WITH moved AS (DELETE FROM outbox WHERE id <= :last RETURNING *)
+            INSERT INTO held_outbox SELECT * FROM moved
+            """,
+            last=last_outbox_id,
+        )
+    # With another subject, no new event joins a held digest. It opens a new one, which is not held.
+    sql = "UPDATE digests SET subject = subject / 2 + :salt WHERE outcome IS NULL"
+    await tx.execute(sql, salt=secrets.randbits(61))
+    newest = await tx.column("SELECT max(id) FROM submissions UNION ALL SELECT max(id) FROM digests")
+    last = max(filter(None, newest), default="0" * SUBMISSION_LENGTH)
+    hold = Hold(now, last + AFTER_ALL)
+    await save(tx, hold)
+    return hold
+
+
+async def open_after(tx: Transaction, after: str, limit: int) -> Sequence[Row]:
+    """The id and lane of the next open deliveries."""
+    sql = "SELECT id, lane FROM queue WHERE id > :after ORDER BY id LIMIT :limit"
+    return await tx.fetch(sql, after=after, limit=limit)
+
+
+async def open_campaigns(tx: Transaction) -> dict[str, str]:
+    """The category of each that is scheduled, running or paused."""
+    return await tx.mapping("""
+        SELECT c.id, (SELECT s.category FROM submissions s WHERE s.id = c.id) FROM campaigns c
+        WHERE c.status IN ('running', 'paused')
+    """)
+
+
+async def take_enqueued(tx: Transaction, limit: int, *, send: bool) -> int:
+    """Takes the oldest held rows, and with `send` returns them to the outbox. Returns how many."""
+    if tx.dialect != "postgres":
+        return 0
+    oldest = "SELECT id FROM held_outbox ORDER BY id LIMIT :limit"
+    sql = f"DELETE FROM held_outbox WHERE id = ANY(ARRAY({oldest}))"
+    if send:
+        sql = f"""
+            WITH moved AS ({sql} RETURNING *) INSERT INTO outbox OVERRIDING SYSTEM VALUE SELECT * FROM moved
+        """
+    return await tx.execute(sql, limit=limit)
