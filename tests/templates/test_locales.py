@@ -35,7 +35,7 @@ def test_each_channel_takes_the_nearest_locale_that_it_has(locale, sms, title):
     assert GREETINGS.render("push", {}, profile)["title"] == title
 
 
-def test_a_translation_borrows_no_field_from_the_default():
+def test_a_translation_borrows_no_text_from_the_default():
     assert GREETINGS.render("push", {}, None, locale="de") == {"title": "Hallo"}
 
 

@@ -1,13 +1,12 @@
 """From a request for a campaign to what would be stored, and from that to each member's deliveries."""
 
-import re
 from collections.abc import Sequence
 from datetime import datetime
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from tidings.engine.audiences import Selection, check_audience
+from tidings.engine.campaign_checks import check_data_suffices
 from tidings.engine.context import Context
 from tidings.engine.planning import (
     Planner,
@@ -18,27 +17,22 @@ from tidings.engine.planning import (
     unknown_template,
 )
 from tidings.engine.rendering import Source
-from tidings.model.addresses import normalize_locale
 from tidings.model.category import PRIORITIES, Priority
 from tidings.model.channels import Channel
 from tidings.model.clock import to_instant
 from tidings.model.codec import from_json, to_canonical_json
-from tidings.model.delivery import Delivery, lane_of
-from tidings.model.errors import InvalidError, TemplateError
+from tidings.model.delivery import Delivery, lane_key, lane_of
+from tidings.model.errors import InvalidError
 from tidings.model.ids import campaign_notification_id, created_at
 from tidings.model.limits import check_data, check_id
 from tidings.model.requests import Caller, CampaignRequest
 from tidings.model.submission import Campaign, Options, Submission, Targeting, options_from, options_text
-from tidings.model.user import Profile, User
+from tidings.model.user import User
 from tidings.policy.local_time import at_wall_time, scheduled_for
 from tidings.store import submissions
 from tidings.store.database import Transaction
 
 _FIRST_ZONE = "Etc/GMT-14"
-_ANYONE = Profile("0", "Name", "name@example.com", "+12025550143", "UTC", None)
-_MOST_GUESSES = 20
-_USER = re.compile(r"\buser\b")
-_LACKING_ATTRIBUTE = re.compile(r"\buser\.attributes\.(\w+) is missing")
 
 
 class CampaignDraft(Struct):
@@ -140,7 +134,8 @@ async def draft_campaign(
     campaign_id, data = context.ids.next(now), check_data(request.data, "data")
     options = Options(wall_time=wall_time, if_past=request.if_past if wall_time else None)
     source = Source(template, from_json(data, dict), options)
-    _check_data_suffices(context, source, channels, Planner(context, category, priority, campaign_id))
+    for channel in channels:
+        check_data_suffices(context, source, lane_of(lane_key(channel.name, category, priority)))
     submission = Submission(
         campaign_id,
         "campaign",
@@ -186,32 +181,3 @@ def _start(request: CampaignRequest, now: int) -> tuple[int, datetime | None]:
         )
         raise InvalidError("if_past", detail)
     return max(earliest, now), request.send_at
-
-
-def _check_data_suffices(context: Context, source: Source, channels: list[Channel], planner: Planner) -> None:
-    """Refuses what would fail for everyone of a locale. What depends on the user fails only for some."""
-    for channel in channels:
-        delivery = Delivery("0", planner.lane(channel.name), None, None, "", 0, "ready", None, 0)
-        personal = "user" in source.template.variables(channel.name)
-        for locale in (None, *map(normalize_locale, source.template.template.locales)):
-            anyone = replace(_ANYONE, locale=locale, attributes={})
-            while len(anyone.attributes) < _MOST_GUESSES and (
-                error := _render_error(context, delivery, source, anyone)
-            ):
-                lacking = _LACKING_ATTRIBUTE.search(error.detail)
-                if lacking and lacking[1] not in anyone.attributes:
-                    anyone.attributes[lacking[1]] = 1  # To see what comes after it.
-                elif not personal or ("is missing" in error.detail and not _USER.search(error.detail)):
-                    raise error
-                else:
-                    break
-
-
-def _render_error(
-    context: Context, delivery: Delivery, source: Source, profile: Profile
-) -> TemplateError | None:
-    try:
-        context.renderer.message(delivery, lane_of(delivery.lane), source, profile, None)
-    except TemplateError as error:
-        return error
-    return None

@@ -34,16 +34,15 @@ class Catalog:
             template, layouts, default_locale=config.default_locale, default_timezone=config.default_timezone
         )
 
-    def prepare(self, template: Template, layouts: dict[str, Layout]) -> tuple[str, str]:
-        """Checks it by compiling it. Returns both as they are to be stored. Any thread may call this."""
+    def prepare(self, template: Template, layouts: dict[str, Layout]) -> tuple[CompiledTemplate, str, str]:
+        """Checks it by compiling it. Also returns both as they are to be stored. Any thread may call this."""
         with suppress(TypeError, ValueError, RecursionError):
             source = to_text(template), to_text(layouts)
             if decoder(Template).decode(source[0]) == template:
-                self._prepared.append(self._from_source(*source))
-                return source
+                self._prepared.append(compiled := self._from_source(*source))
+                return compiled, *source
         # A program gave values that JSON cannot hold or would change, and those are what must be checked.
-        self.compile(template, layouts)
-        return to_text(template), to_text(layouts)
+        return self.compile(template, layouts), to_text(template), to_text(layouts)
 
     async def load(self, tx: Transaction, template_id: str, version: int) -> CompiledTemplate:
         compiled = self._compiled.get((template_id, version)) or self.built_in.get((template_id, version))

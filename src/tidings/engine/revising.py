@@ -19,7 +19,7 @@ from tidings.model.template import Layout, Template
 from tidings.store import templates
 from tidings.store.database import Transaction
 from tidings.store.templates import StoredTemplate
-from tidings.templates import layouts_used
+from tidings.templates import CompiledTemplate, layouts_used
 
 Blame = Callable[[str], AbstractContextManager[None]]
 """Given a template's id, it surrounds that template's checks."""
@@ -95,25 +95,22 @@ class Revision:
             assert template is not None
             used = {each: layouts[each] for each in sorted(layouts_used(template)) if each in layouts}
             with self._blame(name):
-                document, frames = self._context.catalog.prepare(template, used)
-                self._check_with_providers(template)
+                compiled, document, frames = self._context.catalog.prepare(template, used)
+                self._check_with_providers(compiled)
             same_frames = stored and stored.layouts == frames
             if not same_frames or to_canonical_json(before) != to_canonical_json(template):
                 sources[name] = document, frames
         return sources
 
-    def _check_with_providers(self, template: Template) -> None:
-        sources = {"": template.content} | {
-            f"locales.{name}.": each for name, each in template.locales.items()
-        }
+    def _check_with_providers(self, compiled: CompiledTemplate) -> None:
         for provider in self._context.routing.providers.values():
-            channel, categories = channel_of(provider.route), provider.settings.categories
-            for at, contents in sources.items():
-                if channel in contents and (categories is None or template.category in categories):
+            categories = provider.settings.categories
+            if categories is None or compiled.template.category in categories:
+                for at, fields in compiled.sources(channel_of(provider.route)):
                     try:
-                        provider.check_content(contents[channel])
+                        provider.check_content(fields)
                     except ValueError as error:
-                        raise TemplateError(at + channel, f"{error} (provider {provider.name!r})") from None
+                        raise TemplateError(at, f"{error} (provider {provider.name!r})") from None
 
     async def _write(
         self, tx: Transaction, basis: _Basis, layout_names: set[str], sources: dict[str, tuple[str, str]]

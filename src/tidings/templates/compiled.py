@@ -1,6 +1,6 @@
 """A whole template, ready to render any of its channels in any locale."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from tidings.model.addresses import normalize_locale
@@ -14,6 +14,7 @@ from tidings.templates.bodies import Frame
 from tidings.templates.content import CompiledContent
 from tidings.templates.program import Compiler
 from tidings.templates.scope import Scope
+from tidings.templates.translations import NOT_INHERITED
 
 
 class CompiledTemplate:
@@ -59,7 +60,7 @@ class CompiledTemplate:
 
     def _compile_locales(self, frames: Mapping[str, Frame], compiler: Compiler) -> None:
         spellings: dict[str, str] = {}
-        for written, channels in self.template.locales.items():
+        for written in self.template.locales:
             at = f"locales.{written:.40}"
             try:
                 locale = normalize_locale(written)
@@ -67,16 +68,27 @@ class CompiledTemplate:
                 raise InvalidError(at, str(error)) from None
             if spellings.setdefault(locale, written) != written:
                 raise InvalidError(at, f"is the same locale as {spellings[locale]!r}. Keep one of them.")
-            for channel, fields in channels.items():
+        for locale in sorted(spellings, key=len):  # A parent comes before those that inherit from it.
+            at = f"locales.{spellings[locale]:.40}"
+            for channel, fields in self.template.locales[spellings[locale]].items():
                 if channel not in self._defaults:
                     raise InvalidError(
                         f"{at}.{channel:.64}",
                         "has no default for users of other locales. Add this channel at the top level, "
                         f"which now has: {', '.join(self._defaults)}.",
                     )
+                parent = self._nearest(channel, locale.rpartition("-")[0])
                 self._by_locale[channel][locale] = CompiledContent(
-                    channel_named(channel), fields, f"{at}.{channel}", locale, frames, compiler
+                    channel_named(channel), fields, f"{at}.{channel}", locale, frames, compiler, parent
                 )
+
+    def _nearest(self, channel: str, locale: str) -> CompiledContent:
+        translations = self._by_locale[channel]
+        while locale:
+            if found := translations.get(locale):
+                return found
+            locale = locale.rpartition("-")[0]
+        return self._defaults[channel]
 
     def render(
         self,
@@ -94,18 +106,20 @@ class CompiledTemplate:
         content = self._defaults.get(channel)
         if content is None:
             raise InvalidError("channels", f"the template has no {channel!r:.70}.", code="unknown_channel")
-        wanted = locale or (profile and profile.locale)
-        while wanted:
-            if found := self._by_locale[channel].get(wanted):
-                content = found
-                break
-            wanted = wanted.rpartition("-")[0]
+        if wanted := locale or (profile and profile.locale):
+            content = self._nearest(channel, wanted)
         return content.render(Scope(data, profile, extra, content.locale, self._default_timezone))
 
     def render_digest_key(self, data: dict[str, Any], profile: Profile | None) -> str:
         return self._digest_key.render(
             Scope(data, profile, None, self._default_locale, self._default_timezone)
         )
+
+    def sources(self, channel: str) -> Iterator[tuple[str, Content]]:
+        """The channel's fields in each locale, inherited ones included, with their place in the document."""
+        if default := self._defaults.get(channel):
+            for content in dict.fromkeys((default, *self._by_locale[channel].values())):
+                yield content.at, content.source
 
     def variables(self, channel: str) -> frozenset[str]:
         """The top-level names that any locale or layout of the channel may read."""
@@ -128,6 +142,7 @@ def _layout_fields(template: Template) -> dict[str, str]:
         name: f"{at}email.layout"
         for at, channels in (places | {"": template.content}).items()
         if isinstance(name := channels.get("email", {}).get("layout"), str)
+        and not (at and name == NOT_INHERITED)
     }
 
 

@@ -5,17 +5,22 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from msgspec import Struct
+
 from tidings.model.channels import Channel, Field
 from tidings.model.errors import InvalidError, LimitError, TemplateError, suggest
 from tidings.model.limits import DATA_DEPTH, OUTPUT_BYTES
 from tidings.model.template import Content
 from tidings.templates.bodies import Bodies, Frame
-from tidings.templates.program import Compiler, Program
-from tidings.templates.scope import TOO_LARGE, Escape, Scope
+from tidings.templates.program import Compiler
+from tidings.templates.scope import TOO_LARGE, Scope
 from tidings.templates.syntax import has_syntax
+from tidings.templates.translations import NOT_INHERITED, inheritable, inherits
 
 Renderer = Callable[[Scope], Any]
 
+_BODY_FIELDS = ("html", "text", "layout")
+"""Those of an email that `Bodies` renders together."""
 _LINE_BREAKS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
 _INTEGER = re.compile(r"\s*-?[0-9]{1,18}\s*")
 _TYPES: dict[str, tuple[tuple[type, ...], str]] = {
@@ -24,7 +29,18 @@ _TYPES: dict[str, tuple[tuple[type, ...], str]] = {
 }
 
 
+class _CompiledField(Struct, frozen=True):
+    source: Any
+    fixed: Any
+    """Its value, unless it has to be rendered."""
+    fixed_bytes: int
+    render: Renderer | None
+    variables: set[str]
+
+
 class CompiledContent:
+    """A translation has a `parent`, and shares with it the compiled fields that it inherits."""
+
     def __init__(
         self,
         channel: Channel,
@@ -33,19 +49,34 @@ class CompiledContent:
         locale: str,
         frames: Mapping[str, Frame],
         compiler: Compiler,
+        parent: "CompiledContent | None" = None,
     ) -> None:
-        _check_fields(channel, fields, at)
+        own = fields
+        if parent and channel.fields:
+            own = {k: v for k, v in fields.items() if v != NOT_INHERITED or k not in channel.fields}
+        _check_fields(channel, own, at)
         self.locale = locale
-        self.variables: set[str] = set()
-        self._at = at
+        self.at = at
+        self._channel = channel
         self._compiler = compiler
-        self._fixed = dict(fields)
-        self._renderers: list[tuple[str, Renderer]] = []
+        offered = parent._inheritable if parent else {}
+        compiled = {name: each for name, each in offered.items() if inherits(channel, fields, name)}
+        self.source: Content = own | {name: each.source for name, each in compiled.items()}
+        """Its fields as they were written, with those that it inherits."""
         self._bodies = self._compile_bodies(frames) if _is_email(channel) else None
-        for name, source in self._fixed.copy().items():
-            field = Field("object") if channel.fields is None else channel.fields[name]
-            self._compile_field(name, source, field)
-        self._fixed_bytes = _bytes_in(self._fixed)
+        self._inheritable: dict[str, _CompiledField] = compiled.copy()
+        compiled = {name: self._compile_field(name, source) for name, source in own.items()} | compiled
+        for name, source in inheritable(own).items():
+            is_whole = source is own[name] or source == own[name]
+            self._inheritable[name] = compiled[name] if is_whole else self._compile_field(name, source)
+        if self._bodies:
+            compiled = {name: each for name, each in compiled.items() if name not in _BODY_FIELDS}
+        self._fixed = {name: each.fixed for name, each in compiled.items()}
+        self._fixed_bytes = sum(each.fixed_bytes for each in compiled.values())
+        self._renderers = [(name, each.render) for name, each in compiled.items() if each.render]
+        self.variables = frozenset().union(
+            self._bodies.variables if self._bodies else (), *(each.variables for each in compiled.values())
+        )
 
     def render(self, scope: Scope) -> Content:
         content = self._fixed.copy()
@@ -55,46 +86,47 @@ class CompiledContent:
             self._bodies.render_into(content, scope)
         # A character is at most four bytes, so nearly every message is known to fit without measuring it.
         if scope.output * 4 + self._fixed_bytes > OUTPUT_BYTES and _bytes_in(content) > OUTPUT_BYTES:
-            raise TemplateError(self._at, TOO_LARGE)
+            raise TemplateError(self.at, TOO_LARGE)
         return content
 
-    def _program(self, source: str, at: str, escape: Escape | None) -> Program:
-        program = self._compiler.compile(source, at, escape)
-        self.variables |= program.variables
-        return program
-
     def _compile_bodies(self, frames: Mapping[str, Frame]) -> Bodies:
-        frame = frames.get(self._fixed.pop("layout", None))
         markup, text = (
-            self._program(source, f"{self._at}.{part}", escape)
-            if (source := self._fixed.pop(part, ""))
+            self._compiler.compile(source, f"{self.at}.{part}", escape)
+            if (source := self.source.get(part))
             else None
             for part, escape in (("html", html.escape), ("text", None))
         )
-        bodies = Bodies(markup, text, frame)
-        self.variables |= bodies.variables
-        return bodies
+        return Bodies(markup, text, frames.get(self.source.get("layout", "")))
 
-    def _compile_field(self, name: str, source: Any, field: Field) -> None:
-        if field.kind == "literal":
-            return
-        at = f"{self._at}.{name}"
-        render = self._compile_value(source, at, field.escape, 0)
+    def _compile_field(self, name: str, source: Any) -> _CompiledField:
+        field = Field("object") if self._channel.fields is None else self._channel.fields[name]
+        at = f"{self.at}.{name}"
+        variables: set[str] = set()
+
+        def compile_text(text: str, place: str) -> Renderer:
+            program = self._compiler.compile(text, place, field.escape)
+            variables.update(program.variables)
+            return program.render
+
+        is_literal = field.kind == "literal" or (self._bodies and name in _BODY_FIELDS)
+        render = None if is_literal else self._compile_value(source, at, compile_text, 0)
         finish: Callable[[Any], Any] | None = None
         if field.kind == "line":
             finish = _one_line
         elif field.kind == "integer":
             finish = lambda value: _integer(value, at)  # noqa: E731
         if render:
-            self._fixed[name] = None
-            self._renderers.append((name, (lambda scope: finish(render(scope))) if finish else render))
-        elif finish:
-            self._fixed[name] = finish(source)
+            finished = (lambda scope: finish(render(scope))) if finish else render
+            return _CompiledField(source, None, 0, finished, variables)
+        fixed = finish(source) if finish else source
+        return _CompiledField(source, fixed, _bytes_in(fixed), None, variables)
 
-    def _compile_value(self, source: Any, at: str, escape: Escape | None, depth: int) -> Renderer | None:
+    def _compile_value(
+        self, source: Any, at: str, compile_text: Callable[[str, str], Renderer], depth: int
+    ) -> Renderer | None:
         """None if there is nothing to render in it."""
         if isinstance(source, str):
-            return self._program(source, at, escape).render if has_syntax(source) else None
+            return compile_text(source, at) if has_syntax(source) else None
         if not isinstance(source, dict | list):
             return None
         if depth == DATA_DEPTH:
@@ -103,7 +135,7 @@ class CompiledContent:
         renderers = []
         for key, value in source.items() if isinstance(source, dict) else enumerate(source):
             inner = f"{at}.{key:.60}" if isinstance(key, str) else f"{at}[{key}]"
-            if render := self._compile_value(value, inner, escape, depth + 1):
+            if render := self._compile_value(value, inner, compile_text, depth + 1):
                 renderers.append((key, render))
 
         def render_copy(scope: Scope) -> Any:

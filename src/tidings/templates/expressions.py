@@ -14,6 +14,7 @@ from msgspec import Struct
 from tidings.model.errors import suggest
 from tidings.templates import filters
 from tidings.templates.syntax import SourceError, Tag
+from tidings.templates.user_reads import UserPath, UserReads
 
 T = TypeVar("T")
 
@@ -33,6 +34,10 @@ _ENDS_TEST = {"", "and", "or", "else", "if", "is", "in", "not"}
 class Site(Struct, frozen=True, gc=False):
     line: int
     source: str
+    user_path: UserPath | None = None
+    """What this value reads of the recipient, if anything."""
+    tag_user_path: UserPath | None = None
+    """Likewise for its whole tag."""
 
 
 class Expression(Struct, gc=False):
@@ -41,6 +46,7 @@ class Expression(Struct, gc=False):
     source: str
     unguarded: bool = False
     """A short literal, or a namespace, which would not survive a trip through Python."""
+    user_path: UserPath | None = None
 
 
 Arguments = list[tuple[str, Expression]]
@@ -53,12 +59,14 @@ class ExpressionRewriter:
         self.variables: set[str] = set()
         self.locals: list[set[str]] = []
         self.macro_calls: list[Site] = []
+        self.user_reads = UserReads()
         self._source = source
         self._tag = Tag("print", 1, [])
         self._next = 0
 
     def start(self, tag: Tag) -> None:
         self._tag, self._next = tag, 0
+        self.user_reads.start(tag, is_shadowed=any("user" in names for names in self.locals))
 
     def refuse(self, problem: str) -> NoReturn:
         raise SourceError(self._tag.line, problem)
@@ -83,7 +91,7 @@ class ExpressionRewriter:
             self.refuse(f"{self.ahead()!r:.60} is not supported here.")
 
     def site(self, value: Expression) -> int:
-        self.sites.append(Site(self._tag.line, value.source))
+        self.sites.append(Site(self._tag.line, value.source, value.user_path, self.user_reads.in_tag))
         return len(self.sites) - 1
 
     def guarded(self, value: Expression, guard: str) -> str:
@@ -115,7 +123,8 @@ class ExpressionRewriter:
 
     def _made(self, code: str, start: int, *, unguarded: bool = False) -> Expression:
         first, last = self._tag.tokens[start].start, self._tag.tokens[self._next - 1].end
-        return Expression(code, self._source[first : min(last, first + 80)], unguarded)
+        user_path = self.user_reads.between(start, self._next)
+        return Expression(code, self._source[first : min(last, first + 80)], unguarded, user_path)
 
     def _comparison(self) -> Expression:
         start = self._next

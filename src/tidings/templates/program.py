@@ -24,13 +24,22 @@ from tidings.templates.scope import (
 )
 from tidings.templates.statements import Rewriter
 from tidings.templates.syntax import SourceError, Tag, scan
+from tidings.templates.user_reads import UserPath
 
 _FUEL = 500_000
 _ELIFS = 300
 _SCRIPTS = 5000
 """The engine keeps about 10 KB for each, however short."""
-_START = Site(1, "a value")
+_START = Site(1, "a value", ())
 _WRONG_TYPE = "does not suit what is done with it here. Check its type, and the filter's arguments."
+
+
+class ExpressionError(TemplateError):
+    """One expression failed to render. `user_path` is what it read of the recipient, or None."""
+
+    def __init__(self, field: str, detail: str, user_path: UserPath | None) -> None:
+        super().__init__(field, detail)
+        self.user_path = user_path
 
 
 class Program:
@@ -53,9 +62,13 @@ class Program:
             problem = _missing(site.source, scope)
         elif isinstance(error, minijinja.TemplateError) and _is_exhaustion(error):
             problem = TOO_MUCH_WORK
-        if problem not in (TOO_LARGE, TOO_MUCH_WORK):
-            problem = f"{site.source} {problem}"
-        return TemplateError(self.field, f"line {site.line}: {problem}")
+        if problem in (TOO_LARGE, TOO_MUCH_WORK):
+            return TemplateError(self.field, f"line {site.line}: {problem}")
+        # A missing value fails at its own site. An operation on two values fails at the later one's.
+        user_path = site.user_path
+        if user_path is None and not isinstance(error, MissingError):
+            user_path = site.tag_user_path
+        return ExpressionError(self.field, f"line {site.line}: {site.source} {problem}", user_path)
 
 
 def _is_exhaustion(error: minijinja.TemplateError) -> bool:
@@ -92,7 +105,8 @@ class _Substitution(Program):
     def _part(tag: Tag, tail: str) -> tuple[bool, str, list[str], str, Site]:
         path = tag.words[::2]
         of_user = path[0] == "user" and len(path) > 1
-        return of_user, path[of_user], path[of_user + 1 :], tail, Site(tag.line, ".".join(path))
+        site = Site(tag.line, ".".join(path), tuple(path[1:]) if path[0] == "user" else None)
+        return of_user, path[of_user], path[of_user + 1 :], tail, site
 
     def render(self, scope: Scope) -> str:
         output = [self._head]

@@ -15,6 +15,7 @@ class Rewriter(ExpressionRewriter):
     def __init__(self, source: str, pieces: Iterable[str | Tag], *, is_layout: bool) -> None:
         super().__init__(source)
         self._is_layout = is_layout
+        self._mentions_user = "user" in source
         self.reads_output = False
         """Something that was printed may be looked at again, so a slot cannot stand in for a value."""
         self._macros: set[str] = set()
@@ -81,12 +82,15 @@ class Rewriter(ExpressionRewriter):
         items = self.logic()
         code = f"{' '.join(target)} in {items.code}|__each({self.site(items)})"
         self.locals.append({*target, "loop"})
+        self.user_reads.bind(target, items.user_path)
         return f"{code} if {self.guarded(self.expression(), 'peek')}" if self.accept("if") else code
 
     def _assignment(self) -> str:
-        target = " ".join(self._target("="))
+        target = " ".join(names := self._target("="))
+        self.user_reads.bind(names, self.user_reads.in_tag)
         if not self.accept("="):
             self.reads_output = True
+            self._bind_to_anything(names)
             return target
         values = [self.guarded(self.expression(), "use")]
         while "," in target and self.accept(","):
@@ -104,7 +108,12 @@ class Rewriter(ExpressionRewriter):
             )
             self.accept(",")
         self.locals.append(names)
+        self._bind_to_anything([name, *names])
         return f"__macro_{name}({', '.join(parameters)})"
+
+    def _bind_to_anything(self, names: list[str]) -> None:
+        """For names whose values come from other tags, and so perhaps from the recipient."""
+        self.user_reads.bind(names, () if self._mentions_user else None)
 
 
 def _spending(units: int) -> str:

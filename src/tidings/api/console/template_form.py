@@ -9,10 +9,14 @@ from tidings.api.console.markup import pretty
 from tidings.model.channels import channel_named
 from tidings.model.codec import from_json
 from tidings.model.template import Content, Template
+from tidings.templates.translations import NOT_INHERITED, inheritable
 
 _PART = "part/"
 _WHOLE = "content"
 """The one box of a channel that allows any field."""
+
+_NONE = '""'
+"""Typed for a field that a translation shall not have. An empty box inherits."""
 
 _USUAL = frozenset({"subject", "title", "text", "html", "body", _WHOLE})
 
@@ -45,15 +49,19 @@ def fields_of(document: dict[str, Any]) -> Fields:
         for channel, content in channels.items():
             values = content if channel_named(channel).fields else {_WHOLE: content}
             for field, kind in _kinds(channel).items():
-                if (value := values.get(field)) is not None:
+                if (value := values.get(field)) == NOT_INHERITED and locale:
+                    fields[_name(locale, channel, field)] = _NONE
+                elif value is not None:
                     fields[_name(locale, channel, field)] = pretty(value) if kind == "object" else str(value)
     return fields
 
 
 def add_part(fields: Fields, locale: str, channel: str) -> None:
-    """A translation starts as a copy of the default."""
-    for field in _kinds(channel):
-        fields.setdefault(_name(locale, channel, field), fields[_name("", channel, field)])
+    """A translation starts as a copy of the default's text, and inherits the rest."""
+    defaults = {field: fields[_name("", channel, field)] for field in _kinds(channel)}
+    inherited = inheritable(defaults).keys() - {_WHOLE}
+    for field, value in defaults.items():
+        fields.setdefault(_name(locale, channel, field), "" if field in inherited else value)
 
 
 def parts_of(fields: Fields) -> list[Part]:
@@ -91,6 +99,8 @@ def _name(locale: str, channel: str, field: str) -> str:
 
 
 def _value(part: Part, box: Box) -> Any:
+    if part.locale and box.value.strip() == _NONE:
+        return NOT_INHERITED
     if box.kind == "object" or (box.kind == "integer" and box.value.strip().isdecimal()):
         at = ".".join(filter(None, (part.locale and f"locales.{part.locale}", part.channel, box.field)))
         return from_json(box.value, object, at=at)

@@ -1,0 +1,45 @@
+"""What a translation inherits from its parent locale, or from the top level: all that is not text.
+
+Text is never inherited, since a message would then mix two languages.
+"""
+
+from typing import Any
+
+from tidings.model.channels import Channel
+from tidings.model.template import Content
+
+NOT_INHERITED = ""
+"""A translation gives this for a field that it shall not have, such as a layout."""
+
+# WhatsApp approves a content template for one language, so its id counts as text.
+_TEXT_FIELDS = frozenset(
+    {"subject", "title", "body", "text", "html", "message", "blocks", "embeds", "card", "content_sid"}
+)
+_PUSH_OVERRIDES = frozenset({"fcm", "apns", "webpush"})
+_TEXT_IN_OVERRIDES = frozenset({"title", "subtitle", "body", "alert"})
+
+
+def inheritable(fields: Content) -> Content:
+    return {
+        name: _without_text(value) if name in _PUSH_OVERRIDES else value
+        for name, value in fields.items()
+        if name not in _TEXT_FIELDS
+    }
+
+
+def inherits(channel: Channel, translation: Content, name: str) -> bool:
+    """Whether it takes this inheritable field."""
+    if name == "variables" and channel.fields and "content_sid" not in translation:
+        return False  # They fill a content template, and are refused beside free text.
+    return name not in translation
+
+
+def _without_text(override: Any, depth: int = 4) -> Any:
+    """A platform's own title or body would replace the translated one. The deepest is `payload.aps.alert`."""
+    if not isinstance(override, dict) or not depth:
+        return override
+    return {
+        key: value if key == "data" else _without_text(value, depth - 1)
+        for key, value in override.items()
+        if not (key in _TEXT_IN_OVERRIDES and isinstance(value, str))
+    }
