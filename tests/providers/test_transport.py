@@ -1,16 +1,20 @@
 import asyncio
 import email
 import email.policy
+import resource
 import socket
 import sys
-from contextlib import asynccontextmanager
+import tracemalloc
+from contextlib import asynccontextmanager, contextmanager
 
 import pycurl
 import pytest
+from support import http_server
 from support.http_server import DROP, HANG, RESET, HttpServer, Response
 from support.vendor import NOW
 
 from tidings.model.clock import ManualClock
+from tidings.model.message import FailureScope as Scope
 from tidings.model.message import Fault
 from tidings.providers.http import FilePart, Transport, multipart
 from tidings.providers.http.call import Call
@@ -135,8 +139,45 @@ async def test_a_refused_connection_is_transient_and_hides_the_url():
         unused.bind(("127.0.0.1", 0))
         async with connected() as (http, _):
             reply = await http.post(f"http://me:hunter2@127.0.0.1:{unused.getsockname()[1]}/hunter2", b"x")
-    assert reply.failure().fault is Fault.TRANSIENT
+    assert (reply.failure().fault, reply.failure().scope) == (Fault.TRANSIENT, Scope.SERVICE)
     assert "hunter2" not in reply.failure().detail
+
+
+@contextmanager
+def no_descriptors_left():
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (3, hard))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))
+
+
+@pytest.mark.parametrize("allow", [None, ["127.0.0.1/32"]], ids=["a vendor's URL", "a user's URL"])
+@pytest.mark.parametrize("warm", [False, True], ids=["first call", "later call"])
+async def test_running_out_of_descriptors_is_not_the_vendors_fault(allow, warm):
+    async with connected(allow=allow, answer=Response(headers={"connection": "close"})) as (http, server):
+        if warm:
+            await http.post(server.url, b"warm")
+        with no_descriptors_left():
+            failure = (await http.post(server.url, b"x")).failure()
+        assert (await http.post(server.url, b"after")).ok
+    assert (failure.fault, failure.scope) == (Fault.THROTTLED, Scope.DESTINATION)
+    assert "this node" in failure.detail
+
+
+@pytest.mark.parametrize("size", [60_000, 2_000_000])
+async def test_idle_handles_keep_neither_requests_nor_replies(size):
+    async with connected(answer=Response(200, b"r" * 100_000)) as (http, server):
+        tracemalloc.start()
+        try:
+            await asyncio.gather(*(http.post(server.url, b"x" * size) for _ in range(10)))
+            await asyncio.sleep(0)  # Until then, the event loop holds the replies.
+            ours = tracemalloc.Filter(False, http_server.__file__)
+            kept = sum(trace.size for trace in tracemalloc.take_snapshot().filter_traces([ours]).traces)
+        finally:
+            tracemalloc.stop()
+    assert kept < 300_000
 
 
 async def test_an_untrusted_certificate_gets_no_request():
@@ -199,7 +240,7 @@ def test_a_file_name_cannot_break_out_of_its_part():
 async def test_a_users_url_cannot_reach_a_private_address_however_it_is_spelt(host):
     async with connected(allow=[]) as (http, server):
         failure = (await http.post(f"http://{host}:{server.port}/", b"x")).failure()
-    assert (failure.fault, bool(failure.scope), server.connections) == (Fault.BAD_ADDRESS, True, [])
+    assert (failure.fault, failure.scope, server.connections) == (Fault.BAD_ADDRESS, Scope.DESTINATION, [])
     assert "allow_private" in failure.detail
 
 
@@ -239,7 +280,7 @@ async def test_a_redirect_is_not_followed():
     async with connected(allow=["127.0.0.0/8"]) as (http, server):
         server.answer = Response(307, headers={"location": server.url + "/inside"})
         failure = (await http.post(server.url, b"x")).failure()
-    assert (failure.fault, bool(failure.scope), len(server.requests)) == (Fault.BAD_ADDRESS, True, 1)
+    assert (failure.fault, failure.scope, len(server.requests)) == (Fault.BAD_ADDRESS, Scope.DESTINATION, 1)
 
 
 async def test_only_http_is_spoken(tmp_path):

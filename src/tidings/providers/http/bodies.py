@@ -34,15 +34,15 @@ def multipart(fields: Fields, files: Iterable[FilePart] = ()) -> tuple[bytes, st
     """The body and its content-type line."""
     boundary = secrets.token_hex(16)
 
-    def part(name: str, more: str, content: bytes) -> bytes:
+    def part(name: str, more: str, content: bytes) -> tuple[bytes, ...]:
         head = f'--{boundary}\r\nContent-Disposition: form-data; name="{name.translate(_QUOTED)}"{more}'
-        return b"%b\r\n\r\n%b\r\n" % (head.encode(), content)
+        return head.encode(), b"\r\n\r\n", content, b"\r\n"  # Joined once: a file may be large.
 
     pairs = fields.items() if isinstance(fields, Mapping) else fields
-    parts = [part(name, "", value.encode()) for name, value in pairs]
+    parts = [piece for name, value in pairs for piece in part(name, "", value.encode())]
     for file in files:
         kind = " ".join(file.content_type.split())
         more = f'; filename="{file.filename.translate(_QUOTED)}"\r\nContent-Type: {kind}'
-        parts.append(part(file.name, more, file.content))
+        parts.extend(part(file.name, more, file.content))
     parts.append(f"--{boundary}--\r\n".encode())
     return b"".join(parts), f"content-type: multipart/form-data; boundary={boundary}"

@@ -3,6 +3,7 @@
 import asyncio
 import socket
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from io import BytesIO
 from typing import Any
@@ -12,6 +13,8 @@ import pycurl
 from tidings.providers.http.guard import AddressRule
 from tidings.providers.http.pool import Pool
 from tidings.providers.http.reply import Reply
+
+_WORTH_SHARING = 65_536
 
 
 class Call:
@@ -65,10 +68,18 @@ class Call:
                 self.curl.setopt(pycurl.POST, 1)
             self.size = len(body)
             self.curl.setopt(pycurl.POSTFIELDSIZE, self.size)
-        self.upload.write(body)
-        self.upload.seek(0)
+        if self.size > _WORTH_SHARING:
+            self.upload = BytesIO(body)  # Shares the bytes, where writing would copy them.
+            self.curl.setopt(pycurl.READFUNCTION, self.upload.read)
+        else:
+            self.upload.write(body)
+            self.upload.seek(0)
 
-    def clear(self) -> None:
+    def finish(self, reply: Reply) -> None:
+        """Hands the reply to the caller. An idle handle keeps neither it nor the request's body."""
+        if not self.done.cancelled():
+            self.done.set_result(reply)
+        del self.done
         self.upload.seek(0)
         self.upload.truncate()
         self.lines.clear()
@@ -85,4 +96,7 @@ def _open_socket(rule: AddressRule, verdicts: set[bool], purpose: int, target: A
     """Judges the very address that is about to be dialled, so a name cannot change after its check."""
     allowed = rule.allows(target.addr[0])
     verdicts.add(allowed)
-    return socket.socket(target.family, target.socktype, target.protocol) if allowed else pycurl.SOCKET_BAD
+    if allowed:
+        with suppress(OSError):  # No descriptor is left, or the system lacks this address family.
+            return socket.socket(target.family, target.socktype, target.protocol)
+    return pycurl.SOCKET_BAD

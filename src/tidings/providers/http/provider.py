@@ -28,11 +28,13 @@ class HttpProvider(Provider[H]):
 
     default_base_url = ""
     user_urls = False
-    """It calls URLs that users gave: only public addresses are dialled, and all failures are local."""
+    """It calls URLs that users gave: only public addresses are dialled, and no failure is the provider's."""
     reads_headers = True
     """It needs more of a reply's headers than Retry-After."""
     speaks_http2 = False
     """The vendor is known to, so a burst of calls shares one new connection instead of opening many."""
+    callback_answer = ("", "text/plain")
+    """The body and media type with which the vendor wants its callbacks answered."""
 
     def __init__(self, name: str, settings: H, surroundings: Surroundings) -> None:
         super().__init__(name, settings, surroundings)

@@ -21,6 +21,10 @@ _SHORTEST_SECRET = 8
 _UNSAFE = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
 _CREDENTIAL = re.compile(r"^authorization: \w+ (?:t=)?([^\s,]+)", re.IGNORECASE | re.MULTILINE)
 _SECONDS = re.compile(r"[0-9]{1,12}(\.[0-9]+)?")
+_WEB_PAGE = re.compile(rb"\s*<(!doctype html|html)", re.IGNORECASE)
+
+Verdict = tuple[Fault, FailureScope]
+"""What one of a vendor's error codes means."""
 
 
 class Judge(msgspec.Struct, frozen=True):
@@ -45,6 +49,11 @@ class Reply(msgspec.Struct, gc=False):
     @property
     def ok(self) -> bool:
         return 200 <= self.status < 300
+
+    @property
+    def accepted(self) -> bool:
+        """A success, whether or not its body can be read, unless it is a web page: a proxy answered then."""
+        return self.ok and not _WEB_PAGE.match(self.body)
 
     @property
     def text(self) -> str:
@@ -88,6 +97,11 @@ class Reply(msgspec.Struct, gc=False):
             scope or self._scope(fault),
             dead_since,
         )
+
+    def failure_as(self, verdict: Verdict | None, *, retry_after_ms: int = 0, hint: str = "") -> Failure:
+        """For adapters that look error codes up in a table. Without a verdict, the status decides."""
+        fault, scope = verdict or (None, None)
+        return self.failure(fault, scope=scope, retry_after_ms=retry_after_ms, hint=hint)
 
     def _fault(self) -> Fault:
         if self.status == 429:

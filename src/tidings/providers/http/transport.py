@@ -7,6 +7,7 @@
 - Redirects are never followed.
 """
 
+import asyncio
 import os
 from collections.abc import Awaitable, Sequence
 from hashlib import sha256
@@ -19,7 +20,7 @@ from tidings.providers.http.call import Call
 from tidings.providers.http.guard import AddressRule
 from tidings.providers.http.pool import STREAMS, Pool
 from tidings.providers.http.reply import Judge, Reply
-from tidings.providers.shortage import socket_shortage
+from tidings.providers.shortage import out_of_sockets, socket_shortage
 
 LARGEST_REPLY = 256 * 1024
 _MOST_REFUSALS = 5
@@ -91,13 +92,18 @@ class Transport:
     ) -> Awaitable[Reply]:
         """Urgent calls have connections of their own. Only `close` stops a call, not cancelling the wait."""
         idle = self._idle[urgent]
-        call = idle.pop() if idle else self._new_call(urgent)
+        try:
+            call = idle.pop() if idle else self._new_call(urgent)
+        except pycurl.error as error:  # A new pool needs descriptors of its own.
+            failed = asyncio.get_running_loop().create_future()
+            failed.set_result(Reply(0, b"", [], url, self._judge, out_of_sockets(str(error))))
+            return failed
         call.done = done = call.pool.loop.create_future()
         try:
             call.prepare(url, body, _for_aws(self._aws, body, headers) if self._aws else headers)
         except ValueError:
             detail = "The URL or a header holds a line break or a character that is not ASCII."
-            done.set_result(self._no_answer(call, Fault.REJECTED, FailureScope.MESSAGE, detail))
+            call.finish(self._no_answer(call, Fault.REJECTED, FailureScope.MESSAGE, detail))
             idle.append(call)
         else:
             call.pool.start(call)
@@ -137,13 +143,11 @@ class Transport:
             if code == pycurl.E_OPERATION_TIMEDOUT and pool.heard_at < pool.loop.time() - self._timeout / 2:
                 self._retire(pool)
         pool.release(call)
-        call.clear()
+        call.finish(reply)
         if not pool.retired:
             self._idle[pool.urgent].append(call)
         elif not pool.running:
             pool.loop.call_soon(self._close_retired, pool)
-        if not call.done.cancelled():
-            call.done.set_result(reply)
 
     def _was_refused(self, code: int, message: str) -> bool:
         """libcurl keeps a transfer's first error, and in HTTP/2 a dead connection would have left one."""
