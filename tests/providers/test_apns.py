@@ -119,16 +119,6 @@ async def test_each_device_goes_to_its_own_environment(tmp_path, default):
         assert bodies == ([name, "default"] if name == default else [name])
 
 
-async def test_a_key_that_the_other_environment_refuses_does_not_count_against_the_provider(running):
-    apns, server = running
-    server.answer = refusal(403, "BadEnvironmentKeyIdInToken")
-    failures = [await apns.send(a_push(environment=name)) for name in ("sandbox", "production")]
-    assert [(each.fault, bool(each.scope)) for each in failures] == [
-        (Fault.SETUP, True),
-        (Fault.SETUP, False),
-    ]
-
-
 async def test_a_token_is_signed_kept_past_20_minutes_and_renewed_before_60(running):
     apns, server = running
     for _ in range(3):
@@ -160,27 +150,6 @@ async def test_a_fresh_token_called_expired_blames_the_clock_and_mints_no_other(
     failure = await apns.send(a_push())
     assert (failure.fault, len(server.requests)) == (Fault.SETUP, 1)
     assert "clock" in failure.detail
-
-
-@pytest.mark.parametrize(
-    ("answer", "fault", "local"),
-    [
-        (refusal(410, "ExpiredToken"), Fault.DEAD_ADDRESS, False),
-        (Response(410, "<html>Gone</html>"), Fault.REJECTED, False),
-        (Response(404), Fault.SETUP, False),
-        (refusal(400, "DeviceTokenNotForTopic"), Fault.BAD_ADDRESS, False),
-        (refusal(400, "TopicDisallowed"), Fault.SETUP, False),
-        (refusal(400, "IdleTimeout"), Fault.TRANSIENT, False),
-        (refusal(413, "PayloadTooLarge"), Fault.REJECTED, False),
-        (refusal(429, "TooManyRequests"), Fault.THROTTLED, True),
-        (refusal(429, "TooManyProviderTokenUpdates"), Fault.THROTTLED, False),
-    ],
-)
-async def test_refusals_are_classified(running, answer, fault, local):
-    apns, server = running
-    server.answer = answer
-    failure = await apns.send(a_push())
-    assert (failure.fault, bool(failure.scope)) == (fault, local)
 
 
 async def test_the_wrong_environment_kills_no_token_and_is_named(running):

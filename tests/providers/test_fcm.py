@@ -3,13 +3,14 @@ import asyncio
 import jwt
 import pytest
 from providers.vendors.fcm import VENDOR
-from support.fcm import ACCEPTED, SEND_PATH, account_key, fcm_error, pushes
+from support.fcm import ACCEPTED, SEND_PATH, account_key, pushes
 from support.http_server import DROP, HANG, Response
 from support.vendor import NOW, a_message
 
 from tidings.model.category import Priority
 from tidings.model.clock import to_instant
 from tidings.model.errors import ConfigError
+from tidings.model.message import FailureScope as Scope
 from tidings.model.message import Fault, Sent
 
 SENT = Sent(VENDOR.provider_id)
@@ -67,13 +68,24 @@ async def test_every_field_and_the_expiry_reach_every_platform(running):
         "priority": "high",
         "ttl": "900s",
         "collapse_key": "order",
-        "notification": {"sound": "ding", "notification_count": 2},
+        "notification": {"tag": "order", "sound": "ding", "notification_count": 2},
     }
     assert push["apns"] == {
         "headers": {"apns-expiration": str(expires_at // 1000), "apns-collapse-id": "order"},
         "payload": {"aps": {"badge": 2, "sound": "ding", "mutable-content": 1}},
     }
     assert (push["webpush"]["fcm_options"], push["webpush"]["headers"]["TTL"]) == ({"link": url}, "900")
+
+
+@pytest.mark.parametrize(
+    ("content", "shown"), [({"body": "Hi"}, {"tag": "order"}), ({"data": {"n": 1}}, None)]
+)
+async def test_a_collapse_key_replaces_a_visible_push_on_android_and_shows_no_silent_one(
+    running, content, shown
+):
+    fcm, server = running
+    await fcm.send(a_push(content | {"collapse_key": "order"}))
+    assert pushes(server)[0]["android"].get("notification") == shown
 
 
 async def test_a_far_expiry_is_cut_to_what_fcm_takes(running):
@@ -144,40 +156,21 @@ async def test_a_revoked_token_is_replaced_once_for_all_calls(running):
 
 
 @pytest.mark.parametrize(
-    ("answer", "fault"),
+    ("answer", "fault", "scope"),
     [
-        (Response(400, json={"error": "invalid_grant"}), Fault.SETUP),
-        (Response(503), Fault.TRANSIENT),
-        (Response(200, "<html>"), Fault.TRANSIENT),
-        (DROP, Fault.TRANSIENT),
+        (Response(400, json={"error": "invalid_grant"}), Fault.SETUP, Scope.ACCOUNT),
+        (Response(503), Fault.TRANSIENT, Scope.SERVICE),
+        (Response(200, "<html>"), Fault.TRANSIENT, Scope.SERVICE),
+        (DROP, Fault.TRANSIENT, Scope.SERVICE),
     ],
 )
-async def test_without_a_token_nothing_is_sent_and_the_next_call_asks_again(running, answer, fault):
+async def test_without_a_token_nothing_is_sent_and_the_next_call_asks_again(running, answer, fault, scope):
     fcm, server = running
     server.routes["/token"] = answer
-    assert ((await fcm.send(a_push())).fault, pushes(server)) == (fault, [])
+    failure = await fcm.send(a_push())
+    assert (failure.fault, failure.scope, pushes(server)) == (fault, scope, [])
     server.routes["/token"] = grant("second")
     assert await fcm.send(a_push()) == SENT
-
-
-@pytest.mark.parametrize(
-    ("answer", "fault", "wait"),
-    [
-        (fcm_error(400, "INVALID_ARGUMENT", "Android message is too big"), Fault.REJECTED, 0),
-        (fcm_error(400, "INVALID_ARGUMENT", "Invalid", "message.token"), Fault.BAD_ADDRESS, 0),
-        (Response(404, "<html>Not Found</html>"), Fault.SETUP, 0),
-        (fcm_error(403, "SENDER_ID_MISMATCH"), Fault.SETUP, 0),
-        (fcm_error(401, "THIRD_PARTY_AUTH_ERROR"), Fault.SETUP, 0),
-        (fcm_error(500, "INTERNAL"), Fault.TRANSIENT, 10_000),
-        (Response(429, headers={"retry-after": "7"}), Fault.THROTTLED, 7000),
-    ],
-)
-async def test_no_refusal_but_unregistered_kills_a_token(running, answer, fault, wait):
-    fcm, server = running
-    server.answer = answer
-    failure = await fcm.send(a_push())
-    assert (failure.fault, failure.retry_after_ms, len(pushes(server))) == (fault, wait, 1)
-    assert answer.body.decode() in failure.detail
 
 
 async def test_verify_is_a_dry_run(running):

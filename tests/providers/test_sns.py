@@ -29,22 +29,6 @@ async def test_a_text_is_published_signed_and_with_its_priority(tmp_path, priori
     }
 
 
-@pytest.mark.parametrize(
-    ("answer", "fault"),
-    [
-        (error(400, "InvalidParameter", "Invalid parameter: Message too long"), Fault.REJECTED),
-        (error(400, "InvalidParameter", "Phone number does not meet the E164 format"), Fault.BAD_ADDRESS),
-        (error(400, "ExpiredToken"), Fault.SETUP),
-        (error(403, "AuthorizationError"), Fault.SETUP),
-        (Response(200, "<html>"), Fault.UNKNOWN),
-    ],
-)
-async def test_an_error_blames_the_right_party(tmp_path, answer, fault):
-    async with VENDOR.running(tmp_path) as (provider, server):
-        server.answer = answer
-        assert (await provider.send(VENDOR.message(server))).fault is fault
-
-
 async def test_verifying_sends_nothing_and_passes_a_key_that_may_only_publish(tmp_path):
     async with VENDOR.running(tmp_path) as (provider, server):
         server.script(Response(), error(403, "AuthorizationError"), VENDOR.bad_credentials)

@@ -1,11 +1,11 @@
 import hmac
 import json
 from base64 import b64decode, b64encode
-from urllib.parse import urlencode
+from urllib.parse import urldefrag, urlencode
 
 import pytest
 from msgspec.structs import replace
-from providers.vendors.twilio import ACCOUNT, TOKEN, VENDOR, error
+from providers.vendors.twilio import ACCOUNT, TOKEN, VENDOR
 from support.http_server import DROP, Response
 from support.vendor import NOW, a_message
 
@@ -42,7 +42,7 @@ async def test_a_text_is_posted_as_a_form_that_names_its_delivery(tmp_path):
         "To": NUMBER,
         "From": "+12025550100",
         "Body": "Grüße & 1+1",
-        "StatusCallback": STATUS_URL,
+        "StatusCallback": f"{STATUS_URL}#rc=3&rp=all",
     }
 
 
@@ -86,32 +86,13 @@ async def test_a_text_whose_answer_was_lost_is_matched_by_its_receipt_and_repeat
         server.script(DROP)
         assert (await provider.send(message)).fault is Fault.UNKNOWN
         [lost] = server.requests
-        callback = signed(lost.form["StatusCallback"], MessageSid="SM0", MessageStatus="queued")
+        callback = signed(
+            urldefrag(lost.form["StatusCallback"]).url, MessageSid="SM0", MessageStatus="queued"
+        )
         [receipt] = await provider.read_receipts(callback)
         await provider.send(message)
     assert (receipt.kind, receipt.delivery_id, receipt.provider_id) == (ReceiptKind.SENT, message.id, "SM0")
     assert server.requests[1].body == lost.body
-
-
-@pytest.mark.parametrize(
-    ("answer", "fault", "local"),
-    [
-        (error(21610), Fault.STOPPED, True),
-        (error(21612), Fault.BAD_ADDRESS, True),
-        (error(21408), Fault.SETUP, True),
-        (error(21606), Fault.SETUP, False),
-        (error(20404, 404), Fault.SETUP, False),
-        (error(63018), Fault.THROTTLED, False),
-        (error(21617), Fault.REJECTED, False),
-        (Response(200, "<html>Sign in to the proxy"), Fault.UNKNOWN, False),
-    ],
-)
-async def test_an_error_blames_the_right_party_and_keeps_the_reply(tmp_path, answer, fault, local):
-    async with VENDOR.running(tmp_path) as (provider, server):
-        server.answer = answer
-        failure = await provider.send(VENDOR.message(server))
-    assert (failure.fault, bool(failure.scope)) == (fault, local)
-    assert answer.body.decode() in failure.detail
 
 
 async def test_verifying_reads_the_account_and_sends_nothing(tmp_path):
@@ -207,7 +188,9 @@ async def test_an_altered_or_malformed_callback_is_refused(change):
         ("sent", "", ["sent"]),
         ("read", "", ["delivered"]),
         ("undelivered", "30003", ["failed"]),
-        ("undelivered", "30006", ["bounced"]),
+        ("undelivered", "30005", ["failed"]),
+        ("undelivered", "30006", ["failed"]),
+        ("failed", "21614", ["bounced"]),
         ("failed", "21610", ["failed", "stopped"]),
         ("a_new_status", "", []),
     ],
@@ -244,3 +227,25 @@ async def test_a_genuine_callback_meant_for_something_else_is_an_error(fields):
     with pytest.raises(TidingsError) as refusal:
         await twilio().read_receipts(signed(INBOUND_URL, **fields))
     assert refusal.value.status == 422
+
+
+@pytest.mark.parametrize(
+    ("settings", "fields"),
+    [
+        ({}, {"To": "+12025550100"}),
+        ({"from": "+1 (202) 555-0100"}, {"To": "+12025550100"}),
+        ({"from": "12345"}, {"To": "12345"}),
+        ({}, {"To": "+12025550100", "MessagingServiceSid": "MG1"}),
+        (
+            {"from": None, "messaging_service_sid": "MG1"},
+            {"To": "+12025550199", "MessagingServiceSid": "MG1"},
+        ),
+        ({"channel": "whatsapp"}, {"To": "whatsapp:+12025550100", "From": f"whatsapp:{NUMBER}"}),
+    ],
+)
+@pytest.mark.parametrize("word", ["STOP", "START"])
+async def test_a_keyword_names_its_sender_as_the_provider_does(settings, fields, word):
+    provider = twilio(countries=["US"], **settings)
+    callback = signed(INBOUND_URL, SmsStatus="received", Body=word, **{"From": NUMBER} | fields)
+    assert provider.sender_id
+    assert provider.sender_id in [receipt.sender_id for receipt in await provider.read_receipts(callback)]

@@ -75,6 +75,13 @@ async def test_signed_receipts_are_read(running):
     ]
 
 
+async def test_a_stop_is_for_the_gateways_sender_unless_it_names_another(tmp_path):
+    stop = {"address": "+12025550143", "status": "stopped"}
+    async with VENDOR.running(tmp_path, sender_id="+12025550100") as (webhook, _):
+        receipts = await webhook.read_receipts(signed(stop, stop | {"sender_id": "12345"}))
+    assert [receipt.sender_id for receipt in receipts] == [webhook.sender_id, "12345"]
+
+
 async def test_one_good_signature_among_several_is_enough(running):
     receipts = await running[0].read_receipts(signed(DELIVERED, secrets=(OTHER_SECRET, SECRET)))
     assert receipts == [Receipt(ReceiptKind.DELIVERED, "d-1")]

@@ -7,7 +7,7 @@ import jwt
 import pytest
 from providers.vendors.webpush import AUTH, BROWSER_KEY, KEYS, VAPID_KEY, VENDOR, a_push, public_text
 from support.fcm import pem
-from support.http_server import HttpServer, Response
+from support.http_server import HttpServer
 from support.vendor import NOW
 
 from tidings.model.category import Priority
@@ -121,24 +121,13 @@ async def test_keys_in_plain_base64_work_too(running):
 async def test_unusable_keys_fail_that_delivery_alone(running, keys):
     webpush, server = running
     failure = await webpush.send(a_push(server.url, keys=keys))
-    assert (failure.fault, bool(failure.scope), server.requests) == (Fault.BAD_ADDRESS, True, [])
+    assert (failure.fault, server.requests) == (Fault.BAD_ADDRESS, [])
 
 
 async def test_a_private_endpoint_is_not_dialled(tmp_path):
     async with VENDOR.running(tmp_path, surroundings=Surroundings()) as (webpush, server):
         failure = await webpush.send(a_push(server.url))
     assert (failure.fault, server.connections) == (Fault.BAD_ADDRESS, [])
-
-
-@pytest.mark.parametrize(
-    ("status", "fault"),
-    [(404, Fault.DEAD_ADDRESS), (403, Fault.SETUP), (413, Fault.REJECTED), (307, Fault.BAD_ADDRESS)],
-)
-async def test_no_endpoints_answer_counts_against_the_provider(running, status, fault):
-    webpush, server = running
-    server.answer = Response(status, headers={"location": f"{server.url}/elsewhere"})
-    failure = await webpush.send(a_push(server.url))
-    assert (failure.fault, bool(failure.scope), len(server.requests)) == (fault, True, 1)
 
 
 @pytest.mark.parametrize("content", [{"body": "x" * 3994}, {"webpush": {"headers": {"host": "a"}}}])

@@ -9,6 +9,7 @@ from tidings.model.codec import Input, from_json, to_json
 from tidings.model.message import Callback, Fault, Message, Outcome, Receipt, ReceiptKind, Sent
 from tidings.model.user import Moment
 from tidings.providers.base import ProviderSettings, Surroundings
+from tidings.providers.gateway_replies import gateway_failure
 from tidings.providers.http import JSON, HttpProvider, checked_url
 from tidings.providers.standard_webhooks import WebhookSigner
 
@@ -17,6 +18,8 @@ class WebhookSettings(ProviderSettings, kw_only=True):
     channel: str
     url: str
     secret: str
+    sender_id: str | None = None
+    """The number that the gateway sends from. Providers that share one also share its STOPs."""
 
 
 class _Answer(Struct):
@@ -30,6 +33,7 @@ class _Report(Input):
     address: str | None = None
     detail: str | None = None
     at: Moment | None = None
+    sender_id: str | None = None
 
     def __post_init__(self) -> None:
         if self.status in (ReceiptKind.STOPPED, ReceiptKind.STARTED):
@@ -56,6 +60,7 @@ class Webhook(HttpProvider[WebhookSettings]):
         if not re.fullmatch(r"[\w-]+", settings.channel):
             raise self.setting_error("channel", "use only letters, digits, - and _.")
         self.route = settings.channel
+        self.sender_id = settings.sender_id
         self._url = checked_url(settings.url, f"providers.{name}.url")
         try:
             self._signer = WebhookSigner(settings.secret)
@@ -84,7 +89,7 @@ class Webhook(HttpProvider[WebhookSettings]):
             return Sent(reference if reference and reference.isprintable() else None)
         if reply.status == 410 and answer.code == "dead_address":
             return reply.failure(Fault.DEAD_ADDRESS)
-        return reply.failure(Fault.SETUP if reply.status == 404 else None)
+        return gateway_failure(reply, message)
 
     async def read_receipts(self, callback: Callback) -> list[Receipt]:
         self._signer.verify(callback, self.surroundings.clock.now())
@@ -95,6 +100,7 @@ class Webhook(HttpProvider[WebhookSettings]):
                 address=report.address,
                 detail=report.detail,
                 at=to_instant(report.at) if report.at else None,
+                sender_id=report.sender_id or self.sender_id,
             )
             for report in from_json(callback.body, _Reports).receipts
         ]

@@ -1,7 +1,11 @@
 from cryptography.hazmat.primitives.asymmetric import ec
 from support.fcm import pem
 from support.http_server import Response
-from support.vendor import Vendor, a_message
+from support.vendor import Row, Vendor, a_message
+
+from tidings.model.message import FailureScope as Scope
+from tidings.model.message import Fault
+from tidings.model.user import Device
 
 KEY = ec.generate_private_key(ec.SECP256R1())
 DEVICE_TOKEN = "0a1b" * 16
@@ -35,3 +39,30 @@ VENDOR = Vendor(
     dead_address=refusal(410, "Unregistered", timestamp=1_800_000_000_000),
     http2=True,
 )
+
+
+def to_the_sandbox(server):
+    return a_message("push", DEVICE_TOKEN, {"body": "Hi"}, device=Device("apns", DEVICE_TOKEN, "sandbox"))
+
+
+REPLIES = [
+    Row(Response(200)),
+    Row(refusal(410, "ExpiredToken"), Fault.DEAD_ADDRESS, Scope.RECIPIENT),
+    Row(Response(410, "<html>Gone</html>"), Fault.REJECTED, Scope.UNCLEAR),
+    Row(Response(404), Fault.SETUP, Scope.UNCLEAR),
+    Row(refusal(400, "BadDeviceToken"), Fault.BAD_ADDRESS, Scope.RECIPIENT),
+    Row(refusal(400, "DeviceTokenNotForTopic"), Fault.BAD_ADDRESS, Scope.DESTINATION),
+    Row(refusal(400, "BadPriority"), Fault.REJECTED, Scope.MESSAGE),
+    Row(refusal(413, "PayloadTooLarge"), Fault.REJECTED, Scope.MESSAGE),
+    Row(refusal(400, "ANewReason"), Fault.REJECTED, Scope.UNCLEAR),
+    Row(refusal(400, "TopicDisallowed"), Fault.SETUP, Scope.ACCOUNT),
+    Row(refusal(403, "InvalidProviderToken"), Fault.SETUP, Scope.ACCOUNT),
+    Row(refusal(429, "TooManyRequests"), Fault.THROTTLED, Scope.RECIPIENT),
+    Row(refusal(429, "TooManyProviderTokenUpdates"), Fault.THROTTLED, Scope.ACCOUNT),
+    Row(refusal(400, "IdleTimeout"), Fault.TRANSIENT, Scope.SERVICE),
+    Row(refusal(503, "Shutdown"), Fault.TRANSIENT, Scope.SERVICE),
+    Row(refusal(500, "InternalServerError"), Fault.TRANSIENT, Scope.UNCLEAR),
+    Row(refusal(403, "BadEnvironmentKeyIdInToken"), Fault.SETUP, Scope.ACCOUNT),
+    Row(refusal(403, "BadEnvironmentKeyIdInToken"), Fault.SETUP, Scope.DESTINATION, message=to_the_sandbox),
+    Row(refusal(410, "Unregistered"), Fault.DEAD_ADDRESS, Scope.RECIPIENT, message=to_the_sandbox),
+]

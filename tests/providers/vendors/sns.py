@@ -1,6 +1,7 @@
 from support.http_server import Response
-from support.vendor import Vendor, a_message
+from support.vendor import Row, Vendor, a_message
 
+from tidings.model.message import FailureScope as Scope
 from tidings.model.message import Fault
 
 
@@ -32,3 +33,20 @@ VENDOR = Vendor(
     dead_address_fault=Fault.BAD_ADDRESS,
     secrets=("the-secret-key", "the-session-token"),
 )
+
+
+def invalid(message):
+    return error(400, "InvalidParameter", message)
+
+
+REPLIES = [
+    Row(Response(200)),
+    Row(Response(200, "<html>"), Fault.UNKNOWN, Scope.UNCLEAR),
+    Row(invalid("Invalid parameter: Message too long"), Fault.REJECTED, Scope.MESSAGE),
+    Row(invalid("Phone number does not meet the E164 format"), Fault.BAD_ADDRESS, Scope.DESTINATION),
+    Row(invalid("Invalid parameter: MessageAttributes"), Fault.REJECTED, Scope.UNCLEAR),
+    Row(error(400, "ExpiredToken"), Fault.SETUP, Scope.ACCOUNT),
+    Row(error(403, "AuthorizationError"), Fault.SETUP, Scope.ACCOUNT),
+    Row(error(400, "Throttling"), Fault.THROTTLED, Scope.ACCOUNT),
+    Row(error(500, "InternalError"), Fault.TRANSIENT, Scope.UNCLEAR),
+]

@@ -1,6 +1,7 @@
 from support.http_server import Response
-from support.vendor import Vendor, a_message
+from support.vendor import Row, Vendor, a_message
 
+from tidings.model.message import FailureScope as Scope
 from tidings.model.message import Fault
 
 SECRET = "the-secret-part-of-the-url"
@@ -17,3 +18,12 @@ VENDOR = Vendor(
     dead_address=Response(404, json={"error": {"code": "WorkflowNotFound"}}),
     secrets=(SECRET,),
 )
+
+REPLIES = [
+    Row(Response(200, "1")),
+    Row(Response(202)),
+    Row(Response(200, "Teams endpoint returned HTTP error 429"), Fault.THROTTLED, Scope.DESTINATION),
+    Row(Response(429, headers={"retry-after": 7}), Fault.THROTTLED, Scope.DESTINATION, 7000),
+    Row(VENDOR.dead_address, Fault.DEAD_ADDRESS, Scope.RECIPIENT),
+    Row(VENDOR.bad_credentials, Fault.BAD_ADDRESS, Scope.DESTINATION),
+]

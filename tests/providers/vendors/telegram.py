@@ -1,5 +1,8 @@
 from support.http_server import Response
-from support.vendor import Vendor, a_message
+from support.vendor import Row, Vendor, a_message
+
+from tidings.model.message import FailureScope as Scope
+from tidings.model.message import Fault
 
 SECRET = "the-bot-secret"
 
@@ -18,3 +21,17 @@ VENDOR = Vendor(
     dead_address=error(403, "Forbidden: user is deactivated"),
     secrets=(SECRET,),
 )
+
+REPLIES = [
+    Row(Response(200)),
+    Row(Response(json={"ok": True, "result": True})),
+    Row(error(403, "Forbidden: bot was blocked by the user"), Fault.STOPPED, Scope.RECIPIENT),
+    Row(error(403, "Forbidden: bot is not a member"), Fault.BAD_ADDRESS, Scope.DESTINATION),
+    Row(error(400, "Bad Request: chat not found"), Fault.BAD_ADDRESS, Scope.DESTINATION),
+    Row(error(400, "Bad Request: not enough rights to send"), Fault.BAD_ADDRESS, Scope.DESTINATION),
+    Row(VENDOR.throttled, Fault.THROTTLED, Scope.DESTINATION, 7000),
+    Row(error(400, "Bad Request: can't parse entities"), Fault.REJECTED, Scope.MESSAGE),
+    Row(error(401, "Unauthorized"), Fault.SETUP, Scope.ACCOUNT),
+    Row(error(404, "Not Found"), Fault.SETUP, Scope.ACCOUNT),
+    Row(Response(403, "<html>Denied by the proxy"), Fault.SETUP, Scope.UNCLEAR),
+]

@@ -1,5 +1,8 @@
 from support.http_server import Response
-from support.vendor import Vendor, a_message
+from support.vendor import Row, Vendor, a_message
+
+from tidings.model.message import FailureScope as Scope
+from tidings.model.message import Fault
 
 ACCOUNT = "AC" + "0" * 32
 TOKEN = "twilio-auth-token"
@@ -24,3 +27,28 @@ VENDOR = Vendor(
     dead_address=error(21614),
     secrets=(TOKEN,),
 )
+
+REPLIES = [
+    Row(Response(201)),
+    Row(Response(201, json={"sid": 1})),
+    Row(Response(200, "<html>Sign in to the proxy"), Fault.UNKNOWN, Scope.UNCLEAR),
+    Row(error(21211), Fault.DEAD_ADDRESS, Scope.RECIPIENT),
+    Row(error(21610), Fault.STOPPED, Scope.RECIPIENT),
+    Row(error(30003), Fault.BAD_ADDRESS, Scope.RECIPIENT),
+    Row(error(30005), Fault.BAD_ADDRESS, Scope.RECIPIENT),
+    Row(error(14107, 429), Fault.THROTTLED, Scope.RECIPIENT),
+    Row(error(30006), Fault.BAD_ADDRESS, Scope.DESTINATION),
+    Row(error(21612), Fault.BAD_ADDRESS, Scope.DESTINATION),
+    Row(error(21408), Fault.SETUP, Scope.DESTINATION),
+    Row(error(30034), Fault.SETUP, Scope.DESTINATION),
+    Row(error(21617), Fault.REJECTED, Scope.MESSAGE),
+    Row(error(21606), Fault.SETUP, Scope.UNCLEAR),
+    Row(error(20404, 404), Fault.SETUP, Scope.UNCLEAR),
+    Row(error(29999), Fault.REJECTED, Scope.UNCLEAR),
+    Row(error(20003, 401), Fault.SETUP, Scope.ACCOUNT),
+    Row(error(30002), Fault.SETUP, Scope.ACCOUNT),
+    Row(error(63038, 429), Fault.SETUP, Scope.ACCOUNT),
+    Row(error(20429, 429), Fault.THROTTLED, Scope.ACCOUNT),
+    Row(error(63018), Fault.THROTTLED, Scope.ACCOUNT),
+    Row(Response(429, headers={"retry-after": 3600}), Fault.THROTTLED, Scope.UNCLEAR, 3_600_000),
+]

@@ -20,9 +20,24 @@ VENDOR = Vendor(
     secrets=(SECRET, "a-key-in-the-query"),
 )
 
+
+def alert(server):
+    return a_message("sms", "+12025550143", {"text": "Your balance is too low"})
+
+
 REPLIES = [
     Row(Response(200, "<html>")),
     Row(Response(302), Fault.SETUP, Scope.ACCOUNT),
+    Row(Response(400), Fault.REJECTED, Scope.MESSAGE),
+    Row(Response(422, json={"error": "The text is too long."}), Fault.REJECTED, Scope.MESSAGE),
+    Row(Response(400, "Cannot send 'Your balance is too low'"), Fault.REJECTED, Scope.MESSAGE, message=alert),
+    Row(Response(400, "Insufficient credit"), Fault.SETUP, Scope.ACCOUNT),
+    Row(Response(422, json={"code": "ACCOUNT_SUSPENDED"}), Fault.SETUP, Scope.ACCOUNT),
+    Row(Response(403, json={"code": "notEnoughBalance"}), Fault.SETUP, Scope.ACCOUNT),
+    Row(Response(429, "Daily sending quota exceeded"), Fault.SETUP, Scope.ACCOUNT),
+    Row(Response(429, "Daily limit reached for this number"), Fault.THROTTLED, Scope.UNCLEAR),
+    Row(Response(400, "The recipient's account is closed"), Fault.REJECTED, Scope.UNCLEAR),
+    Row(Response(400, "There is a problem with billing"), Fault.REJECTED, Scope.UNCLEAR),
     Row(Response(401), Fault.SETUP, Scope.ACCOUNT),
     Row(Response(402), Fault.SETUP, Scope.ACCOUNT),
     Row(Response(403), Fault.SETUP, Scope.UNCLEAR),

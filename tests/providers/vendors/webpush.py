@@ -1,8 +1,10 @@
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from support.http_server import Response
-from support.vendor import Vendor, a_message
+from support.vendor import Row, Vendor, a_message
 
+from tidings.model.message import FailureScope as Scope
+from tidings.model.message import Fault
 from tidings.model.user import Device, WebPushKeys
 from tidings.providers.push.payload import base64url
 
@@ -37,3 +39,16 @@ VENDOR = Vendor(
     secrets=("a-subscriptions-own-secret",),
     http2=True,
 )
+
+REPLIES = [
+    Row(Response(200)),
+    Row(Response(202)),
+    Row(Response(404), Fault.DEAD_ADDRESS, Scope.RECIPIENT),
+    Row(Response(403), Fault.SETUP, Scope.DESTINATION),
+    Row(Response(406), Fault.THROTTLED, Scope.DESTINATION),
+    Row(Response(406, headers={"retry-after": 900}), Fault.THROTTLED, Scope.DESTINATION, 900_000),
+    Row(Response(429, headers={"retry-after": 7}), Fault.THROTTLED, Scope.DESTINATION, 7000),
+    Row(Response(413), Fault.REJECTED, Scope.DESTINATION),
+    Row(Response(307, headers={"location": "/elsewhere"}), Fault.BAD_ADDRESS, Scope.DESTINATION),
+    Row(Response(503), Fault.TRANSIENT, Scope.DESTINATION),
+]

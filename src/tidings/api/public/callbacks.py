@@ -8,11 +8,10 @@ from tidings.api.public.bodies import bounded_body
 from tidings.api.wire import LARGE_BYTES, Intake
 from tidings.engine.turns import take_turn
 from tidings.model.message import Callback
+from tidings.providers.http import HttpProvider
 from tidings.service import Tidings
 
 _LARGEST_BODY = 2 * 1024 * 1024
-# Some vendors retry on anything but 200, and Twilio would text a body back to whoever wrote STOP.
-_TAKEN = Response(media_type="text/plain")
 
 
 def paths(tidings: Tidings) -> list[BaseRoute]:
@@ -30,9 +29,16 @@ class _Callbacks:
         root = self._tidings.config.public_url or f"{scope['scheme']}://{headers.get('host')}"
         query = scope["query_string"].decode("latin-1")
         url = f"{root}{scope['path']}{'?' if query else ''}{query}"
+        provider = scope["path_params"]["provider"]
         with self._intake.metered(receive) as metered:
             body = await bounded_body(metered, headers.get("content-length"), _LARGEST_BODY)
             if len(body) > LARGE_BYTES:
                 await take_turn()
-            await self._tidings.receipts.take(scope["path_params"]["provider"], Callback(url, headers, body))
-        await _TAKEN(scope, receive, send)
+            await self._tidings.receipts.take(provider, Callback(url, headers, body))
+        await self._answer(provider)(scope, receive, send)
+
+    def _answer(self, name: str) -> Response:
+        """Always 200, since some vendors retry on any other success."""
+        provider = self._tidings.context.routing.providers[name]
+        body, media_type = (provider if isinstance(provider, HttpProvider) else HttpProvider).callback_answer
+        return Response(body, media_type=media_type)

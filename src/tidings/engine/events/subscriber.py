@@ -8,7 +8,7 @@ from tidings.model.codec import from_plain, to_json
 from tidings.model.errors import ConfigError, InvalidError
 from tidings.model.events import STATUS_EVENTS, EventType
 from tidings.model.limits import MOST_CONCURRENCY
-from tidings.model.message import Fault, Message, Outcome, Sent
+from tidings.model.message import FailureScope, Fault, Message, Outcome, Sent
 from tidings.providers.base import ProviderSettings, Surroundings
 from tidings.providers.http import JSON, HttpProvider, checked_url
 from tidings.providers.standard_webhooks import WebhookSigner
@@ -54,6 +54,8 @@ class Subscriber(HttpProvider[SubscriberSettings]):
         reply = await self.http.post(self._url, body, (JSON, *signature), urgent=False)
         if reply.ok:
             return Sent()
+        if reply.status == 429:  # There is one receiver, so its limit is for all events.
+            return reply.failure(scope=FailureScope.ACCOUNT)
         failure = reply.failure()
         # A receiver with a wrong secret or a bad release answers 400. Its events must not be lost to that.
         return reply.failure(Fault.TRANSIENT) if failure.fault is Fault.REJECTED else failure

@@ -10,9 +10,9 @@ from tidings.model.chat_addresses import is_url
 from tidings.model.codec import to_json
 from tidings.model.message import Failure, FailureScope, Fault, Message, Outcome, Sent
 from tidings.model.template import Content
-from tidings.providers.chat.user_webhook import webhook_failure
+from tidings.providers.chat.user_webhook import was_posted, webhook_failure
 from tidings.providers.content_checks import check_length, check_objects
-from tidings.providers.http import JSON, HttpProvider, HttpSettings, Reply, Transport
+from tidings.providers.http import JSON, HttpProvider, HttpSettings, Reply, Transport, Verdict
 
 _LONGEST_TEXT = 40_000
 _MOST_BLOCKS = 50
@@ -23,35 +23,52 @@ _WEBHOOK_FAULTS = dict.fromkeys(
     ("no_service", "no_service_id", "no_team", "team_disabled", "channel_not_found", "channel_is_archived"),
     Fault.DEAD_ADDRESS,
 )
-_ABOUT_THE_CHANNEL = {
-    "is_archived": Fault.DEAD_ADDRESS,
+_ERRORS: dict[Verdict, tuple[str, ...]] = {
+    (Fault.DEAD_ADDRESS, FailureScope.RECIPIENT): ("is_archived",),
     # Inviting the bot cures these, so the address is kept. A private channel is "not found" until then.
-    **dict.fromkeys(("channel_not_found", "not_in_channel", "restricted_action"), Fault.BAD_ADDRESS),
-    "rate_limited": Fault.THROTTLED,
-}
-_ABOUT_THE_SERVICE = {
-    **dict.fromkeys(
-        (
-            "not_authed",
-            "invalid_auth",
-            "account_inactive",
-            "token_expired",
-            "token_revoked",
-            "missing_scope",
-            "no_permission",
-            "not_allowed_token_type",
-            "accesslimited",
-            "ekm_access_denied",
-            "org_login_required",
-            "team_access_not_granted",
-        ),
-        Fault.SETUP,
+    # No other provider is tried: the same name in another workspace is another room.
+    (Fault.BAD_ADDRESS, FailureScope.RECIPIENT): (
+        "cannot_dm_bot",
+        "channel_not_found",
+        "messages_tab_disabled",
+        "not_in_channel",
+        "restricted_action",
+        "restricted_action_non_threadable_channel",
+        "restricted_action_read_only_channel",
+        "restricted_action_thread_locked",
+        "restricted_action_thread_only_channel",
+        "user_disabled",
+        "user_not_found",
     ),
-    **dict.fromkeys(("ratelimited", "message_limit_exceeded"), Fault.THROTTLED),
-    **dict.fromkeys(("service_unavailable", "request_timeout", "team_added_to_org"), Fault.TRANSIENT),
+    (Fault.THROTTLED, FailureScope.DESTINATION): ("rate_limited", "ratelimited"),
+    (Fault.REJECTED, FailureScope.MESSAGE): (
+        "invalid_blocks",
+        "invalid_blocks_format",
+        "markdown_text_conflict",
+        "msg_blocks_too_long",
+        "msg_too_long",
+        "no_text",
+    ),
+    # These may hold for one channel or workspace only.
+    (Fault.SETUP, FailureScope.UNCLEAR): ("ekm_access_denied", "no_permission", "team_access_not_granted"),
+    (Fault.SETUP, FailureScope.ACCOUNT): (
+        "accesslimited",
+        "account_inactive",
+        "invalid_auth",
+        "message_limit_exceeded",
+        "missing_scope",
+        "not_allowed_token_type",
+        "not_authed",
+        "org_login_required",
+        "token_expired",
+        "token_revoked",
+    ),
+    (Fault.TRANSIENT, FailureScope.SERVICE): ("service_unavailable", "team_added_to_org"),
+    (Fault.TRANSIENT, FailureScope.UNCLEAR): ("request_timeout",),
     # Slack warns that part of the operation may have succeeded.
-    **dict.fromkeys(("internal_error", "fatal_error"), Fault.UNKNOWN),
+    (Fault.UNKNOWN, FailureScope.UNCLEAR): ("internal_error", "fatal_error"),
 }
+_VERDICTS = {error: verdict for verdict, errors in _ERRORS.items() for error in errors}
 
 
 class SlackSettings(HttpSettings, kw_only=True):
@@ -69,6 +86,7 @@ class Slack(HttpProvider[SlackSettings]):
     Settings = SlackSettings
     route = "slack"
     default_base_url = "https://slack.com"
+    pace_ms = 1000  # A channel takes one message a second.
 
     def secrets(self) -> Iterable[str | None]:
         return (self.settings.token,)
@@ -81,13 +99,11 @@ class Slack(HttpProvider[SlackSettings]):
         urgent = message.priority.urgent
         if is_url(message.to):
             reply = await self._webhooks.post(message.to, to_json(message.content), (JSON,), urgent=urgent)
-            answer = reply.text.strip()
-            return (
-                Sent() if reply.ok and answer == "ok" else webhook_failure(reply, _WEBHOOK_FAULTS.get(answer))
-            )
+            known = _WEBHOOK_FAULTS.get(reply.text.strip())
+            return Sent() if was_posted(reply) and not known else webhook_failure(reply, known)
         if self.settings.token is None:
             detail = f"Only webhook URLs can be reached until providers.{self.name}.token is set."
-            return Failure(Fault.SETUP, detail, scope=FailureScope.RECIPIENT)
+            return Failure(Fault.SETUP, detail, scope=FailureScope.DESTINATION)
         return await self._call("chat.postMessage", {**message.content, "channel": message.to}, urgent=urgent)
 
     async def verify(self) -> Outcome | None:
@@ -105,12 +121,13 @@ class Slack(HttpProvider[SlackSettings]):
 
 def _outcome(reply: Reply) -> Outcome:
     if reply.status == 429:
-        return reply.failure(scope=FailureScope.RECIPIENT)  # The limit is for each channel.
+        # The workspace's limit gets the same answer, but a channel's is far lower.
+        return reply.failure(scope=FailureScope.DESTINATION)
     answer = reply.json(_Answer)
+    if answer is None and reply.accepted:
+        return Sent()
     if answer is None or not reply.ok:
         return reply.failure(Fault.SETUP if reply.status == 404 else None)
     if answer.ok:
         return Sent(answer.ts)
-    if fault := _ABOUT_THE_CHANNEL.get(answer.error):
-        return reply.failure(fault, scope=FailureScope.RECIPIENT)
-    return reply.failure(_ABOUT_THE_SERVICE.get(answer.error, Fault.REJECTED))
+    return reply.failure_as(_VERDICTS.get(answer.error, (Fault.REJECTED, FailureScope.UNCLEAR)))

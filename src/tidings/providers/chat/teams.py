@@ -7,7 +7,7 @@ from msgspec import Struct
 from tidings.model.codec import to_json
 from tidings.model.message import Failure, FailureScope, Fault, Message, Outcome, Sent
 from tidings.model.template import Content
-from tidings.providers.chat.user_webhook import webhook_failure
+from tidings.providers.chat.user_webhook import was_posted, webhook_failure
 from tidings.providers.content_checks import check_length
 from tidings.providers.http import JSON, HttpProvider, HttpSettings, Reply
 
@@ -29,6 +29,7 @@ class _Answer(Struct):
 class Teams(HttpProvider[HttpSettings]):
     route = "teams"
     user_urls = True
+    pace_ms = 250  # A webhook takes 4 messages a second.
 
     def check_content(self, content: Content) -> None:
         check_length(content, "text", _LARGEST_MESSAGE, "Teams")
@@ -53,7 +54,7 @@ class Teams(HttpProvider[HttpSettings]):
         if len(body) > _LARGEST_MESSAGE:
             # A workflow would answer 202 and then fail where nobody looks.
             detail = f"Not sent: the message is {len(body):,} bytes, and Teams takes at most 28 KB."
-            return Failure(Fault.REJECTED, detail, scope=FailureScope.RECIPIENT)
+            return Failure(Fault.REJECTED, detail, scope=FailureScope.MESSAGE)
         return _outcome(await self.http.post(message.to, body, (JSON,), urgent=message.priority.urgent))
 
 
@@ -70,7 +71,7 @@ def _card(content: Content) -> Content:
 
 
 def _outcome(reply: Reply) -> Outcome:
-    if not reply.ok:
+    if not was_posted(reply):
         answer = reply.json(_Answer)
         return webhook_failure(reply, _FAULTS.get(answer.error.code) if answer else None)
     if found := _CONNECTOR_ERROR.search(reply.text):

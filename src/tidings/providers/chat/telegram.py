@@ -12,20 +12,30 @@ from tidings.model.message import Failure, FailureScope, Fault, Message, Outcome
 from tidings.model.template import Content
 from tidings.model.units import Rate
 from tidings.providers.content_checks import check_length
-from tidings.providers.http import JSON, HttpProvider, HttpSettings, Reply
+from tidings.providers.http import JSON, HttpProvider, HttpSettings, Reply, Verdict
 
 _LONGEST_TEXT = 4096
 _TAG = re.compile(r"</?([A-Za-z][\w-]*+)(?:\s[^<>]*+|/)?>")
 _TAGS = {"a", "b", "strong", "i", "em", "u", "ins", "s", "strike", "del", "code", "pre", "blockquote", "span"}
 
 # Telegram has no error codes, only these words.
-_ABOUT_THE_CHAT = {
-    "bot was blocked": Fault.STOPPED,
-    "bot was kicked": Fault.DEAD_ADDRESS,
-    "user is deactivated": Fault.DEAD_ADDRESS,
-    "chat was deleted": Fault.DEAD_ADDRESS,
-    # Also the answer when the token is another bot's, so it proves nothing about the address.
-    "chat not found": Fault.BAD_ADDRESS,
+_ABOUT_THE_CHAT: dict[str, Verdict] = {
+    "bot was blocked": (Fault.STOPPED, FailureScope.RECIPIENT),
+    "bot was kicked": (Fault.DEAD_ADDRESS, FailureScope.RECIPIENT),
+    "user is deactivated": (Fault.DEAD_ADDRESS, FailureScope.RECIPIENT),
+    "chat was deleted": (Fault.DEAD_ADDRESS, FailureScope.RECIPIENT),
+    # These prove nothing about the address: another bot may know the chat, or be allowed to post there.
+    **dict.fromkeys(
+        (
+            "chat not found",
+            "PEER_ID_INVALID",
+            "rights",
+            "CHAT_WRITE_FORBIDDEN",
+            "CHAT_RESTRICTED",
+            "TOPIC_CLOSED",
+        ),
+        (Fault.BAD_ADDRESS, FailureScope.DESTINATION),
+    ),
 }
 
 
@@ -54,6 +64,7 @@ class Telegram(HttpProvider[TelegramSettings]):
     Settings = TelegramSettings
     route = "telegram"
     default_base_url = "https://api.telegram.org"
+    pace_ms = 1000  # A chat takes one message a second.
 
     def secrets(self) -> Iterable[str | None]:
         return (self.settings.token.partition(":")[2],)
@@ -81,26 +92,27 @@ class Telegram(HttpProvider[TelegramSettings]):
 
 def _outcome(reply: Reply) -> Outcome:
     answer = reply.json(_Answer)
+    if answer is None and reply.accepted:
+        return Sent()
     if answer and answer.ok and reply.ok:
         return Sent(str(answer.result.message_id) if answer.result.message_id else None)
     if reply.status == 404:  # A malformed token.
-        return reply.failure(Fault.SETUP)
+        return reply.failure(Fault.SETUP, scope=FailureScope.ACCOUNT)
     return _failure(reply, answer) if answer else reply.failure()
 
 
 def _failure(reply: Reply, answer: _Answer) -> Failure:
     if reply.status == 429:
         # `rate` keeps to the overall limit, which leaves the one for each chat.
-        return reply.failure(
-            retry_after_ms=answer.parameters.retry_after * 1000, scope=FailureScope.RECIPIENT
-        )
+        wait_ms = answer.parameters.retry_after * 1000
+        return reply.failure(retry_after_ms=wait_ms, scope=FailureScope.DESTINATION)
     if new_id := answer.parameters.migrate_to_chat_id:
-        return reply.failure(
-            Fault.BAD_ADDRESS, scope=FailureScope.RECIPIENT, hint=f"change the address to {new_id}"
-        )
-    for words, fault in _ABOUT_THE_CHAT.items():
+        return reply.failure(Fault.BAD_ADDRESS, hint=f"change the address to {new_id}")
+    for words, verdict in _ABOUT_THE_CHAT.items():
         if words in answer.description:
-            return reply.failure(fault, scope=FailureScope.RECIPIENT)
+            return reply.failure_as(verdict)
     if reply.status == 403:  # The user has not started the bot, or it may not post there.
-        return reply.failure(Fault.BAD_ADDRESS, scope=FailureScope.RECIPIENT)
-    return reply.failure()
+        return reply.failure(Fault.BAD_ADDRESS, scope=FailureScope.DESTINATION)
+    if reply.status == 400:  # Telegram refuses a bot with 401 or 404, never with 400.
+        return reply.failure(scope=FailureScope.MESSAGE)
+    return reply.failure(Fault.REJECTED if reply.ok else None)

@@ -1,5 +1,7 @@
 """What the answers of all incoming webhooks have in common."""
 
+from msgspec import Struct
+
 from tidings.model.message import Failure, Fault
 from tidings.providers.http import Reply
 
@@ -8,7 +10,21 @@ from tidings.providers.http import Reply
 _REFUSED = (401, 403, 404, 405, 410)
 
 
+class _Answer(Struct):
+    ok: bool = True
+    success: bool = True
+
+
+def was_posted(reply: Reply) -> bool:
+    """Many services copy these webhooks, each with its own answer. Any 2xx will do unless it says no."""
+    answer = reply.json(_Answer) or _Answer()
+    return reply.ok and answer.ok and answer.success
+
+
 def webhook_failure(reply: Reply, known: Fault | None = None, *, retry_after_ms: int = 0) -> Failure:
     """`known` is what the vendor's own error code means, if it gave one."""
-    fault = known or (Fault.BAD_ADDRESS if reply.status in _REFUSED else None)
-    return reply.failure(fault, retry_after_ms=retry_after_ms)
+    if known is None and reply.status in _REFUSED:
+        known = Fault.BAD_ADDRESS
+    elif known is None and reply.ok:
+        known = Fault.REJECTED
+    return reply.failure(known, retry_after_ms=retry_after_ms)

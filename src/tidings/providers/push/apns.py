@@ -12,7 +12,7 @@ from tidings.model.codec import to_json
 from tidings.model.message import Failure, FailureScope, Fault, Message, Outcome, Sent
 from tidings.model.template import Content
 from tidings.providers.base import Surroundings
-from tidings.providers.http import JSON, HttpProvider, HttpSettings, Reply, checked_url
+from tidings.providers.http import JSON, HttpProvider, HttpSettings, Reply, Verdict, checked_url
 from tidings.providers.push.apns_auth import ProviderToken
 from tidings.providers.push.apns_payload import apns_request, check_apns_content
 from tidings.providers.push.payload import is_only_text
@@ -20,19 +20,45 @@ from tidings.providers.push.signing_key import signing_key
 
 _SANDBOX_URL = "https://api.sandbox.push.apple.com"
 _NO_DEVICE = "0" * 64
+_NOT_THE_PROVIDERS = (FailureScope.RECIPIENT, FailureScope.MESSAGE)
 
-# What the status alone would get wrong, with a hint for the operator.
-_REASONS = {
-    "Unregistered": (Fault.DEAD_ADDRESS, ""),
-    "ExpiredToken": (Fault.DEAD_ADDRESS, ""),
-    "BadDeviceToken": (Fault.BAD_ADDRESS, "the token may belong to the other environment"),
-    "DeviceTokenNotForTopic": (Fault.BAD_ADDRESS, "the token belongs to another app than topic"),
-    "BadTopic": (Fault.SETUP, "check topic"),
-    "MissingTopic": (Fault.SETUP, "check topic"),
-    "TopicDisallowed": (Fault.SETUP, "check topic, and that the key may push to it"),
-    "InvalidProviderToken": (Fault.SETUP, "check key_file, key_id and team_id"),
-    "ExpiredProviderToken": (Fault.SETUP, "check the clock"),
-    "IdleTimeout": (Fault.TRANSIENT, ""),
+_REASONS: dict[Verdict, tuple[str, ...]] = {
+    (Fault.DEAD_ADDRESS, FailureScope.RECIPIENT): ("Unregistered", "ExpiredToken"),
+    (Fault.BAD_ADDRESS, FailureScope.RECIPIENT): ("BadDeviceToken",),
+    (Fault.THROTTLED, FailureScope.RECIPIENT): ("TooManyRequests",),
+    # Another provider may serve that app.
+    (Fault.BAD_ADDRESS, FailureScope.DESTINATION): ("DeviceTokenNotForTopic",),
+    (Fault.REJECTED, FailureScope.MESSAGE): (
+        "BadCollapseId",
+        "BadExpirationDate",
+        "BadPriority",
+        "DuplicateHeaders",
+        "InvalidPushType",
+        "PayloadEmpty",
+    ),
+    (Fault.SETUP, FailureScope.ACCOUNT): (
+        "BadEnvironmentKeyIdInToken",
+        "BadEnvironmentKeyInToken",
+        "BadTopic",
+        "ExpiredProviderToken",
+        "InvalidProviderToken",
+        "MissingProviderToken",
+        "MissingTopic",
+        "TopicDisallowed",
+        "UnrelatedKeyIdInToken",
+    ),
+    (Fault.THROTTLED, FailureScope.ACCOUNT): ("TooManyProviderTokenUpdates",),
+    (Fault.TRANSIENT, FailureScope.SERVICE): ("IdleTimeout", "ServiceUnavailable", "Shutdown"),
+}
+_VERDICTS = {reason: verdict for verdict, reasons in _REASONS.items() for reason in reasons}
+_HINTS = {
+    "BadDeviceToken": "the token may belong to the other environment",
+    "DeviceTokenNotForTopic": "the token belongs to another app than topic",
+    "BadTopic": "check topic",
+    "MissingTopic": "check topic",
+    "TopicDisallowed": "check topic, and that the key may push to it",
+    "InvalidProviderToken": "check key_file, key_id and team_id",
+    "ExpiredProviderToken": "check the clock",
 }
 
 
@@ -89,7 +115,7 @@ class Apns(HttpProvider[ApnsSettings]):
 
     async def send(self, message: Message) -> Outcome:
         if not message.to.isalnum():  # It becomes part of the path.
-            return Failure(Fault.BAD_ADDRESS, "An APNs token is hexadecimal.", scope=FailureScope.RECIPIENT)
+            return Failure(Fault.BAD_ADDRESS, "An APNs token is hexadecimal.")
         if is_only_text(message):
             headers, payload = _text_headers(message.priority), {"aps": {"alert": message.content}}
         else:
@@ -107,15 +133,13 @@ class Apns(HttpProvider[ApnsSettings]):
         ):
             authorization = self._token.header(clock.now())
             reply = await http.post(url, body, (authorization, JSON, self._topic, *headers), urgent=urgent)
-        if reply.status == 200:
+        if reply.ok:
             return Sent(reply.header("apns-id"))
         failure = _failure(reply)
+        if environment == self.settings.environment or failure.scope in _NOT_THE_PROVIDERS:
+            return failure
         # A key may be valid for one environment only. A developer's phone must not pause everyone's pushes.
-        return (
-            failure
-            if environment == self.settings.environment
-            else replace(failure, scope=FailureScope.RECIPIENT)
-        )
+        return replace(failure, scope=FailureScope.DESTINATION)
 
     async def verify(self) -> Outcome:
         """APNs has no dry run, but it judges the credentials before it looks for the device."""
@@ -136,8 +160,5 @@ def _failure(reply: Reply) -> Failure:
     refusal = _refusal(reply)
     if reply.status == 404 and not refusal.reason:
         return reply.failure(Fault.SETUP, hint="check base_url")
-    fault, hint = _REASONS.get(refusal.reason, (None, ""))
-    one_device = refusal.reason == "TooManyRequests"
-    return reply.failure(
-        fault, hint=hint, scope=FailureScope.RECIPIENT if one_device else None, dead_since=refusal.timestamp
-    )
+    failure = reply.failure_as(_VERDICTS.get(refusal.reason), hint=_HINTS.get(refusal.reason, ""))
+    return replace(failure, dead_since=refusal.timestamp)

@@ -1,5 +1,6 @@
 """Firebase Cloud Messaging, HTTP v1."""
 
+import re
 from typing import Annotated
 from urllib.parse import quote
 
@@ -7,13 +8,29 @@ import msgspec
 from msgspec import Meta, Struct
 
 from tidings.model.codec import to_json
-from tidings.model.message import Failure, Fault, Message, Outcome, Sent
+from tidings.model.message import Failure, FailureScope, Fault, Message, Outcome, Sent
 from tidings.model.template import Content
 from tidings.model.units import Rate
 from tidings.providers.base import Surroundings
-from tidings.providers.http import HttpProvider, HttpSettings, Reply
+from tidings.providers.http import HttpProvider, HttpSettings, Reply, Verdict
 from tidings.providers.push.fcm_payload import check_fcm_content, fcm_message
 from tidings.providers.push.google_auth import AccessToken, ServiceAccount
+
+# The waits that Google asks for when it names none.
+_QUOTA_WAIT_MS = 60_000
+_OUTAGE_WAIT_MS = 10_000
+_PROJECT_QUOTA = re.compile(r"quota metric|\bproject")
+# Apple or a browser's push service refused the key that Firebase holds. The second is the older name.
+_PLATFORM_KEY_CODES = ("THIRD_PARTY_AUTH_ERROR", "APNS_AUTH_ERROR")
+
+_VERDICTS: dict[str, Verdict] = {
+    "UNREGISTERED": (Fault.DEAD_ADDRESS, FailureScope.RECIPIENT),
+    "INVALID_ARGUMENT": (Fault.REJECTED, FailureScope.MESSAGE),
+    # The token is another Firebase project's, which another provider may serve.
+    "SENDER_ID_MISMATCH": (Fault.SETUP, FailureScope.DESTINATION),
+    **dict.fromkeys(_PLATFORM_KEY_CODES, (Fault.SETUP, FailureScope.DESTINATION)),
+    "PERMISSION_DENIED": (Fault.SETUP, FailureScope.ACCOUNT),
+}
 
 
 class FcmSettings(HttpSettings, kw_only=True):
@@ -30,25 +47,42 @@ class _Accepted(Struct, gc=False):
 
 class _Violation(Struct):
     field: str = ""
+    subject: str = ""
+    description: str = ""
 
 
 class _Detail(Struct, rename="camel"):
     error_code: str = ""
     field_violations: list[_Violation] = []
+    violations: list[_Violation] = []
+    """Of quotas."""
 
 
 class _Error(Struct):
     message: str = ""
+    status: str = ""
     details: list[_Detail] = []
 
     @property
     def code(self) -> str:
-        return next((detail.error_code for detail in self.details if detail.error_code), "")
+        """FCM's own, or else the one that all of Google's APIs share."""
+        return next((detail.error_code for detail in self.details if detail.error_code), self.status)
 
     @property
     def blames_token(self) -> bool:
         fields = {violation.field for detail in self.details for violation in detail.field_violations}
         return "message.token" in fields or "registration token" in self.message
+
+    @property
+    def quota_scope(self) -> FailureScope:
+        """A device's quota and the project's have the same code. Only the text may tell them apart."""
+        named = [
+            f"{each.subject} {each.description}" for detail in self.details for each in detail.violations
+        ]
+        text = " ".join([self.message, *named]).lower()
+        if "device" in text:
+            return FailureScope.RECIPIENT
+        return FailureScope.ACCOUNT if _PROJECT_QUOTA.search(text) else FailureScope.UNCLEAR
 
 
 class _Refused(Struct):
@@ -94,24 +128,23 @@ class Fcm(HttpProvider[FcmSettings]):
             return failure
         headers = token.headers
         reply = await self.http.post(self._url, body, headers, urgent=urgent)
-        if reply.status == 200:
+        if reply.ok:
             accepted = reply.json(_Accepted)
             return Sent(accepted.name if accepted else None)
         error = refused.error if (refused := reply.json(_Refused)) else _Error()
-        if reply.status == 401 and error.code != "THIRD_PARTY_AUTH_ERROR" and not again:
+        if reply.status == 401 and error.code not in _PLATFORM_KEY_CODES and not again:
             token.discard(headers)
             return await self._post(body, urgent, now, again=True)
         return _failure(reply, error)
 
 
 def _failure(reply: Reply, error: _Error) -> Failure:
-    if error.code == "UNREGISTERED":
-        return reply.failure(Fault.DEAD_ADDRESS)
     if reply.status == 400 and error.blames_token:
         return reply.failure(Fault.BAD_ADDRESS)
+    if verdict := _VERDICTS.get(error.code):
+        return reply.failure_as(verdict)
     if reply.status == 404:
         return reply.failure(Fault.SETUP, hint="check the project's id")
-    # The waits that Google asks for when it names none.
-    return reply.failure(
-        retry_after_ms=60_000 if reply.status == 429 else 10_000 if reply.status >= 500 else 0
-    )
+    if reply.status == 429:
+        return reply.failure(retry_after_ms=_QUOTA_WAIT_MS, scope=error.quota_scope)
+    return reply.failure(retry_after_ms=_OUTAGE_WAIT_MS if reply.status >= 500 else 0)

@@ -62,11 +62,14 @@ def _full_message(message: Message, now: int) -> dict[str, Any]:
     if key := content.get("collapse_key"):
         android["collapse_key"] = key
         web["Topic"] = short_key(key)
+        if notification:  # The key replaces a push that still waits at FCM; the tag replaces one on show.
+            android["notification"] = {"tag": key}
     if aps := aps_without_alert(content):
         apns["payload"] = {"aps": aps}
         # On Android these would turn a data message into an empty notification.
         if notification and (extras := present(aps, ("sound", "badge"))):
-            android["notification"] = {_ANDROID_NAMES[name]: value for name, value in extras.items()}
+            shown = android.setdefault("notification", {})
+            shown.update((_ANDROID_NAMES[name], value) for name, value in extras.items())
     if headers := apple_headers(message):
         apns["headers"] = headers
     if apns:

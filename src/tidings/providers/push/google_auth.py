@@ -9,7 +9,7 @@ from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from msgspec import Meta, Struct
 
 from tidings.model.clock import Clock
-from tidings.model.message import Failure, Fault
+from tidings.model.message import Failure, FailureScope, Fault
 from tidings.providers.http import FORM, JSON, Transport, form
 
 _GOOGLE_TOKEN_URI = "https://oauth2.googleapis.com/token"
@@ -79,10 +79,14 @@ class AccessToken:
             return None
         self.renew_at = min(now + 10_000, self._expires_at)
         if reply.ok:  # Not quoted, since it may hold a token.
-            return Failure(Fault.TRANSIENT, "No access token: the answer was not understood.")
+            detail = "No access token: the answer was not understood."
+            return Failure(Fault.TRANSIENT, detail, scope=FailureScope.SERVICE)
         failure = reply.failure()
         # Whatever became of this request, the message itself has not left, and is not to blame.
         fault = {Fault.UNKNOWN: Fault.TRANSIENT, Fault.REJECTED: Fault.SETUP}.get(
             failure.fault, failure.fault
         )
-        return Failure(fault, f"No access token: {failure.detail}", failure.retry_after_ms)
+        scope = failure.scope
+        if scope is FailureScope.UNCLEAR:  # Nor is its recipient, whom the request did not name.
+            scope = FailureScope.SERVICE if fault is Fault.TRANSIENT else FailureScope.ACCOUNT
+        return Failure(fault, f"No access token: {failure.detail}", failure.retry_after_ms, scope)

@@ -32,6 +32,8 @@ _AUTH_BYTES = 16
 _ENCRYPTED = ("content-type: application/octet-stream", "content-encoding: aes128gcm")
 _FOR_THE_WORKER = ("title", "body", "url", "image", "badge", "sound", "collapse_key", "data")
 _OVERRIDABLE_HEADERS = ("ttl", "urgency", "topic")
+# Microsoft's push service, which Edge uses, throttles with 406.
+_FAULTS = {404: Fault.DEAD_ADDRESS, 406: Fault.THROTTLED, 410: Fault.DEAD_ADDRESS}
 
 
 class WebPushSettings(ProviderSettings, kw_only=True):
@@ -66,14 +68,12 @@ class WebPush(HttpProvider[WebPushSettings]):
         plain = to_json(payload)
         if len(plain) > _LARGEST_PAYLOAD:
             detail = f"The payload has {len(plain):,} bytes; Web Push takes {_LARGEST_PAYLOAD:,}."
-            return Failure(Fault.REJECTED, detail, scope=FailureScope.RECIPIENT)
+            return Failure(Fault.REJECTED, detail, scope=FailureScope.MESSAGE)
         try:
             authorization = self._vapid.header(message.to, now)
             body = _encrypted(plain, message.device.keys if message.device else None)
         except ValueError as error:
-            return Failure(
-                Fault.BAD_ADDRESS, f"The subscription is unusable: {error}", scope=FailureScope.RECIPIENT
-            )
+            return Failure(Fault.BAD_ADDRESS, f"The subscription is unusable: {error}")
         reply = await self.http.post(
             message.to, body, (authorization, *_ENCRYPTED, *headers), urgent=message.priority.urgent
         )
@@ -81,7 +81,7 @@ class WebPush(HttpProvider[WebPushSettings]):
             return Sent()  # Its Location is no id to show: whoever has it can withdraw the message.
         if reply.status in (401, 403):
             return reply.failure(hint="check subject, and that the browser subscribed with this VAPID key")
-        return reply.failure(Fault.DEAD_ADDRESS if reply.status in (404, 410) else None)
+        return reply.failure(_FAULTS.get(reply.status))
 
     def _read_key(self) -> ec.EllipticCurvePrivateKey:
         text = self.settings.private_key

@@ -37,7 +37,7 @@ class AllowedCountries:
         if country in self._countries:
             return None
         detail = f"Not sent: the number is in {country or 'no country'}, which {self._at} does not allow."
-        return Failure(Fault.REJECTED, detail, scope=FailureScope.RECIPIENT)
+        return Failure(Fault.REJECTED, detail, scope=FailureScope.DESTINATION)
 
 
 def _country_of(number: str) -> str | None:

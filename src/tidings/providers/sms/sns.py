@@ -19,11 +19,23 @@ _LONGEST_MESSAGE = 1600
 _MESSAGE_ID = re.compile(r"<MessageId>([\w-]+)</MessageId>")
 _ERROR_CODE = re.compile(r"<Code>([\w.]+)</Code>")
 _BLAMES_THE_NUMBER = re.compile(r"phone ?number", re.IGNORECASE)
+_BLAMES_THE_TEXT = re.compile(r"parameter: Message\b|Empty message")
 
-# The codes whose status, 400, would otherwise blame the message.
-_FAULTS = {
+_ABOUT_THE_ACCOUNT = {
     **dict.fromkeys(("Throttling", "Throttled", "ThrottlingException"), Fault.THROTTLED),
-    **dict.fromkeys(("ExpiredToken", "RequestExpired", "IncompleteSignature"), Fault.SETUP),
+    **dict.fromkeys(
+        (
+            "AccessDenied",
+            "AuthorizationError",
+            "ExpiredToken",
+            "IncompleteSignature",
+            "InvalidClientTokenId",
+            "OptInRequired",
+            "RequestExpired",
+            "SignatureDoesNotMatch",
+        ),
+        Fault.SETUP,
+    ),
 }
 
 
@@ -70,8 +82,9 @@ class Sns(HttpProvider[SnsSettings]):
             fields[f"{entry}.Value.DataType"] = "String"
             fields[f"{entry}.Value.StringValue"] = value
         reply = await self._call("Publish", fields, urgent=message.priority.urgent)
-        if reply.ok and (found := _MESSAGE_ID.search(reply.text)):
-            return Sent(found[1])
+        if reply.accepted:
+            found = _MESSAGE_ID.search(reply.text)
+            return Sent(found[1] if found else None)
         return _failure(reply)
 
     async def verify(self) -> Outcome:
@@ -93,5 +106,9 @@ def _failure(reply: Reply) -> Failure:
     code = _error_code(reply)
     if code == "InvalidParameter" and _BLAMES_THE_NUMBER.search(reply.text):
         # SNS also says this of a good number in a country that the region does not serve.
-        return reply.failure(Fault.BAD_ADDRESS, scope=FailureScope.RECIPIENT)
-    return reply.failure(Fault.SETUP if reply.status == 404 else _FAULTS.get(code))
+        return reply.failure(Fault.BAD_ADDRESS, scope=FailureScope.DESTINATION)
+    if code == "InvalidParameter" and _BLAMES_THE_TEXT.search(reply.text):
+        return reply.failure(Fault.REJECTED, scope=FailureScope.MESSAGE)
+    if fault := _ABOUT_THE_ACCOUNT.get(code):
+        return reply.failure(fault, scope=FailureScope.ACCOUNT)
+    return reply.failure(Fault.SETUP if reply.status == 404 else None)

@@ -13,7 +13,7 @@ from tidings.model.template import Content
 from tidings.model.units import UNLIMITED, Rate
 from tidings.providers.base import Surroundings
 from tidings.providers.content_checks import check_length
-from tidings.providers.http import FORM, HttpProvider, HttpSettings, Reply, basic_auth, form
+from tidings.providers.http import FORM, HttpProvider, HttpSettings, Reply, Verdict, basic_auth, form
 from tidings.providers.sms.countries import AllowedCountries
 from tidings.providers.sms.twilio_callbacks import (
     DEAD_NUMBER_CODES,
@@ -28,19 +28,36 @@ _LONGEST_BODY = 1600
 _LONGEST_VALIDITY_SECONDS = 36_000
 _WHATSAPP_RATE = Rate("80/s")
 _CONTENT_SID = re.compile(r"HX[0-9a-fA-F]{32}")
+_LONG_NUMBER = re.compile(r"\+?[0-9]{9,15}")
+# Without this, Twilio gives a callback up after a 5xx or a timeout. The fragment is neither sent nor signed.
+_WITH_RETRIES = "#rc=3&rp=all"
 
-_ABOUT_THE_RECIPIENT = {
-    **dict.fromkeys(DEAD_NUMBER_CODES, Fault.DEAD_ADDRESS),
-    OPTED_OUT_CODE: Fault.STOPPED,
-    21612: Fault.BAD_ADDRESS,  # No route from this sender.
-    21408: Fault.SETUP,  # The account has this region switched off.
-    21608: Fault.SETUP,  # A trial account, and a number that it has not verified.
-}
-_ABOUT_THE_ACCOUNT = {
-    # Twilio answers 400 when the sender, the service or the callback URL is wrong.
-    **dict.fromkeys((21212, 21603, 21606, 21609, 21659, 21660, 21701, 21703, 21704, 63007), Fault.SETUP),
-    **dict.fromkeys((21611, 30001, 63018), Fault.THROTTLED),  # The sender's queue or rate is full.
-}
+_CODES: dict[Verdict, Iterable[int]] = {
+    (Fault.DEAD_ADDRESS, FailureScope.RECIPIENT): DEAD_NUMBER_CODES,
+    (Fault.STOPPED, FailureScope.RECIPIENT): (OPTED_OUT_CODE,),
+    # A short code, our own number, a premium number, a landline; a handset that is off, barred or unknown;
+    # a suspicion of fraud; a number without WhatsApp.
+    (Fault.BAD_ADDRESS, FailureScope.RECIPIENT): (
+        21265, 21266, 21268, 21635, 30003, 30004, 30005, 30450, 63003, 63024,
+    ),
+    # Too many texts between two numbers.
+    (Fault.THROTTLED, FailureScope.RECIPIENT): (14107,),
+    # No route from this sender. 30006 is a landline, or a carrier that a short code cannot reach.
+    (Fault.BAD_ADDRESS, FailureScope.DESTINATION): (21612, 30006),
+    # The region is off; a trial has not verified the number; the sender is not registered for the US.
+    (Fault.SETUP, FailureScope.DESTINATION): (21408, 21608, 30032, 30034),
+    # No text, too long a text, a wrong template or variables; free text outside WhatsApp's 24 hours.
+    (Fault.REJECTED, FailureScope.MESSAGE): (21602, 21617, 21619, 21655, 21656, 63016),
+    # The sender is wrong, or only cannot text this country.
+    (Fault.SETUP, FailureScope.UNCLEAR): (21212, 21606, 21659, 21703),
+    # The account is refused or suspended; its sender, service or callback URL is wrong; the day's limit.
+    (Fault.SETUP, FailureScope.ACCOUNT): (
+        20003, 20005, 30002, 21603, 21609, 21660, 21701, 21704, 63007, 63038,
+    ),
+    # Too many calls at once, or the sender's queue or rate is full.
+    (Fault.THROTTLED, FailureScope.ACCOUNT): (20429, 21611, 30001, 63018),
+}  # fmt: skip
+_VERDICTS = {code: verdict for verdict, codes in _CODES.items() for code in codes}
 
 
 class TwilioSettings(HttpSettings, kw_only=True):
@@ -64,6 +81,8 @@ class _Answer(Struct):
 class Twilio(HttpProvider[TwilioSettings]):
     Settings = TwilioSettings
     default_base_url = "https://api.twilio.com"
+    # Empty TwiML. Twilio would text any other body back to whoever wrote, or log an error.
+    callback_answer = ('<?xml version="1.0" encoding="UTF-8"?><Response></Response>', "text/xml")
 
     def __init__(self, name: str, settings: TwilioSettings, surroundings: Surroundings) -> None:
         super().__init__(name, settings, surroundings)
@@ -79,6 +98,7 @@ class Twilio(HttpProvider[TwilioSettings]):
             self._origin["MessagingServiceSid"] = settings.messaging_service_sid
         if not self._origin:
             raise self.setting_error("from", "give the sender's number, or a messaging_service_sid.")
+        self.sender_id = _as_twilio_spells(sender) or settings.messaging_service_sid
         self._countries = AllowedCountries(
             settings.countries, sender=sender, at=f"providers.{name}.countries"
         )
@@ -113,7 +133,7 @@ class Twilio(HttpProvider[TwilioSettings]):
         fields = {"To": self._prefix + message.to, **self._origin, **_content_fields(message.content)}
         if self._status_url:
             # After a call with no answer, this is all that ties a receipt to its delivery.
-            fields["StatusCallback"] = f"{self._status_url}?{DELIVERY_PARAMETER}={message.id}"
+            fields["StatusCallback"] = f"{self._status_url}?{DELIVERY_PARAMETER}={message.id}{_WITH_RETRIES}"
         if message.expires_at is not None:
             seconds_left = (message.expires_at - self.surroundings.clock.now()) // 1000
             fields["ValidityPeriod"] = str(min(max(seconds_left, 1), _LONGEST_VALIDITY_SECONDS))
@@ -133,6 +153,12 @@ class Twilio(HttpProvider[TwilioSettings]):
         return receipts_in(fields, callback.url, whatsapp=bool(self._prefix))
 
 
+def _as_twilio_spells(sender: str) -> str:
+    """Callbacks give a number in E.164, however the config wrote it."""
+    compact = re.sub(r"[\s().-]", "", sender)
+    return "+" + compact.removeprefix("+") if _LONG_NUMBER.fullmatch(compact) else sender
+
+
 def _content_fields(content: Content) -> dict[str, str]:
     if "content_sid" not in content:
         return {"Body": content.get("text", "")}
@@ -146,10 +172,8 @@ def _content_fields(content: Content) -> dict[str, str]:
 
 def _outcome(reply: Reply) -> Outcome:
     answer = reply.json(_Answer) or _Answer()
-    if reply.ok and answer.sid:
+    if reply.accepted:
         return Sent(answer.sid)
-    if fault := _ABOUT_THE_RECIPIENT.get(answer.code or 0):
-        return reply.failure(fault, scope=FailureScope.RECIPIENT)
-    if reply.status == 404:
-        return reply.failure(Fault.SETUP)
-    return reply.failure(_ABOUT_THE_ACCOUNT.get(answer.code or 0))
+    if verdict := _VERDICTS.get(answer.code or 0):
+        return reply.failure_as(verdict)
+    return reply.failure(Fault.SETUP if reply.status == 404 else None)

@@ -12,8 +12,8 @@ from tidings.providers.base import ForgedCallbackError
 DELIVERY_PARAMETER = "delivery"
 WHATSAPP_PREFIX = "whatsapp:"
 OPTED_OUT_CODE = 21610
-DEAD_NUMBER_CODES = (21211, 21614, 30006)
-"""Not a number, not a mobile, a landline."""
+DEAD_NUMBER_CODES = (21211, 21614)
+"""Not a number, not a mobile. Twilio's other verdicts on a number can be wrong, or pass."""
 
 _MOST_FIELDS = 500
 _LARGEST_BODY = 256 * 1024
@@ -86,7 +86,10 @@ def _status_receipts(
     detail = f"{status}: Twilio error {code}" if code else status
     receipts = [Receipt(kind, delivery_id, fields.get("MessageSid"), number, detail)]
     if number and code == str(OPTED_OUT_CODE):
-        receipts.append(Receipt(ReceiptKind.STOPPED, delivery_id, address=number, detail=detail))
+        receipts += [
+            Receipt(ReceiptKind.STOPPED, delivery_id, address=number, detail=detail, sender_id=sender)
+            for sender in _senders(fields, "From")
+        ]
     return receipts
 
 
@@ -99,7 +102,13 @@ def _reply_receipts(fields: dict[str, str], whatsapp: bool) -> list[Receipt]:
     number = _number(fields.get("From", ""), whatsapp)
     if number is None:
         raise InvalidError("From", "is not a number on this provider's channel. Check the webhook's URL.")
-    return [Receipt(kind, address=number, detail=keyword)]
+    return [Receipt(kind, address=number, detail=keyword, sender_id=each) for each in _senders(fields, "To")]
+
+
+def _senders(fields: dict[str, str], our_side: str) -> list[str | None]:
+    """A STOP binds our number and the messaging service that it belongs to. A provider may name either."""
+    named = (fields.get(our_side, "").removeprefix(WHATSAPP_PREFIX), fields.get("MessagingServiceSid"))
+    return [sender for sender in named if sender] or [None]
 
 
 def _number(address: str, whatsapp: bool) -> str | None:
