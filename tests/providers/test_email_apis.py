@@ -9,7 +9,7 @@ from support.http_server import Response
 
 from tidings.model.category import Priority
 from tidings.model.errors import ConfigError
-from tidings.model.message import Attachment, Fault, Sent
+from tidings.model.message import Attachment, FailureScope, Fault, Sent
 
 LINK = "https://notify.example.com/u/" + "x" * 121
 HEADERS = {
@@ -78,6 +78,8 @@ async def test_a_login_link_is_kept_from_click_tracking(tmp_path):
     assert (await request_for(postmark, tmp_path, login)).json["TrackLinks"] == "None"
     tracking = (await request_for(sendgrid, tmp_path, login)).json["tracking_settings"]
     assert tracking["click_tracking"] == {"enable": False, "enable_text": False}
+    overrides = (await request_for(ses, tmp_path, login)).json["ConfigurationOverrides"]
+    assert overrides == {"Tracking": {"ClickTrackingEnabled": "DISABLED"}}
 
 
 async def test_mailgun_is_given_mime_with_the_unsubscribe_link_unbroken(tmp_path):
@@ -158,66 +160,6 @@ async def test_resend_is_told_no_type_that_contradicts_the_extension(tmp_path):
     assert request.json["attachments"] == [{"filename": "a.PDF", "content": "YSxi"}]
 
 
-NOT_VERIFIED = (
-    "Email address is not verified. The following identities failed the check in region EU-WEST-1: "
-)
-
-
-@pytest.mark.parametrize(
-    ("vendor", "answer", "fault", "local"),
-    [
-        (ses, ses.error(400, "MessageRejected", "Email contains a virus"), Fault.REJECTED, False),
-        (ses, ses.error(400, "MessageRejected", NOT_VERIFIED + "ada@example.com"), Fault.SETUP, True),
-        (ses, ses.error(400, "SendingPausedException"), Fault.SETUP, False),
-        (
-            ses,
-            ses.error(429, "TooManyRequestsException", "Daily message quota exceeded."),
-            Fault.SETUP,
-            False,
-        ),
-        (sendgrid, sendgrid.error(413), Fault.REJECTED, False),
-        (postmark, postmark.error(300, "Invalid 'To' address: 'x'."), Fault.BAD_ADDRESS, True),
-        (postmark, postmark.error(411), Fault.REJECTED, False),
-        (postmark, postmark.error(405), Fault.SETUP, False),
-        (postmark, postmark.error(1235), Fault.SETUP, False),
-        (mailgun, mailgun.error(404, "Domain not found"), Fault.SETUP, False),
-        (mailgun, Response(200, "Mailgun Magnificent API"), Fault.SETUP, False),
-        (resend, resend.error(409, "concurrent_idempotent_requests"), Fault.UNKNOWN, False),
-        (resend, resend.error(409, "invalid_idempotent_request"), Fault.REJECTED, False),
-        (resend, resend.error(429, "monthly_quota_exceeded"), Fault.SETUP, False),
-        *[
-            (each, Response(200, "<html>"), Fault.UNKNOWN, False)
-            for each in (ses, sendgrid, postmark, mailgun, resend)
-        ],
-    ],
-    ids=named,
-)
-async def test_an_error_blames_the_right_party_and_keeps_the_reply(tmp_path, vendor, answer, fault, local):
-    async with vendor.VENDOR.running(tmp_path) as (provider, server):
-        server.answer = answer
-        failure = await provider.send(an_email())
-    assert (failure.fault, bool(failure.scope)) == (fault, local)
-    assert answer.body.decode() in failure.detail
-
-
-@pytest.mark.parametrize(
-    ("vendor", "answer"),
-    [
-        (ses, ses.error(400, "MessageRejected", NOT_VERIFIED + "example.com")),
-        (sendgrid, sendgrid.error(403, "from")),
-        (postmark, postmark.error(400)),
-        (mailgun, mailgun.error(400, "from parameter is not a valid address")),
-        (resend, resend.error(403, "validation_error", "The example.com domain is not verified.")),
-    ],
-    ids=named,
-)
-async def test_one_templates_refused_sender_does_not_pause_the_provider(tmp_path, vendor, answer):
-    async with vendor.VENDOR.running(tmp_path) as (provider, server):
-        server.answer = answer
-        faults = [(await provider.send(message)).fault for message in (an_email(), OFFER)]
-    assert faults == [Fault.SETUP, Fault.REJECTED]
-
-
 @pytest.mark.parametrize(
     ("vendor", "answer", "good"),
     [
@@ -248,7 +190,7 @@ async def test_an_address_that_ses_cannot_carry_is_refused_without_a_call(tmp_pa
         with pytest.raises(ValueError, match=r"reply_to: .* only ASCII"):
             provider.check_content({"reply_to": "jörg@example.com"})
         failure = await provider.send(an_email("jörg@example.com"))
-    assert (failure.fault, server.requests) == (Fault.REJECTED, [])
+    assert (failure.fault, failure.scope, server.requests) == (Fault.REJECTED, FailureScope.DESTINATION, [])
 
 
 @pytest.mark.parametrize(

@@ -43,9 +43,39 @@ async def test_a_hard_bounce_names_the_delivery_the_address_and_the_time(read, v
     assert GONE in receipt.detail and receipt.detail.isprintable() and len(receipt.detail) <= 1000
 
 
-async def test_a_refusal_of_our_sender_blocks_nobody(read, vendor):
-    [receipt] = await read(vendor, vendor.signed(BOUNCES[vendor](POLICY)))
+@pytest.mark.parametrize(
+    "said",
+    [
+        POLICY,
+        "550 5.2.1 The user you are trying to contact is receiving mail at a rate that prevents it",
+        "550 5.2.121 Recipient's per hour message receive limit from specific sender exceeded",
+        "550 5.2.1 Mailbox temporarily disabled",
+        "550 Mailbox is full",
+        "552 5.1.1 Recipient overquota",
+        "5.1.0 - Unknown address error 550-'5.2.2 <ana@example.com>... Mailbox Full'",
+        "550 DMARC check failed.",
+        "554 4.4.7 Message expired",
+        "451 Could not load the domain",
+    ],
+)
+async def test_a_hard_bounce_that_is_not_about_a_dead_address_blocks_nobody(read, vendor, said):
+    [receipt] = await read(vendor, vendor.signed(BOUNCES[vendor](said)))
     assert receipt.kind is ReceiptKind.FAILED
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "550 5.2.1 The email account that you tried to reach is disabled.",
+        "550 5.5.0 Requested action not taken: mailbox unavailable",
+        "554 delivery error: dd This user doesn't have a yahoo.com account",
+        "550 5.4.4 Invalid domain",
+        "Hard bounces can have a negative impact on your reputation as a sender.",
+    ],
+)
+async def test_any_other_hard_bounce_blocks(read, vendor, said):
+    [receipt] = await read(vendor, vendor.signed(BOUNCES[vendor](said)))
+    assert receipt.kind is ReceiptKind.BOUNCED
 
 
 async def test_an_unsigned_or_wrongly_signed_bounce_is_refused(read, vendor):
@@ -92,6 +122,7 @@ async def test_a_late_bounce_without_metadata_keeps_the_vendors_id(read):
 
 
 LEFT = {"SuppressionReason": "ManualSuppression"}
+OTHER_MAIL = {"user-variables": {}}
 
 
 @pytest.mark.parametrize(
@@ -101,17 +132,28 @@ LEFT = {"SuppressionReason": "ManualSuppression"}
         (sendgrid, sendgrid.event("delivered"), "delivered"),
         (sendgrid, sendgrid.event("deferred"), ""),
         (sendgrid, sendgrid.event("bounce", type="blocked"), "failed"),
-        (sendgrid, sendgrid.event("dropped", reason="Bounced Address"), "bounced"),
+        (sendgrid, sendgrid.event("dropped", reason="Bounced Address"), "failed"),
         (sendgrid, sendgrid.event("dropped", reason="Spam Reporting Address"), "failed complained"),
         (sendgrid, sendgrid.event("dropped", reason="Recipient List over Package Quota"), "failed"),
         (sendgrid, sendgrid.event("spamreport"), "complained"),
         (sendgrid, sendgrid.event("unsubscribe"), "unsubscribed"),
+        (sendgrid, sendgrid.event("group_unsubscribe", asm_group_id=7), ""),
         (postmark, postmark.event("Delivery"), "delivered"),
         (postmark, postmark.event("Bounce", Type="SoftBounce", BouncedAt="yesterday"), "failed"),
         (postmark, postmark.event("Bounce", Type="AutoResponder"), ""),
         (postmark, postmark.event("SpamComplaint", Type="SpamComplaint"), "complained"),
         (postmark, postmark.event("SubscriptionChange", SuppressSending=True, **LEFT), "unsubscribed"),
         (postmark, postmark.event("SubscriptionChange", SuppressSending=False, **LEFT), ""),
+        (
+            postmark,
+            postmark.event("SubscriptionChange", SuppressSending=True, MessageStream="blog", **LEFT),
+            "",
+        ),
+        (
+            postmark,
+            postmark.event("SubscriptionChange", SuppressSending=True, MessageStream="broadcast", **LEFT),
+            "unsubscribed",
+        ),
         (postmark, postmark.event("Open"), ""),
         (mailgun, mailgun.event("accepted"), "sent"),
         (mailgun, mailgun.event("delivered"), "delivered"),
@@ -125,6 +167,9 @@ LEFT = {"SuppressionReason": "ManualSuppression"}
         ),
         (mailgun, mailgun.event("complained"), "complained"),
         (mailgun, mailgun.event("unsubscribed"), "unsubscribed"),
+        (mailgun, mailgun.event("unsubscribed", **OTHER_MAIL), "unsubscribed"),
+        (mailgun, mailgun.event("unsubscribed", tags=["blog"], **OTHER_MAIL), ""),
+        (mailgun, mailgun.event("failed", severity="permanent", reason="suppress-bounce"), "failed"),
         (resend, resend.event("sent"), "sent"),
         (resend, resend.event("delivered"), "delivered"),
         (resend, resend.event("delivery_delayed"), ""),

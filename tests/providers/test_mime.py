@@ -1,5 +1,6 @@
 """What we write, the standard library reads back."""
 
+import asyncio
 import email.policy
 from email.header import decode_header, make_header
 
@@ -23,7 +24,7 @@ files = st.builds(Attachment, names.map(lambda name: f"a{name}.bin"), st.binary(
 
 
 def build(message, sender=SHOP):
-    raw = to_mime(compose(message, sender))
+    raw = b"".join(asyncio.run(to_mime(compose(message, sender))))
     return raw, email.message_from_bytes(raw, policy=email.policy.default)
 
 

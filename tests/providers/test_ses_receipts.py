@@ -147,6 +147,8 @@ async def test_with_no_topics_every_receipt_is_refused(tmp_path):
         (bounce("Transient", "MailboxFull"), "failed"),
         (bounce("Transient", "General", said=None), ""),
         (bounce(said="smtp; 550 5.7.1 DMARC"), "failed"),
+        (bounce(said="smtp; 550 5.2.1 The user is receiving mail at a rate that prevents it"), "failed"),
+        (bounce(subtype="UnsubscribedRecipient") | {"mail": {"destination": ["ana@example.com"]}}, "failed"),
         (bounce(subtype="OnAccountSuppressionList"), "failed"),
         (bounce(subtype="UnsubscribedRecipient"), "failed unsubscribed"),
         (event("Complaint", complaintFeedbackType="abuse", complaintSubType=None), "complained"),

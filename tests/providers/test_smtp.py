@@ -1,6 +1,7 @@
 """The `smtp` provider against a real server."""
 
 import asyncio
+import socket
 from contextlib import AsyncExitStack
 from datetime import UTC, datetime
 
@@ -11,7 +12,7 @@ from support.smtp_server import HANG, HANG_UP, SmtpServer
 from tidings.model.addresses import normalize_email
 from tidings.model.clock import ManualClock
 from tidings.model.errors import ConfigError
-from tidings.model.message import Attachment, Fault, Sent
+from tidings.model.message import Attachment, FailureScope, Fault, Sent
 from tidings.providers.base import Surroundings
 from tidings.providers.registry import make_provider
 
@@ -145,12 +146,12 @@ async def test_an_international_local_part_uses_smtputf8(start):
     assert "\r\nTo: zoë@example.com\r\n".encode() in mail.raw
 
 
-async def test_an_international_local_part_fails_for_good_without_smtputf8(start):
+async def test_an_international_local_part_is_left_to_another_provider_without_smtputf8(start):
     server, smtp = await start(smtputf8=False)
 
     failure = await smtp.send(an_email("zoë@example.com"))
 
-    assert (failure.fault, server.seen) == (Fault.REJECTED, [])
+    assert (failure.fault, failure.scope, server.seen) == (Fault.REJECTED, FailureScope.DESTINATION, [])
     assert "SMTPUTF8" in failure.detail
 
 
@@ -196,52 +197,18 @@ async def test_it_never_goes_on_with_less_security_than_was_asked(start, options
     assert server.seen == []
 
 
-@pytest.mark.parametrize(
-    ("stage", "reply", "fault", "local"),
-    [
-        ("CONNECT", "421 4.3.2 Busy", Fault.TRANSIENT, False),
-        ("CONNECT", "554 5.7.1 Go away", Fault.SETUP, False),
-        ("EHLO", "550 Bad name", Fault.SETUP, False),
-        ("MAIL", "451 4.3.0 Try later", Fault.TRANSIENT, False),
-        ("MAIL", "550 5.1.1 Unknown", Fault.SETUP, False),
-        ("MAIL", "552 Too big", Fault.REJECTED, False),
-        ("RCPT", "550 5.1.1 User unknown in relay recipient table", Fault.DEAD_ADDRESS, True),
-        ("RCPT", "550-5.1.1 <sender@example.com> does\r\n550 5.1.1 not exist", Fault.DEAD_ADDRESS, True),
-        ("RCPT", "556 5.1.10 Null MX", Fault.DEAD_ADDRESS, True),
-        ("RCPT", "550 No", Fault.BAD_ADDRESS, True),
-        ("RCPT", "550 5.1.1 Sender address rejected: User unknown", Fault.SETUP, False),
-        ("RCPT", "553 5.1.8 Domain not found", Fault.SETUP, False),
-        ("RCPT", "554 5.7.1 Relay access denied", Fault.SETUP, False),
-        ("RCPT", "550 5.7.1 <relay@example.com>: Refused by policy", Fault.REJECTED, True),
-        ("RCPT", "552 5.2.2 Mailbox full", Fault.TRANSIENT, True),
-        ("RCPT", "450 4.7.1 Greylisted", Fault.TRANSIENT, True),
-        ("RCPT", "452 4.3.1 Out of space", Fault.TRANSIENT, False),
-        ("RCPT", "421 Closing", Fault.TRANSIENT, False),
-        ("RCPT", HANG_UP, Fault.TRANSIENT, False),
-        ("END", "452 4.2.2 Over quota", Fault.TRANSIENT, True),
-        ("END", "454 Throttling failure: Maximum sending rate exceeded", Fault.THROTTLED, False),
-        ("END", "550 5.1.1 Unknown", Fault.REJECTED, False),
-        ("END", "554 5.7.1 Spam", Fault.REJECTED, False),
-        ("END", "not a reply", Fault.UNKNOWN, False),
-        ("END", HANG_UP, Fault.UNKNOWN, False),
-    ],
-)
-async def test_a_refusal_is_judged_by_stage_and_enhanced_code(start, stage, reply, fault, local):
-    server, smtp = await start()
-    server.on(stage, reply, times=1)
+async def test_a_server_that_cannot_be_reached_is_the_services_fault():
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        table = {
+            "type": "smtp",
+            "host": "127.0.0.1",
+            "port": unused.getsockname()[1],
+            "from": "a@example.com",
+        }
+        failure = await make_provider("mail", table, Surroundings()).send(an_email())
 
-    failure = await smtp.send(an_email())
-
-    assert (failure.fault, bool(failure.scope)) == (fault, local)
-    assert reply == HANG_UP or reply.split()[-1] in failure.detail
-    assert isinstance(await smtp.send(an_email()), Sent)
-
-
-async def test_a_refused_sender_of_one_template_is_not_the_providers_fault(start):
-    server, smtp = await start()
-    server.on("MAIL", "553 5.7.1 Not your address")
-
-    assert (await smtp.send(an_email(from_="other@example.org"))).fault is Fault.REJECTED
+    assert (failure.fault, failure.scope) == (Fault.TRANSIENT, FailureScope.SERVICE)
 
 
 async def test_an_email_over_the_servers_limit_is_rejected(start):

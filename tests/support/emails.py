@@ -21,6 +21,11 @@ def an_email(to="ada@example.com", *, id="d-1", attachments=(), unsubscribe_url=
     )
 
 
+def from_a_template(server):
+    """For a `Row`: an email with a sender of its own."""
+    return an_email(from_="offers@news.example.org")
+
+
 def a_callback(body, headers=None):
     """`body` is bytes, or what to write as JSON."""
     raw = body if isinstance(body, bytes) else json.dumps(body).encode()

@@ -6,7 +6,7 @@
         provider = make_provider("mail", server.settings(), surroundings)
         [mail] = await server.wait_for(1)
 
-The stages are CONNECT (the greeting), EHLO, MAIL, RCPT and END (the final dot).
+The stages are CONNECT (the greeting), EHLO, MAIL, RCPT, DATA and END (the final dot).
 """
 
 import asyncio
@@ -213,6 +213,12 @@ class _Connection(SMTP):
         self.server._open.discard(self)
         self.server._changed.set()
         super().connection_lost(error)
+
+    async def smtp_DATA(self, argument):
+        if refusal := await self.server._refusal(self, "DATA", self.envelope.rcpt_tos):
+            await self.push(refusal)
+        else:
+            await super().smtp_DATA(argument)
 
     async def _handle_client(self):
         try:

@@ -1,9 +1,10 @@
 import hmac
 
-from support.emails import a_callback, an_email
+from support.emails import a_callback, an_email, from_a_template
 from support.http_server import Response
-from support.vendor import NOW, Vendor
+from support.vendor import NOW, Row, Vendor
 
+from tidings.model.message import FailureScope as Scope
 from tidings.model.message import Fault
 
 
@@ -46,3 +47,33 @@ VENDOR = Vendor(
     dead_address_fault=Fault.BAD_ADDRESS,
     secrets=("the-api-key",),
 )
+
+NOT_ALLOWED = "Domain example.com is not allowed to send: "
+UNVERIFIED_SENDER = error(400, "from parameter is not a valid address")
+
+REPLIES = [
+    Row(UNVERIFIED_SENDER, Fault.SETUP, Scope.ACCOUNT),
+    Row(UNVERIFIED_SENDER, Fault.REJECTED, Scope.SENDER, message=from_a_template),
+    Row(VENDOR.bad_credentials, Fault.SETUP, Scope.ACCOUNT),
+    Row(VENDOR.dead_address, Fault.BAD_ADDRESS, Scope.RECIPIENT),
+    Row(error(404, "Domain not found"), Fault.SETUP, Scope.ACCOUNT),
+    Row(Response(200, "Mailgun Magnificent API"), Fault.SETUP, Scope.ACCOUNT),
+    Row(error(402, "Payment required"), Fault.SETUP, Scope.ACCOUNT),
+    Row(error(420, NOT_ALLOWED + "recipient limit exceeded"), Fault.SETUP, Scope.ACCOUNT),
+    Row(error(429, NOT_ALLOWED + "daily request limit exceeded"), Fault.SETUP, Scope.ACCOUNT),
+    Row(error(403, NOT_ALLOWED + "Please activate your Mailgun account."), Fault.SETUP, Scope.ACCOUNT),
+    Row(
+        error(400, "Your account is on probation and domains are limited to 100 messages / hour."),
+        Fault.SETUP,
+        Scope.ACCOUNT,
+    ),
+    Row(
+        error(403, NOT_ALLOWED + "Please add the address to authorized recipients."),
+        Fault.SETUP,
+        Scope.DESTINATION,
+    ),
+    Row(VENDOR.throttled, Fault.THROTTLED, Scope.ACCOUNT, wait_ms=7000),
+    Row(error(413, "Request Entity Too Large"), Fault.REJECTED, Scope.MESSAGE),
+    Row(error(400, "Mailgun's words"), Fault.REJECTED, Scope.UNCLEAR),
+    Row(Response(200, "<html>"), Fault.UNKNOWN, Scope.UNCLEAR),
+]

@@ -1,9 +1,10 @@
 from base64 import b64encode
 
-from support.emails import a_callback, an_email
+from support.emails import a_callback, an_email, from_a_template
 from support.http_server import Response
-from support.vendor import Vendor
+from support.vendor import Row, Vendor
 
+from tidings.model.message import FailureScope as Scope
 from tidings.model.message import Fault
 
 PASSWORD = "the-webhook:password"
@@ -39,3 +40,30 @@ VENDOR = Vendor(
     dead_address_fault=Fault.BAD_ADDRESS,
     secrets=("the-server-token",),
 )
+
+UNVERIFIED_SENDER = error(400)
+
+REPLIES = [
+    Row(UNVERIFIED_SENDER, Fault.SETUP, Scope.ACCOUNT),
+    Row(UNVERIFIED_SENDER, Fault.REJECTED, Scope.SENDER, message=from_a_template),
+    Row(VENDOR.bad_credentials, Fault.SETUP, Scope.ACCOUNT),
+    Row(VENDOR.dead_address, Fault.BAD_ADDRESS, Scope.RECIPIENT),
+    Row(error(300, "Invalid 'To' address: 'x'."), Fault.BAD_ADDRESS, Scope.RECIPIENT),
+    Row(error(300, "Provide either email TextBody or HtmlBody or both."), Fault.REJECTED, Scope.MESSAGE),
+    Row(error(411), Fault.REJECTED, Scope.MESSAGE),
+    Row(error(405), Fault.SETUP, Scope.ACCOUNT),
+    Row(error(413), Fault.SETUP, Scope.ACCOUNT),
+    Row(error(412), Fault.SETUP, Scope.DESTINATION),
+    Row(error(1235), Fault.SETUP, Scope.ACCOUNT),
+    Row(
+        error(1235),
+        Fault.SETUP,
+        Scope.DESTINATION,
+        message=lambda _: an_email(unsubscribe_url="https://example.com/u"),
+    ),
+    Row(error(429, status=429), Fault.THROTTLED, Scope.ACCOUNT),
+    Row(error(100, status=503), Fault.TRANSIENT, Scope.SERVICE),
+    Row(error(9999), Fault.REJECTED, Scope.UNCLEAR),
+    Row(Response(403, "<html>Forbidden</html>"), Fault.SETUP, Scope.UNCLEAR),
+    Row(Response(200, "<html>"), Fault.UNKNOWN, Scope.UNCLEAR),
+]

@@ -1,10 +1,11 @@
 from base64 import b64encode
 
 from standardwebhooks import Webhook
-from support.emails import a_callback, an_email
+from support.emails import a_callback, an_email, from_a_template
 from support.http_server import Response
-from support.vendor import NOW, Vendor
+from support.vendor import NOW, Row, Vendor
 
+from tidings.model.message import FailureScope as Scope
 from tidings.model.message import Fault
 
 SECRET = "whsec_" + b64encode(b"s" * 24).decode()
@@ -42,3 +43,27 @@ VENDOR = Vendor(
     dead_address_fault=Fault.BAD_ADDRESS,
     secrets=("re_the_api_key",),
 )
+
+UNVERIFIED_SENDER = error(403, "validation_error", "The example.com domain is not verified.")
+
+REPLIES = [
+    Row(UNVERIFIED_SENDER, Fault.SETUP, Scope.ACCOUNT),
+    Row(UNVERIFIED_SENDER, Fault.REJECTED, Scope.SENDER, message=from_a_template),
+    Row(VENDOR.bad_credentials, Fault.SETUP, Scope.ACCOUNT),
+    Row(VENDOR.dead_address, Fault.BAD_ADDRESS, Scope.RECIPIENT),
+    Row(error(429, "daily_quota_exceeded"), Fault.SETUP, Scope.ACCOUNT),
+    Row(error(429, "monthly_quota_exceeded"), Fault.SETUP, Scope.ACCOUNT),
+    Row(error(403, "suspended_api_key"), Fault.SETUP, Scope.ACCOUNT),
+    Row(
+        error(403, "validation_error", "You can only send testing emails to your own email address."),
+        Fault.SETUP,
+        Scope.DESTINATION,
+    ),
+    Row(error(429, "rate_limit_exceeded"), Fault.THROTTLED, Scope.ACCOUNT),
+    Row(error(409, "concurrent_idempotent_requests"), Fault.UNKNOWN, Scope.MESSAGE),
+    Row(error(409, "invalid_idempotent_request"), Fault.REJECTED, Scope.MESSAGE),
+    Row(error(422, "invalid_attachment"), Fault.REJECTED, Scope.MESSAGE),
+    Row(error(451, "security_error"), Fault.REJECTED, Scope.UNCLEAR),
+    Row(error(400, "validation_error"), Fault.REJECTED, Scope.UNCLEAR),
+    Row(Response(200, "<html>"), Fault.UNKNOWN, Scope.UNCLEAR),
+]

@@ -1,7 +1,8 @@
-from support.emails import an_email
+from support.emails import an_email, from_a_template
 from support.http_server import Response
-from support.vendor import Vendor
+from support.vendor import Row, Vendor
 
+from tidings.model.message import FailureScope as Scope
 from tidings.model.message import Fault
 
 TOPIC = "arn:aws:sns:eu-west-1:123456789012:mail"
@@ -34,3 +35,34 @@ VENDOR = Vendor(
     dead_address_fault=Fault.BAD_ADDRESS,
     secrets=("the-secret-key", "the-session-token"),
 )
+
+NOT_VERIFIED = (
+    "Email address is not verified. The following identities failed the check in region EU-WEST-1: "
+)
+UNVERIFIED_SENDER = error(400, "MessageRejected", NOT_VERIFIED + "example.com")
+
+REPLIES = [
+    Row(UNVERIFIED_SENDER, Fault.SETUP, Scope.ACCOUNT),
+    Row(UNVERIFIED_SENDER, Fault.REJECTED, Scope.SENDER, message=from_a_template),
+    Row(VENDOR.bad_credentials, Fault.SETUP, Scope.ACCOUNT),
+    Row(VENDOR.dead_address, Fault.BAD_ADDRESS, Scope.RECIPIENT),
+    Row(error(400, "MessageRejected", NOT_VERIFIED + "ada@example.com"), Fault.SETUP, Scope.DESTINATION),
+    Row(error(400, "MailFromDomainNotVerifiedException"), Fault.SETUP, Scope.ACCOUNT),
+    Row(error(400, "SendingPausedException"), Fault.SETUP, Scope.ACCOUNT),
+    Row(error(400, "AccountSuspendedException"), Fault.SETUP, Scope.ACCOUNT),
+    Row(error(400, "MessageRejected", "Sending paused for this account."), Fault.SETUP, Scope.ACCOUNT),
+    Row(
+        error(404, "NotFoundException", "Configuration set <events> does not exist."),
+        Fault.SETUP,
+        Scope.ACCOUNT,
+    ),
+    Row(error(429, "TooManyRequestsException", "Daily message quota exceeded."), Fault.SETUP, Scope.ACCOUNT),
+    Row(error(400, "ThrottlingException", "Daily message quota exceeded"), Fault.SETUP, Scope.ACCOUNT),
+    Row(VENDOR.throttled, Fault.THROTTLED, Scope.ACCOUNT),
+    Row(error(400, "ThrottlingException", "Maximum sending rate exceeded"), Fault.THROTTLED, Scope.ACCOUNT),
+    Row(error(400, "MessageRejected", "Email contains a virus"), Fault.REJECTED, Scope.MESSAGE),
+    Row(VENDOR.dead_address, Fault.REJECTED, Scope.UNCLEAR, message=from_a_template),
+    Row(error(400, "MessageRejected"), Fault.REJECTED, Scope.UNCLEAR),
+    Row(error(400, "BadRequestException"), Fault.REJECTED, Scope.UNCLEAR),
+    Row(Response(200, "<html>"), Fault.UNKNOWN, Scope.UNCLEAR),
+]

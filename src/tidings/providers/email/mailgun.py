@@ -6,9 +6,16 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from tidings.model.message import Callback, Failure, FailureScope, Fault, Outcome, Receipt, Sent
+from tidings.model.message import Callback, Failure, Outcome, Receipt, Sent
 from tidings.providers.base import Surroundings
 from tidings.providers.email.api import EmailApi, EmailApiSettings, Key, unverifiable
+from tidings.providers.email.blame import (
+    ACCOUNT_REFUSED,
+    ACCOUNT_THROTTLED,
+    ADDRESS_REFUSED,
+    OUTSIDE_SANDBOX,
+    failure_of,
+)
 from tidings.providers.email.letter import Letter
 from tidings.providers.email.mailgun_events import MailgunEvents
 from tidings.providers.email.mime import to_mime
@@ -16,6 +23,8 @@ from tidings.providers.email.reports import DELIVERY_TAG
 from tidings.providers.http import FilePart, Reply, basic_auth, multipart
 
 _BLAMED_FIELD = re.compile(r"\b(to|from)'? parameter is not a valid", re.IGNORECASE)
+_BLAMES_THE_ACCOUNT = re.compile(r"not allowed to send|probation|daily|disabled|activate your", re.IGNORECASE)
+_RECIPIENT_QUOTA = 420  # The account has written to too many people, however few emails each has had.
 
 
 class MailgunSettings(EmailApiSettings, kw_only=True):
@@ -45,8 +54,10 @@ class Mailgun(EmailApi[MailgunSettings]):
     def secrets(self) -> Iterable[str]:
         return (self.settings.api_key,)
 
-    def encode(self, letter: Letter) -> tuple[bytes, str]:
-        message = FilePart("message", "message.eml", to_mime(letter), "application/octet-stream")
+    async def encode(self, letter: Letter) -> tuple[bytes, str]:
+        message = FilePart(
+            "message", "message.eml", b"".join(await to_mime(letter)), "application/octet-stream"
+        )
         fields = {"to": letter.to, f"v:{DELIVERY_TAG}": letter.id}
         if letter.private_links:
             fields["o:tracking-clicks"] = "no"
@@ -58,8 +69,8 @@ class Mailgun(EmailApi[MailgunSettings]):
             return Sent(answer.id.strip("<>"))  # Events give it without the brackets.
         blamed = _BLAMED_FIELD.search(reply.text) if reply.status == 400 else None
         if blamed and blamed[1].lower() == "to":
-            return reply.failure(Fault.BAD_ADDRESS, scope=FailureScope.RECIPIENT)
-        return reply.failure(self.sender_fault(letter)) if blamed else _failure(reply)
+            return failure_of(reply, ADDRESS_REFUSED)
+        return failure_of(reply, self.sender_refused(letter)) if blamed else _failure(reply)
 
     async def verify(self) -> Outcome:
         # A domain's sending key may call nothing else, and a test-mode message is billed. So this posts
@@ -79,5 +90,11 @@ class Mailgun(EmailApi[MailgunSettings]):
 def _failure(reply: Reply) -> Failure:
     # The greeting is its 200 for a path that it does not know.
     if reply.status in (401, 404) or reply.body.startswith(b"Mailgun Magnificent API"):
-        return reply.failure(Fault.SETUP, hint="check api_key, domain, and base_url for the EU region")
-    return reply.failure(Fault.SETUP if reply.status == 402 else None)
+        return failure_of(
+            reply, ACCOUNT_REFUSED, hint="check api_key, domain, and base_url for the EU region"
+        )
+    if "authorized recipients" in reply.text:
+        return failure_of(reply, OUTSIDE_SANDBOX)
+    if reply.status == _RECIPIENT_QUOTA or (reply.status < 500 and _BLAMES_THE_ACCOUNT.search(reply.text)):
+        return failure_of(reply, ACCOUNT_REFUSED)
+    return failure_of(reply, ACCOUNT_THROTTLED if reply.status == 429 else None)

@@ -30,7 +30,6 @@ _EVENTS = {
 _PERMANENT_FAILURES = {
     "bounce": reports.BOUNCED,
     "hardfail": reports.BOUNCED,
-    "suppress-bounce": reports.BOUNCED,
     "suppress-complaint": reports.FAILED + reports.COMPLAINED,
     "suppress-unsubscribe": reports.FAILED + reports.UNSUBSCRIBED,
 }
@@ -62,19 +61,28 @@ class _Event(Struct, rename="kebab"):
     message: _Message | None = None
     user_variables: Any = None
     delivery_status: dict[str, Any] | None = None
+    tags: Any = None
+    mailing_list: Any = None
+
+    @property
+    def delivery_id(self) -> str:
+        variables = self.user_variables if isinstance(self.user_variables, dict) else {}
+        return str(variables.get(DELIVERY_TAG) or "")
 
     def kinds(self) -> Kinds:
         # Its last try at a domain with no mail server is "temporary" and "old".
         if self.event == "failed" and (self.severity == "permanent" or self.reason == "old"):
             return _PERMANENT_FAILURES.get(self.reason or "", reports.FAILED)
+        # They may have left only that tag or list. If they left the domain, our next email is suppressed.
+        if self.event == "unsubscribed" and not self.delivery_id and (self.tags or self.mailing_list):
+            return ()
         return _EVENTS.get(self.event, ())
 
     def receipts(self) -> list[Receipt]:
-        variables = self.user_variables if isinstance(self.user_variables, dict) else {}
         status = self.delivery_status or {}
         return reports.receipts(
             self.kinds(),
-            delivery_id=str(variables.get(DELIVERY_TAG) or ""),
+            delivery_id=self.delivery_id,
             provider_id=str((self.message or _Message()).headers.get("message-id") or "").strip("<>"),
             address=self.recipient,
             words=(

@@ -4,9 +4,11 @@ The standard library's generator takes some twenty times as long, and encodes a 
 header in a way that mail clients do not read.
 """
 
+import asyncio
 import re
 from base64 import b64encode, encodebytes
 from binascii import b2a_qp
+from collections.abc import Iterator
 from email.utils import formatdate
 from functools import lru_cache
 from urllib.parse import quote
@@ -18,10 +20,38 @@ from tidings.providers.email.letter import Letter, Mailbox
 _WORD = re.compile(rb".{1,39}(?![\x80-\xbf])", re.DOTALL)
 _ATOMS = re.compile(r"[A-Za-z0-9]+(?: [A-Za-z0-9]+)*")
 _LONGEST_PLAIN = 900
+_PIECE_BYTES = 57 * 4096  # Whole lines of base64, and about a millisecond of work.
 
 
-def to_mime(letter: Letter) -> bytes:
-    """Raises ValueError if a text is not valid Unicode."""
+class _Multipart:
+    """What stands around and between the parts."""
+
+    def __init__(self, kind: bytes) -> None:
+        # Neither quoted-printable nor base64 can hold "=_", so no content can imitate this boundary.
+        self.between = b"\n--=_%b\n" % kind
+        self.start = b'Content-Type: multipart/%b; boundary="=_%b"\n' % (kind, kind) + self.between
+        self.end = b"\n--=_%b--\n" % kind
+
+
+_ALTERNATIVE = _Multipart(b"alternative")
+_MIXED = _Multipart(b"mixed")
+
+
+async def to_mime(letter: Letter) -> list[bytes]:
+    """The email in pieces. Only the first, with the texts, can have a line that starts with a dot.
+
+    Other work runs between the pieces of a large attachment.
+    Raises ValueError if a text is not valid Unicode.
+    """
+    pieces = []
+    for piece in _pieces(letter):
+        pieces.append(piece.replace(b"\n", b"\r\n"))
+        if len(piece) > _PIECE_BYTES:
+            await asyncio.sleep(0)
+    return pieces
+
+
+def _pieces(letter: Letter) -> Iterator[bytes]:
     headers = [
         f"From: {_mailbox(letter.sender)}",
         f"To: {letter.to}",
@@ -35,10 +65,22 @@ def to_mime(letter: Letter) -> bytes:
     headers.append("MIME-Version: 1.0\n")
 
     texts = ((b"plain", letter.text), (b"html", letter.html))
-    body = _multipart(b"alternative", [_text_part(kind, text) for kind, text in texts if text is not None])
-    body = _multipart(b"mixed", [body, *map(_attachment_part, letter.attachments)])
-    end = b"" if body.endswith(b"\n") else b"\n"
-    return b"".join(("\n".join(headers).encode(), body, end)).replace(b"\n", b"\r\n")
+    parts = [_text_part(kind, text) for kind, text in texts if text is not None]
+    body = (
+        parts[0]
+        if len(parts) == 1
+        else _ALTERNATIVE.start + _ALTERNATIVE.between.join(parts) + _ALTERNATIVE.end
+    )
+    head = "\n".join(headers).encode()
+    if not letter.attachments:
+        yield b"".join((head, body, b"" if body.endswith(b"\n") else b"\n"))
+        return
+    yield head + _MIXED.start + body
+    for attachment in letter.attachments:
+        yield _MIXED.between + _attachment_head(attachment)
+        for start in range(0, len(attachment.content), _PIECE_BYTES):
+            yield encodebytes(attachment.content[start : start + _PIECE_BYTES])
+    yield _MIXED.end
 
 
 def unencoded_mailbox(mailbox: Mailbox) -> str:
@@ -75,15 +117,6 @@ def _quoted(text: str) -> str:
     return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
-def _multipart(kind: bytes, parts: list[bytes]) -> bytes:
-    if len(parts) == 1:
-        return parts[0]
-    # Neither quoted-printable nor base64 can hold "=_", so no content can imitate this boundary.
-    line = b"\n--=_%b" % kind
-    head = b'Content-Type: multipart/%b; boundary="=_%b"\n' % (kind, kind)
-    return (line + b"\n").join([head, *parts]) + line + b"--\n"
-
-
 def _text_part(kind: bytes, text: str) -> bytes:
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
@@ -91,13 +124,13 @@ def _text_part(kind: bytes, text: str) -> bytes:
     return head + b2a_qp(text.encode())
 
 
-def _attachment_part(attachment: Attachment) -> bytes:
+def _attachment_head(attachment: Attachment) -> bytes:
     head = (
         f"Content-Type: {attachment.content_type}\n"
         f"Content-Disposition: attachment;\n {_filename(attachment.filename)}\n"
         "Content-Transfer-Encoding: base64\n\n"
     )
-    return head.encode() + encodebytes(attachment.content)
+    return head.encode()
 
 
 def _filename(name: str) -> str:

@@ -9,10 +9,19 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct, field
 
 from tidings.model.codec import from_json, to_json
-from tidings.model.message import Callback, Failure, FailureScope, Fault, Outcome, Receipt, Sent
+from tidings.model.message import Callback, FailureScope, Fault, Outcome, Receipt, Sent
 from tidings.providers.base import ForgedCallbackError, Surroundings
 from tidings.providers.email import reports
 from tidings.providers.email.api import EmailApi, EmailApiSettings, Key, unverifiable
+from tidings.providers.email.blame import (
+    ACCOUNT_REFUSED,
+    ACCOUNT_THROTTLED,
+    ADDRESS_REFUSED,
+    CONTENT_REFUSED,
+    OUTSIDE_SANDBOX,
+    Blame,
+    failure_of,
+)
 from tidings.providers.email.letter import Letter
 from tidings.providers.email.mime import unencoded_mailbox
 from tidings.providers.email.reports import DELIVERY_TAG, Kinds
@@ -22,10 +31,13 @@ _INVALID_REQUEST = 300
 _INACTIVE_RECIPIENT = 406
 _UNKNOWN_SENDER = (400, 401)
 _UNUSABLE_STREAM = (1235, 1236)
-_FAULTS = {
-    100: Fault.TRANSIENT,
-    429: Fault.THROTTLED,
-    **dict.fromkeys((10, 405, 412, 413, 1480), Fault.SETUP),
+_BLAMES = {
+    100: Blame(Fault.TRANSIENT, FailureScope.SERVICE),  # Maintenance.
+    _INVALID_REQUEST: CONTENT_REFUSED,
+    411: CONTENT_REFUSED,  # A forbidden type of attachment.
+    412: OUTSIDE_SANDBOX,  # Until it is approved, an account may write only to its own domain.
+    429: ACCOUNT_THROTTLED,
+    **dict.fromkeys((10, 405, 413, 1480), ACCOUNT_REFUSED),
 }
 _BLAMED_FIELD = re.compile(r"(?:Invalid|Error parsing) '(To|From)'")
 
@@ -69,6 +81,7 @@ class _Event(Struct, rename="pascal"):
     email: str | None = None
     recipient: str | None = None
     details: str | None = None
+    message_stream: str | None = None
     suppress_sending: bool = False
     suppression_reason: str | None = None
     delivered_at: str | None = None
@@ -101,7 +114,7 @@ class Postmark(EmailApi[PostmarkSettings]):
     def secrets(self) -> Iterable[str]:
         return (self.settings.api_key,)
 
-    def encode(self, letter: Letter) -> bytes:
+    async def encode(self, letter: Letter) -> bytes:
         headers = letter.own_headers() | {"X-PM-KeepID": "true"}  # Or it replaces the Message-ID.
         request = {
             "From": unencoded_mailbox(letter.sender),
@@ -129,14 +142,14 @@ class Postmark(EmailApi[PostmarkSettings]):
         answer = reply.json(_Answer) or _Answer()
         if reply.ok and answer.message_id and not answer.error_code:
             return Sent(answer.message_id)
-        return self._failure(reply, answer, letter)
+        return failure_of(reply, self._blame(reply, answer, letter))
 
     async def verify(self) -> Outcome:
         reply = await self.http.get(f"{self.base_url}/server", self._headers)
         answer = reply.json(_Answer)
         if reply.ok and answer:
             return Sent()
-        return reply.failure(_FAULTS.get(answer.error_code) if answer else None)
+        return failure_of(reply, _BLAMES.get(answer.error_code) if answer else None)
 
     def verified_receipts(self, callback: Callback) -> list[Receipt]:
         if self.settings.webhook_password is None:
@@ -144,6 +157,9 @@ class Postmark(EmailApi[PostmarkSettings]):
         if not hmac.compare_digest(_basic_password(callback), self.settings.webhook_password.encode()):
             raise ForgedCallbackError("The Basic auth password is not the provider's webhook_password.")
         event = from_json(callback.body, _Event)
+        ours = event.message_stream in (None, self.settings.stream, self.settings.marketing_stream)
+        if not ours and event.kinds() == reports.UNSUBSCRIBED:
+            return []  # They left a stream that carries other mail.
         return reports.receipts(
             event.kinds(),
             delivery_id=str((event.metadata or {}).get(DELIVERY_TAG) or ""),
@@ -153,20 +169,19 @@ class Postmark(EmailApi[PostmarkSettings]):
             at=event.delivered_at or event.bounced_at or event.changed_at,
         )
 
-    def _failure(self, reply: Reply, answer: _Answer, letter: Letter) -> Failure:
+    def _blame(self, reply: Reply, answer: _Answer, letter: Letter) -> Blame | None:
         code = answer.error_code
         found = _BLAMED_FIELD.match(answer.message) if code == _INVALID_REQUEST else None
         blamed = found[1] if found else None
         # An inactive recipient may only have left one stream, and must still get a login code on another.
         if code == _INACTIVE_RECIPIENT or blamed == "To":
-            return reply.failure(Fault.BAD_ADDRESS, scope=FailureScope.RECIPIENT)
+            return ADDRESS_REFUSED
         if code in _UNKNOWN_SENDER or blamed == "From":
-            return reply.failure(self.sender_fault(letter))
+            return self.sender_refused(letter)
         if code in _UNUSABLE_STREAM:
-            return reply.failure(
-                Fault.SETUP, scope=FailureScope.RECIPIENT if letter.unsubscribe_url is not None else None
-            )
-        return reply.failure(Fault.SETUP if reply.status == 404 else _FAULTS.get(code))
+            # A missing stream for marketing must not pause the login codes on the other.
+            return Blame(Fault.SETUP, FailureScope.DESTINATION) if letter.unsubscribe_url else ACCOUNT_REFUSED
+        return ACCOUNT_THROTTLED if reply.status == 429 else _BLAMES.get(code)
 
 
 def _basic_password(callback: Callback) -> bytes:

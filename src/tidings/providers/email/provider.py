@@ -5,9 +5,10 @@ from typing import Any, ClassVar
 
 from tidings.model.channels import EMAIL
 from tidings.model.errors import ConfigError
-from tidings.model.message import Failure, Fault, Message, Outcome
+from tidings.model.message import Failure, FailureScope, Fault, Message, Outcome
 from tidings.model.template import Content
 from tidings.providers.base import Provider, S, Surroundings
+from tidings.providers.email.blame import ACCOUNT_REFUSED, SENDER_REFUSED, Blame
 from tidings.providers.email.letter import Letter, compose, read_mailbox
 
 
@@ -27,7 +28,7 @@ class EmailProvider(Provider[S]):
             raise ConfigError(str(error)) from None
 
     @abstractmethod
-    def encode(self, letter: Letter) -> Any:
+    async def encode(self, letter: Letter) -> Any:
         """The letter in the vendor's form. Raises ValueError if the vendor cannot carry it."""
 
     @abstractmethod
@@ -36,11 +37,9 @@ class EmailProvider(Provider[S]):
     async def send(self, message: Message) -> Outcome:
         try:
             letter = compose(message, self.sender)
-            if letter.is_international:
-                self._check_alphabet("from", letter.sender.address)
-                self._check_alphabet("reply_to", letter.reply_to.address if letter.reply_to else "")
-                self._check_alphabet("to", letter.to)
-            encoded = self.encode(letter)
+            if letter.is_international and (refusal := self._refuse_alphabet(letter)):
+                return refusal
+            encoded = await self.encode(letter)
         except UnicodeError:
             return Failure(Fault.REJECTED, "The email cannot be built: it holds half a Unicode character.")
         except ValueError as error:
@@ -52,9 +51,22 @@ class EmailProvider(Provider[S]):
             if (source := content.get(field)) and "{" not in source:
                 self._check_alphabet(field, read_mailbox(source, field).address)
 
-    def sender_fault(self, letter: Letter) -> Fault:
+    def sender_refused(self, letter: Letter) -> Blame:
         """What a refusal of the sender means: one template's own sender must not pause all other mail."""
-        return Fault.SETUP if letter.sender.address == self.sender.address else Fault.REJECTED
+        return ACCOUNT_REFUSED if letter.sender.address == self.sender.address else SENDER_REFUSED
+
+    def _refuse_alphabet(self, letter: Letter) -> Failure | None:
+        """Its scope lets another provider, which may carry the address, have the email."""
+        for field, address, scope in (
+            ("from", letter.sender.address, FailureScope.SENDER),
+            ("reply_to", letter.reply_to.address if letter.reply_to else "", FailureScope.SENDER),
+            ("to", letter.to, FailureScope.DESTINATION),
+        ):
+            try:
+                self._check_alphabet(field, address)
+            except ValueError as error:
+                return Failure(Fault.REJECTED, f"The email cannot be built: {error}", scope=scope)
+        return None
 
     def _check_alphabet(self, field: str, address: str, *, at: str = "") -> None:
         if field in self.ascii_only and not address.isascii():

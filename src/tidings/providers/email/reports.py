@@ -7,7 +7,8 @@ from datetime import datetime
 from tidings.model.clock import NEVER, to_instant
 from tidings.model.message import Receipt, ReceiptKind
 from tidings.providers.email.letter import read_mailbox
-from tidings.providers.email.smtp_replies import clears_the_address, printable
+from tidings.providers.email.smtp_replies import printable
+from tidings.providers.email.smtp_wording import clears_the_address
 
 DELIVERY_TAG = "tidings_id"
 """The name under which a vendor's metadata holds the delivery's id."""
@@ -34,7 +35,7 @@ def receipts(
 ) -> list[Receipt]:
     """`words` are the vendor's and the receiving server's. `at` is RFC 3339 or epoch seconds."""
     detail = printable(": ".join(str(word) for word in words if word))
-    # Vendors call many a refusal of our sender a hard bounce. Blocking for that would empty a whole list.
+    # Vendors call many a refusal of our sender, or a full mailbox, a hard bounce. That must block nobody.
     if kinds == BOUNCED and clears_the_address(detail):
         kinds = FAILED
     return [

@@ -13,6 +13,15 @@ from tidings.model.units import Duration, Rate
 from tidings.providers.base import Surroundings
 from tidings.providers.email import reports
 from tidings.providers.email.api import EmailApi, EmailApiSettings, unverifiable
+from tidings.providers.email.blame import (
+    ACCOUNT_REFUSED,
+    ACCOUNT_THROTTLED,
+    ADDRESS_REFUSED,
+    CONTENT_REFUSED,
+    OUTSIDE_SANDBOX,
+    Blame,
+    failure_of,
+)
 from tidings.providers.email.letter import Letter
 from tidings.providers.email.mime import unencoded_mailbox
 from tidings.providers.email.reports import DELIVERY_TAG
@@ -20,11 +29,13 @@ from tidings.providers.http import JSON, Reply
 from tidings.providers.standard_webhooks import WebhookSigner
 
 _BLAMES_THE_SENDER = re.compile(r"domain is not verified|Invalid `from`|not authorized to send emails from")
-_FAULTS = {
-    "daily_quota_exceeded": Fault.SETUP,
-    "monthly_quota_exceeded": Fault.SETUP,
+_BLAMES = {
+    **dict.fromkeys(("daily_quota_exceeded", "monthly_quota_exceeded"), ACCOUNT_REFUSED),
+    **dict.fromkeys(("invalid_api_key", "restricted_api_key", "suspended_api_key"), ACCOUNT_REFUSED),
+    "rate_limit_exceeded": ACCOUNT_THROTTLED,
+    "invalid_attachment": CONTENT_REFUSED,
     # An earlier attempt is still running there, and may yet succeed.
-    "concurrent_idempotent_requests": Fault.UNKNOWN,
+    "concurrent_idempotent_requests": Blame(Fault.UNKNOWN, FailureScope.MESSAGE),
 }
 _EVENTS = {
     "email.sent": reports.SENT,
@@ -37,7 +48,7 @@ _EVENTS = {
 
 
 class ResendSettings(EmailApiSettings, kw_only=True):
-    rate: Rate = Rate("10/s")
+    rate: Rate = Rate("2/s")
     webhook_secret: str | None = None
 
 
@@ -90,7 +101,7 @@ class Resend(EmailApi[ResendSettings]):
     def secrets(self) -> Iterable[str]:
         return (self.settings.api_key,)
 
-    def encode(self, letter: Letter) -> bytes:
+    async def encode(self, letter: Letter) -> bytes:
         request = {
             "from": unencoded_mailbox(letter.sender),
             "to": [letter.to],
@@ -111,9 +122,9 @@ class Resend(EmailApi[ResendSettings]):
         if reply.ok and answer.id:
             return Sent(answer.id)
         if answer.message.startswith("Invalid `to`"):
-            return reply.failure(Fault.BAD_ADDRESS, scope=FailureScope.RECIPIENT)
+            return failure_of(reply, ADDRESS_REFUSED)
         if answer.name == "invalid_from_address" or _BLAMES_THE_SENDER.search(answer.message):
-            return reply.failure(self.sender_fault(letter))
+            return failure_of(reply, self.sender_refused(letter))
         return _failure(reply, answer)
 
     async def verify(self) -> Outcome:
@@ -147,10 +158,15 @@ class Resend(EmailApi[ResendSettings]):
 
 def _failure(reply: Reply, answer: _Answer) -> Failure:
     if answer.name == "invalid_idempotent_request":
-        return reply.failure(hint="an earlier attempt had other content and may have been sent")
-    if reply.status == 404 or answer.message.startswith("API key is invalid"):  # That one can be a 400.
-        return reply.failure(Fault.SETUP)
-    return reply.failure(_FAULTS.get(answer.name))
+        # Another provider might send it a second time.
+        return failure_of(
+            reply, CONTENT_REFUSED, hint="an earlier attempt had other content and may have been sent"
+        )
+    if answer.message.startswith("API key is invalid"):  # That one can be a 400.
+        return failure_of(reply, ACCOUNT_REFUSED)
+    if answer.message.startswith("You can only send testing emails"):
+        return failure_of(reply, OUTSIDE_SANDBOX)
+    return failure_of(reply, _BLAMES.get(answer.name))
 
 
 def _attachment(attachment: Attachment) -> dict[str, object]:

@@ -16,23 +16,30 @@ from tidings.model.units import Rate
 from tidings.providers.base import ForgedCallbackError, Surroundings
 from tidings.providers.email import reports
 from tidings.providers.email.api import EmailApi, EmailApiSettings, unverifiable
+from tidings.providers.email.blame import (
+    ACCOUNT_REFUSED,
+    ADDRESS_REFUSED,
+    CONTENT_REFUSED,
+    failure_of,
+)
 from tidings.providers.email.letter import Letter, Mailbox
 from tidings.providers.email.reports import DELIVERY_TAG
 from tidings.providers.http import JSON, Reply
 
 _SIGNATURE = "x-twilio-email-event-webhook-signature"
 _TIMESTAMP = "x-twilio-email-event-webhook-timestamp"
+_CONTENT_FIELDS = ("subject", "content", "attachments", "reply_to")
 
+# Not group_unsubscribe: our emails belong to no group, so it is about the account's other mail.
 _EVENTS = {
     "processed": reports.SENT,
     "delivered": reports.DELIVERED,
     "bounce": reports.BOUNCED,
     "spamreport": reports.COMPLAINED,
     "unsubscribe": reports.UNSUBSCRIBED,
-    "group_unsubscribe": reports.UNSUBSCRIBED,
 }
+# Not "Bounced Address": that list also holds mailboxes that were only full or busy.
 _DROPS = {
-    "Bounced Address": reports.BOUNCED,
     "Spam Reporting Address": reports.FAILED + reports.COMPLAINED,
     "Unsubscribed Address": reports.FAILED + reports.UNSUBSCRIBED,
 }
@@ -64,7 +71,7 @@ class SendGrid(EmailApi[SendGridSettings]):
     def secrets(self) -> Iterable[str]:
         return (self.settings.api_key,)
 
-    def encode(self, letter: Letter) -> bytes:
+    async def encode(self, letter: Letter) -> bytes:
         texts = (("text/plain", letter.text), ("text/html", letter.html))
         # SendGrid refuses an empty part.
         content = [{"type": kind, "value": text or " "} for kind, text in texts if text is not None]
@@ -102,9 +109,11 @@ class SendGrid(EmailApi[SendGridSettings]):
     async def verify(self) -> Outcome:
         reply = await self.http.get(f"{self.base_url}/v3/scopes", self._headers)
         if not (reply.ok and (answer := reply.json(_Answer))):
-            return reply.failure()
+            return failure_of(reply, None)
         if "mail.send" not in answer.scopes:
-            return Failure(Fault.SETUP, "The API key lacks the Mail Send permission.")
+            return Failure(
+                Fault.SETUP, "The API key lacks the Mail Send permission.", scope=FailureScope.ACCOUNT
+            )
         return Sent()
 
     def verified_receipts(self, callback: Callback) -> list[Receipt]:
@@ -121,14 +130,17 @@ class SendGrid(EmailApi[SendGridSettings]):
     def _failure(self, reply: Reply, letter: Letter) -> Failure:
         fields = [error.field or "" for error in (reply.json(_Answer) or _Answer()).errors]
         if reply.status == 400 and any(field.startswith("personalizations.0.to") for field in fields):
-            return reply.failure(Fault.BAD_ADDRESS, scope=FailureScope.RECIPIENT)
+            return failure_of(reply, ADDRESS_REFUSED)
         if reply.status in (400, 403) and any(field.startswith("from") for field in fields):
-            return reply.failure(self.sender_fault(letter))
-        if reply.status == 429 and (reset := reply.header("x-ratelimit-reset") or "")[:12].isdecimal():
-            return reply.failure(
-                retry_after_ms=max(0, int(reset[:12]) * 1000 - self.surroundings.clock.now())
-            )
-        return reply.failure(Fault.SETUP if reply.status == 404 else None)
+            return failure_of(reply, self.sender_refused(letter))
+        if reply.status == 400 and any(field.startswith(_CONTENT_FIELDS) for field in fields):
+            return failure_of(reply, CONTENT_REFUSED)
+        if reply.status == 429:
+            reset = (reply.header("x-ratelimit-reset") or "")[:12]
+            wait_ms = int(reset) * 1000 - self.surroundings.clock.now() if reset.isdecimal() else 0
+            return reply.failure(retry_after_ms=max(0, wait_ms), scope=FailureScope.ACCOUNT)
+        # A 403 without SendGrid's list of errors comes from a firewall, which may object to one message.
+        return failure_of(reply, ACCOUNT_REFUSED if reply.status == 403 and fields else None)
 
     def _read_key(self, text: str) -> ec.EllipticCurvePublicKey:
         try:

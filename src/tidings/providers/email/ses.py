@@ -8,24 +8,37 @@ from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
 from tidings.model.codec import to_json
-from tidings.model.message import Callback, Failure, FailureScope, Fault, Outcome, Receipt, Sent
+from tidings.model.message import Callback, Outcome, Receipt, Sent
 from tidings.model.units import Rate
 from tidings.providers.aws import AwsSettings
 from tidings.providers.base import Surroundings
 from tidings.providers.email.api import unverifiable
+from tidings.providers.email.blame import (
+    ACCOUNT_REFUSED,
+    ACCOUNT_THROTTLED,
+    ADDRESS_REFUSED,
+    CONTENT_REFUSED,
+    OUTSIDE_SANDBOX,
+    Blame,
+    failure_of,
+)
 from tidings.providers.email.letter import Letter
 from tidings.providers.email.mime import to_mime
 from tidings.providers.email.provider import EmailProvider
 from tidings.providers.email.reports import DELIVERY_TAG
 from tidings.providers.email.ses_events import receipts_in
+from tidings.providers.email.smtp_replies import names_only_the_recipient
 from tidings.providers.email.sns_topics import TOPIC_ARN, SnsTopics
 from tidings.providers.http import JSON, AwsCredentials, HttpProvider, Reply, checked_url
 
 _BLAMES_THE_ADDRESS = re.compile(r"illegal address|(local address|domain) contains|invalid domain", re.I)
 
-# The errors whose status would otherwise blame the message.
-_FAULTS = {
-    "ThrottlingException": Fault.THROTTLED,
+_BLAMES_THE_CONTENT = re.compile(r"virus|content|header|attachment|filename|too long|mime", re.I)
+_BLAMES_THE_ACCOUNT = re.compile(r"sending (is )?(paused|suspended)", re.I)
+_THROTTLES = ("TooManyRequestsException", "ThrottlingException")
+
+_BLAMES = {
+    **dict.fromkeys(_THROTTLES, ACCOUNT_THROTTLED),
     **dict.fromkeys(
         (
             "AccountSuspendedException",
@@ -36,8 +49,9 @@ _FAULTS = {
             "IncompleteSignatureException",
             "InvalidSignatureException",
             "RequestExpired",
+            "UnrecognizedClientException",
         ),
-        Fault.SETUP,
+        ACCOUNT_REFUSED,
     ),
 }
 
@@ -80,29 +94,38 @@ class Ses(EmailProvider[SesSettings], HttpProvider[SesSettings]):
     def aws_credentials(self) -> AwsCredentials:
         return self.settings.credentials("ses")
 
-    def encode(self, letter: Letter) -> bytes:
+    async def encode(self, letter: Letter) -> bytes:
         request: dict[str, object] = {
             "Destination": {"ToAddresses": [letter.to]},
-            "Content": {"Raw": {"Data": to_mime(letter)}},
+            "Content": {"Raw": {"Data": b"".join(await to_mime(letter))}},
             "EmailTags": [{"Name": DELIVERY_TAG, "Value": letter.id}],
         }
         if self.settings.configuration_set:
             request["ConfigurationSetName"] = self.settings.configuration_set
+        if letter.private_links:
+            request["ConfigurationOverrides"] = {"Tracking": {"ClickTrackingEnabled": "DISABLED"}}
         return to_json(request)
 
     async def deliver(self, letter: Letter, encoded: bytes) -> Outcome:
         reply = await self.http.post(f"{self._root}/outbound-emails", encoded, (JSON,), urgent=letter.urgent)
         if reply.ok and (answer := reply.json(_Answer)) and answer.message_id:
             return Sent(answer.message_id)
-        return self._failure(reply, letter)
+        error = _error_type(reply)
+        return failure_of(reply, self._blame(error, reply.text, letter), hint=error)
 
     async def verify(self) -> Outcome:
         reply = await self.http.get(f"{self._root}/account")
         if reply.ok and (account := reply.json(_Answer)):
-            return Sent() if account.sending_enabled else reply.failure(Fault.SETUP, hint="sending is paused")
+            return (
+                Sent()
+                if account.sending_enabled
+                else failure_of(reply, ACCOUNT_REFUSED, hint="sending is paused")
+            )
         error = _error_type(reply)
         # A key that may only send is refused this action, but only after its signature was accepted.
-        return Sent() if error == "AccessDeniedException" else reply.failure(_FAULTS.get(error), hint=error)
+        return (
+            Sent() if error == "AccessDeniedException" else failure_of(reply, _BLAMES.get(error), hint=error)
+        )
 
     async def read_receipts(self, callback: Callback) -> list[Receipt]:
         if not self.settings.topic_arns:
@@ -110,21 +133,21 @@ class Ses(EmailProvider[SesSettings], HttpProvider[SesSettings]):
         message = await self._topics.open(callback.body)
         return receipts_in(message) if message else []
 
-    def _failure(self, reply: Reply, letter: Letter) -> Failure:
-        error, text = _error_type(reply), reply.text
-        fault, local = _FAULTS.get(error), False
+    def _blame(self, error: str, text: str, letter: Letter) -> Blame | None:
+        if "daily" in text.lower() and error in _THROTTLES:
+            return ACCOUNT_REFUSED
         if error == "AccessDeniedException" or (error == "MessageRejected" and "not verified" in text):
-            # In the sandbox, recipients must be verified too.
-            named = re.split(r"""[\s,"'`/]+""", text.lower())
-            local = letter.to.lower() in named and letter.sender.address.lower() not in named
-            fault = Fault.SETUP if local else self.sender_fault(letter)
-        elif error == "MailFromDomainNotVerifiedException":
-            fault = self.sender_fault(letter)
-        elif error == "BadRequestException" and _BLAMES_THE_ADDRESS.search(text):
-            fault, local = Fault.BAD_ADDRESS, True
-        elif reply.status == 404 or (reply.status == 429 and "daily" in text.lower()):
-            fault = Fault.SETUP
-        return reply.failure(fault, scope=FailureScope.RECIPIENT if local else None, hint=error)
+            return OUTSIDE_SANDBOX if names_only_the_recipient(text, letter) else self.sender_refused(letter)
+        if error == "MailFromDomainNotVerifiedException":
+            return self.sender_refused(letter)
+        if error == "BadRequestException" and _BLAMES_THE_ADDRESS.search(text):
+            # SES does not say which address, and one that the template chose is as likely.
+            return None if letter.reply_to or letter.sender != self.sender else ADDRESS_REFUSED
+        if error == "MessageRejected" and _BLAMES_THE_ACCOUNT.search(text):
+            return ACCOUNT_REFUSED
+        if error in ("MessageRejected", "BadRequestException") and _BLAMES_THE_CONTENT.search(text):
+            return CONTENT_REFUSED
+        return _BLAMES.get(error)
 
 
 def _error_type(reply: Reply) -> str:

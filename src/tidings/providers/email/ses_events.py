@@ -55,7 +55,7 @@ def receipts_in(message: str) -> list[Receipt]:
     facts = event.bounce or event.complaint or event.delivery or event.reject or _Facts()
     recipient = next(iter(facts.bounced_recipients), _Recipient())
     return reports.receipts(
-        _kinds(name, facts),
+        _kinds(name, facts, ours=DELIVERY_TAG in event.mail.tags),
         delivery_id=next(iter(event.mail.tags.get(DELIVERY_TAG, ())), None),
         provider_id=event.mail.message_id,
         address=next(iter(event.mail.destination), None),
@@ -69,7 +69,7 @@ def receipts_in(message: str) -> list[Receipt]:
     )
 
 
-def _kinds(name: str | None, facts: _Facts) -> Kinds:
+def _kinds(name: str | None, facts: _Facts, *, ours: bool) -> Kinds:
     match name:
         case "Send":
             return reports.SENT
@@ -77,7 +77,8 @@ def _kinds(name: str | None, facts: _Facts) -> Kinds:
             return reports.DELIVERED
         case "Bounce" if facts.bounce_type == "Permanent" and facts.bounce_sub_type in _HARD_BOUNCES:
             return reports.BOUNCED
-        case "Bounce" if facts.bounce_sub_type == "UnsubscribedRecipient":
+        # For the account's other mail, it may mean only that they left that mail's topic.
+        case "Bounce" if facts.bounce_sub_type == "UnsubscribedRecipient" and ours:
             return reports.FAILED + reports.UNSUBSCRIBED
         case "Bounce" if _is_automatic_reply(facts):
             return ()

@@ -20,10 +20,12 @@ from tidings.model.errors import ConfigError
 from tidings.model.message import Failure, FailureScope, Fault, Outcome, Sent
 from tidings.model.units import Duration
 from tidings.providers.base import ProviderSettings, Surroundings
+from tidings.providers.email.blame import ACCOUNT_REFUSED, Blame
 from tidings.providers.email.letter import Letter
 from tidings.providers.email.mime import to_mime
 from tidings.providers.email.provider import EmailProvider
-from tidings.providers.email.smtp_replies import Stage, classify, printable
+from tidings.providers.email.smtp_replies import CLOSING, OPENING, Stage, classify, printable
+from tidings.providers.shortage import socket_shortage
 
 _PORTS = {"starttls": 587, "implicit": 465, "none": 25}
 _LONGEST_IDLE_MS = 60_000  # Firewalls forget a quiet connection without telling either end.
@@ -78,11 +80,14 @@ class Smtp(EmailProvider[SmtpSettings]):
         self._tls_context = None if self._tls == "none" else self._make_tls_context()
         self._idle: list[tuple[SMTP, int]] = []
 
-    def encode(self, letter: Letter) -> bytes:
+    async def encode(self, letter: Letter) -> list[bytes]:
+        pieces = await to_mime(letter)
         # aiosmtplib would also search for bare line ends, which costs more than all the rest.
-        return _LEADING_DOT.sub(b"\n..", to_mime(letter)) + b".\r\n"
+        pieces[0] = _LEADING_DOT.sub(b"\n..", pieces[0])
+        pieces[-1] += b".\r\n"
+        return pieces
 
-    async def deliver(self, letter: Letter, encoded: bytes) -> Outcome:
+    async def deliver(self, letter: Letter, encoded: list[bytes]) -> Outcome:
         call = _Call()
         deadline = asyncio.get_running_loop().time() + self.settings.timeout.seconds
         try:
@@ -92,14 +97,11 @@ class Smtp(EmailProvider[SmtpSettings]):
             return Sent(printable(reply.message) or None)
         except _UnsupportedError as error:
             self._release(call)
-            return Failure(Fault.REJECTED, str(error), scope=FailureScope.RECIPIENT)
+            scope = FailureScope.SENDER if letter.to.isascii() else FailureScope.DESTINATION
+            return Failure(Fault.REJECTED, str(error), scope=scope)
         except (SMTPException, OSError) as error:
-            failure = self._failure(call.stage, error, self.sender_fault(letter))
-            if (
-                call.client
-                and call.stage is Stage.RCPT
-                and failure.scope in (FailureScope.RECIPIENT, FailureScope.DESTINATION)
-            ):
+            failure = self._failure(call.stage, error, letter)
+            if call.client and call.stage is Stage.RCPT and _leaves_the_connection_usable(error):
                 # A list with many dead addresses should not cost a handshake for each.
                 with suppress(SMTPException, OSError):
                     async with asyncio.timeout_at(deadline):
@@ -120,7 +122,7 @@ class Smtp(EmailProvider[SmtpSettings]):
                 with suppress(SMTPException):
                     await client.quit()
         except (SMTPException, OSError) as error:
-            return self._failure(call.stage, error, Fault.SETUP)
+            return self._failure(call.stage, error, None)
         finally:
             call.hang_up()
         return Sent()
@@ -129,8 +131,8 @@ class Smtp(EmailProvider[SmtpSettings]):
         while self._idle:
             _quit(self._idle.pop()[0])
 
-    async def _transact(self, call: _Call, letter: Letter, data: bytes) -> SMTPResponse:
-        client = await self._begin(call, letter, len(data))
+    async def _transact(self, call: _Call, letter: Letter, pieces: list[bytes]) -> SMTPResponse:
+        client = await self._begin(call, letter, sum(map(len, pieces)))
         call.stage = Stage.RCPT
         _expect(2, await client.execute_command(b"RCPT", b"TO:<%b>" % letter.to.encode()))
         call.stage = Stage.DATA
@@ -138,7 +140,8 @@ class Smtp(EmailProvider[SmtpSettings]):
         protocol = client.protocol
         if protocol is None:
             raise SMTPServerDisconnected("Connection lost")
-        protocol.write(data)
+        while pieces:  # The transport copies what it cannot send at once, so let go of each piece.
+            protocol.write(pieces.pop(0))
         call.stage = Stage.END
         return _expect(2, await protocol.read_response())
 
@@ -193,25 +196,31 @@ class Smtp(EmailProvider[SmtpSettings]):
             self._idle.append((call.client, self.surroundings.clock.now()))
         call.client = None
 
-    def _failure(self, stage: Stage, error: Exception, sender_fault: Fault) -> Failure:
-        local = False
+    def _failure(self, stage: Stage, error: Exception, letter: Letter | None) -> Failure:
         cause = str(error) or f"no answer within {self.settings.timeout}"
         if isinstance(error, SMTPResponseException) and 400 <= error.code < 600:
-            fault, local = classify(stage, error.code, error.message, sender_fault)
+            sender_refused = self.sender_refused(letter) if letter else ACCOUNT_REFUSED
+            blame = classify(stage, error.code, error.message, letter, sender_refused)
             cause = f"{error.code} {error.message}"
         elif stage is Stage.END:
-            fault = Fault.UNKNOWN
+            blame = Blame(Fault.UNKNOWN, FailureScope.UNCLEAR)
         elif _is_tls_mismatch(error) or _is_tls_mismatch(error.__cause__):
-            fault, cause = Fault.SETUP, f"{cause}. Check host, port, tls and ca_file."
+            blame = Blame(Fault.SETUP, FailureScope.SERVICE)
+            cause = f"{cause}. Check host, port, tls and ca_file."
         elif stage in (Stage.TLS, Stage.LOGIN) and not isinstance(error, OSError):
-            fault = Fault.SETUP  # The server does not offer it, and going on without would be a downgrade.
+            # The server does not offer it, and going on without would be a downgrade.
+            blame = Blame(Fault.SETUP, FailureScope.SERVICE)
+        elif stage is Stage.CONNECT and (
+            shortage := socket_shortage(getattr(error.__cause__, "errno", None))
+        ):
+            return shortage
         else:
-            fault = Fault.TRANSIENT
+            # A server that checks recipients with their own hosts can fall silent over a single one.
+            scope = FailureScope.SERVICE if stage in (*OPENING, Stage.MAIL) else FailureScope.UNCLEAR
+            blame = Blame(Fault.TRANSIENT, scope)
         if password := self.settings.password:
             cause = cause.replace(password, "***")
-        return Failure(
-            fault, printable(f"At {stage}: {cause}"), scope=FailureScope.RECIPIENT if local else None
-        )
+        return Failure(blame.fault, printable(f"At {stage}: {cause}"), scope=blame.scope)
 
     def _make_tls_context(self) -> ssl.SSLContext:
         ca_file = self.settings.ca_file
@@ -247,6 +256,10 @@ def _expect(first_digit: int, reply: SMTPResponse) -> SMTPResponse:
     if reply.code // 100 != first_digit:
         raise SMTPResponseException(reply.code, reply.message)
     return reply
+
+
+def _leaves_the_connection_usable(error: Exception) -> bool:
+    return isinstance(error, SMTPResponseException) and error.code >= 400 and error.code != CLOSING
 
 
 def _quit(client: SMTP) -> None:

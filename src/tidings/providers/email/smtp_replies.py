@@ -1,9 +1,22 @@
-"""What an SMTP refusal means, by its stage and its enhanced code (RFC 3463): never by 550 alone."""
+"""Whose fault an SMTP refusal is, by its stage and its wording: never by 550 alone.
+
+What does not clearly name the recipient, the content or our account is UNCLEAR.
+"""
 
 import re
 from enum import StrEnum
 
-from tidings.model.message import Fault
+from tidings.model.message import FailureScope, Fault
+from tidings.providers.email.blame import (
+    ACCOUNT_REFUSED,
+    ACCOUNT_THROTTLED,
+    ADDRESS_REFUSED,
+    CONTENT_REFUSED,
+    OUTSIDE_SANDBOX,
+    Blame,
+)
+from tidings.providers.email.letter import Letter
+from tidings.providers.email.smtp_wording import MAILBOX_DISABLED, Reason, Wording, read_wording
 
 
 class Stage(StrEnum):
@@ -16,68 +29,106 @@ class Stage(StrEnum):
     END = "the end of the message"
 
 
-_ENHANCED = re.compile(r"#?[45]\.([0-9]{1,3}\.[0-9]{1,3})\b")
-_QUOTED_ENHANCED = re.compile(r"(?<![\w.])[45]\.([0-9]\.[0-9]{1,3})(?!\.?\w)")
-_ADDRESSES = re.compile(r"\S*@\S*")
-_SLOW_DOWN = re.compile(r"throttl|rate.?limit|sending (?:rate|limit|quota)|too many messages", re.IGNORECASE)
-_OUR_ACCESS = re.compile(r"relay|authenticat|client host|helo", re.IGNORECASE)
-_OUR_SENDER = re.compile(r"sender", re.IGNORECASE)
+OPENING = (Stage.CONNECT, Stage.TLS, Stage.LOGIN)
+"""The server has seen nothing of the message yet."""
 
-_NO_SUCH_MAILBOX = ("1.1", "1.2", "1.3", "1.6", "1.10", "2.1")
-_BAD_SENDER = ("1.7", "1.8")
-_TOO_BIG = ("2.3", "3.4")
-_MAILBOX_FULL = "2.2"
+CLOSING = 421
+"""The server closes the connection after this reply."""
+
 _LOGIN_CODES = (530, 534, 535, 538)
+_OUT_OF_SPACE = 552
+_BAD_SENDER = ("1.7", "1.8")
+_SOME_LIMIT = (Reason.SOME_RATE, Reason.SOME_QUOTA, Reason.SOME_ACCOUNT)
 _LONGEST_DETAIL = 1000
 
+_OUTAGE = Blame(Fault.TRANSIENT, FailureScope.SERVICE)
+_TRY_AGAIN = Blame(Fault.TRANSIENT, FailureScope.UNCLEAR)
+_PERHAPS_OUR_ACCOUNT = Blame(Fault.SETUP, FailureScope.UNCLEAR)
+_NOT_THIS_WAY_NOW = Blame(Fault.TRANSIENT, FailureScope.DESTINATION)
+_BUSY_MAILBOX = Blame(Fault.THROTTLED, FailureScope.RECIPIENT)
+_MAILBOX_MAY_RECOVER = Blame(Fault.TRANSIENT, FailureScope.RECIPIENT)
 
-def classify(stage: Stage, code: int, text: str, sender_fault: Fault) -> tuple[Fault, bool]:
-    """The fault, and whether it concerns only this recipient."""
-    status = match[1] if (match := _ENHANCED.match(text)) else ""
-    words = _ADDRESSES.sub("", text[:1000])  # Replies quote addresses, which may spell anything.
-    knows_recipient = stage in (Stage.RCPT, Stage.DATA, Stage.END)
+_AT_ANY_STAGE = {Reason.ACCOUNT: ACCOUNT_REFUSED, Reason.ACCOUNT_RATE: ACCOUNT_THROTTLED}
+_BEFORE_THE_RECIPIENT = {
+    Reason.SOME_RATE: ACCOUNT_THROTTLED,
+    Reason.SOME_QUOTA: ACCOUNT_REFUSED,
+    Reason.SOME_ACCOUNT: ACCOUNT_REFUSED,
+    Reason.FULL_MAILBOX: ACCOUNT_REFUSED,
+}
+_WITH_A_RECIPIENT = {
+    Reason.BUSY_MAILBOX: _BUSY_MAILBOX,
+    Reason.FULL_MAILBOX: _MAILBOX_MAY_RECOVER,
+    Reason.GREYLISTED: _NOT_THIS_WAY_NOW,
+    Reason.OUTSIDE_SANDBOX: OUTSIDE_SANDBOX,
+    Reason.SOME_RATE: Blame(Fault.THROTTLED, FailureScope.UNCLEAR),
+    Reason.SOME_QUOTA: _TRY_AGAIN,
+}
 
+
+def classify(stage: Stage, code: int, text: str, letter: Letter | None, sender_refused: Blame) -> Blame:
+    """`sender_refused` is what a refusal of the sender would mean. A check of credentials has no `letter`."""
+    wording = read_wording(text)
+    reason = wording.reason
+    knows_recipient = stage not in (*OPENING, Stage.MAIL)
+    if knows_recipient and wording.status == MAILBOX_DISABLED and reason in _SOME_LIMIT:
+        return _BUSY_MAILBOX
+    by_stage = _WITH_A_RECIPIENT if knows_recipient else _BEFORE_THE_RECIPIENT
+    if reason and (blame := _AT_ANY_STAGE.get(reason) or by_stage.get(reason)):
+        return blame
+    # The account's fault pauses everyone's mail, so it takes more than what may be one recipient's verdict.
+    may_be_one_recipients = stage is Stage.RCPT or (knows_recipient and wording.mentions_recipient)
+    if may_be_one_recipients and sender_refused == ACCOUNT_REFUSED and wording.status not in _BAD_SENDER:
+        sender_refused = _PERHAPS_OUR_ACCOUNT
+    if reason is Reason.SOME_ACCOUNT:
+        return _PERHAPS_OUR_ACCOUNT if may_be_one_recipients else ACCOUNT_REFUSED
     if code < 500:
-        if knows_recipient and code != 421 and status.startswith("2."):
-            return Fault.TRANSIENT, True
-        if _SLOW_DOWN.search(words):
-            return Fault.THROTTLED, False
-        concerns_server = code in (421, 454) or status.startswith("3.") or status in _BAD_SENDER
-        return Fault.TRANSIENT, stage is Stage.RCPT and not concerns_server
-    if code in _LOGIN_CODES or stage in (Stage.CONNECT, Stage.TLS, Stage.LOGIN):
-        return Fault.SETUP, False
-    if status == _MAILBOX_FULL:
-        return Fault.TRANSIENT, knows_recipient
-    if status in _TOO_BIG:
-        return Fault.REJECTED, False
-    if stage is Stage.RCPT and status in _NO_SUCH_MAILBOX and not _OUR_SENDER.search(words):
-        return Fault.DEAD_ADDRESS, True
-    if _SLOW_DOWN.search(words):
-        return Fault.THROTTLED, False
+        return _temporary(stage, code, wording, sender_refused)
+    if code in _LOGIN_CODES or stage is Stage.LOGIN:
+        return ACCOUNT_REFUSED
+    if stage in OPENING:
+        return Blame(Fault.SETUP, FailureScope.SERVICE)
+    if reason is Reason.CONTENT or (stage is Stage.MAIL and code == _OUT_OF_SPACE):
+        return CONTENT_REFUSED
+    if reason is Reason.UNVERIFIED and letter and names_only_the_recipient(text, letter):
+        return OUTSIDE_SANDBOX
+    # Many servers put off their verdict on the sender until they see a recipient, or the whole message.
+    if stage is Stage.MAIL or reason in (Reason.SENDER, Reason.UNVERIFIED):
+        return sender_refused
+    return _permanent(stage, code, wording)
+
+
+def _temporary(stage: Stage, code: int, wording: Wording, sender_refused: Blame) -> Blame:
+    if stage in OPENING or (stage is Stage.MAIL and code == CLOSING):
+        return _OUTAGE
+    if wording.reason is Reason.SENDER:
+        return Blame(Fault.TRANSIENT, sender_refused.scope)
+    if stage is Stage.RCPT and wording.status == MAILBOX_DISABLED and code != CLOSING:
+        return _MAILBOX_MAY_RECOVER
+    if stage is Stage.RCPT and wording.status.startswith("1."):
+        return _NOT_THIS_WAY_NOW  # This server could not look the address up. Another may.
+    return _TRY_AGAIN
+
+
+def _permanent(stage: Stage, code: int, wording: Wording) -> Blame:
+    """A 5xx from a server that knows the recipient."""
+    reason = wording.reason
     if stage is Stage.RCPT:
-        return _at_recipient(code, status, words, sender_fault)
-    if status in _BAD_SENDER or (stage is Stage.MAIL and code != 552):
-        return sender_fault, False
-    return Fault.REJECTED, False
+        if wording.proves_dead:
+            return Blame(Fault.DEAD_ADDRESS, FailureScope.RECIPIENT)
+        if code == _OUT_OF_SPACE:  # RFC 5321, 4.5.3.1.10: read it as 452.
+            return _TRY_AGAIN
+        if wording.status == MAILBOX_DISABLED and not wording.doubtful:
+            return Blame(Fault.REJECTED, FailureScope.RECIPIENT)
+    if reason is Reason.NO_MAILBOX and not wording.doubtful:
+        return ADDRESS_REFUSED
+    # A server may relay to some domains and not to others.
+    return _PERHAPS_OUR_ACCOUNT if reason is Reason.ACCESS else Blame(Fault.REJECTED, FailureScope.UNCLEAR)
 
 
-def _at_recipient(code: int, status: str, words: str, sender_fault: Fault) -> tuple[Fault, bool]:
-    # Many servers put off their verdict on the client and the sender until they see a recipient.
-    if status in _BAD_SENDER or _OUR_SENDER.search(words):
-        return sender_fault, False
-    if _OUR_ACCESS.search(words):
-        return Fault.SETUP, False
-    if code == 552:  # RFC 5321, 4.5.3.1.10: read it as 452.
-        return Fault.TRANSIENT, True
-    if not status or status.startswith("1."):
-        return Fault.BAD_ADDRESS, True
-    return Fault.REJECTED, True
-
-
-def clears_the_address(diagnostic: str) -> bool:
-    """Whether a bounce's enhanced code blames a policy, our sender, the size or a full mailbox."""
-    status = match[1] if (match := _QUOTED_ENHANCED.search(diagnostic)) else ""
-    return status.startswith("7.") or status in (*_BAD_SENDER, *_TOO_BIG, _MAILBOX_FULL)
+def names_only_the_recipient(text: str, letter: Letter) -> bool:
+    """SES lists the addresses that are not verified."""
+    named = [word.rstrip(".") for word in re.split(r"""[\s,"'`/<>]+""", text.lower())]
+    return letter.to.lower() in named and letter.sender.address.lower() not in named
 
 
 def printable(text: str) -> str:

@@ -1,0 +1,29 @@
+"""The readings of a refusal that several email adapters share."""
+
+from typing import NamedTuple
+
+from tidings.model.message import Failure, FailureScope, Fault
+from tidings.providers.http import Reply
+
+
+class Blame(NamedTuple):
+    fault: Fault
+    scope: FailureScope
+
+
+ACCOUNT_REFUSED = Blame(Fault.SETUP, FailureScope.ACCOUNT)
+"""Bad credentials, a spent quota or a suspension."""
+ACCOUNT_THROTTLED = Blame(Fault.THROTTLED, FailureScope.ACCOUNT)
+"""Only for a limit that lifts within seconds."""
+SENDER_REFUSED = Blame(Fault.REJECTED, FailureScope.SENDER)
+CONTENT_REFUSED = Blame(Fault.REJECTED, FailureScope.MESSAGE)
+ADDRESS_REFUSED = Blame(Fault.BAD_ADDRESS, FailureScope.RECIPIENT)
+OUTSIDE_SANDBOX = Blame(Fault.SETUP, FailureScope.DESTINATION)
+"""A trial account may write only to recipients that it has verified."""
+
+
+def failure_of(reply: Reply, blame: Blame | None, *, hint: str = "") -> Failure:
+    """Without a `blame`, the HTTP status decides."""
+    if blame is None and reply.status == 404:  # No recipient or message is part of an email API's URL.
+        blame = ACCOUNT_REFUSED
+    return reply.failure(blame.fault, scope=blame.scope, hint=hint) if blame else reply.failure(hint=hint)

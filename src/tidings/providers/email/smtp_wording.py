@@ -1,0 +1,162 @@
+"""What a mail server says is wrong, in a reply or in a bounce.
+
+Enhanced codes (RFC 3463) alone mislead: Gmail gives 5.2.1 for a closed mailbox and for a busy one, and
+Microsoft 365 gives 5.2.2 when the sender's own mailbox is full. So the words count too.
+"""
+
+import re
+from enum import Enum, auto
+from typing import NamedTuple
+
+
+class Reason(Enum):
+    ACCOUNT = auto()
+    """Our quota is spent, or our account may not send."""
+    ACCOUNT_RATE = auto()
+    SOME_ACCOUNT = auto()
+    """An account is suspended or has reached a daily limit. It may be ours or the recipient's."""
+    SOME_RATE = auto()
+    SOME_QUOTA = auto()
+    SENDER = auto()
+    UNVERIFIED = auto()
+    """The sender is not verified, or in a sandbox the recipient."""
+    OUTSIDE_SANDBOX = auto()
+    ACCESS = auto()
+    """The server will not relay for this client."""
+    GREYLISTED = auto()
+    BUSY_MAILBOX = auto()
+    FULL_MAILBOX = auto()
+    NO_MAILBOX = auto()
+    CONTENT = auto()
+
+
+class _Rule(NamedTuple):
+    reason: Reason
+    words: re.Pattern[str]
+    statuses: tuple[str, ...]
+
+
+def _rule(reason: Reason, *phrases: str, statuses: tuple[str, ...] = ()) -> _Rule:
+    return _Rule(reason, re.compile("|".join(phrases)), statuses)
+
+
+_LIMIT = r"(?:limit|\brate\b|throttl|too (?:many|much|fast|quickly))"
+_THIS_RECIPIENT = r"(?:for|to|per)[ -](?:th(?:is|e|at) (?:same )?|a single )?(?:recipient|mailbox)\b"
+_SHUT = r"(?:suspended|disabled|locked|blocked|paused|deactivated|terminated|frozen|restricted|under review)"
+
+# The first that matches wins. A status is an enhanced code without its first digit.
+_RULES = (
+    _rule(Reason.GREYLISTED, r"gr[ae]y-?list"),
+    # Microsoft 365 reports on the sending mailbox in words that elsewhere mean the recipient's.
+    _rule(Reason.SENDER, r"sendasdenied|send as denied", statuses=("7.60",)),
+    _rule(Reason.CONTENT, r"too (?:big|large)|toobig", statuses=("2.3", "3.4")),
+    _rule(
+        Reason.ACCOUNT,
+        r"storedrv\.submission.*(?:quota|outboundspam|licen[sc]e)",
+        r"sender throttled|bad outbound sender",
+        statuses=("1.90", "7.232", "7.233", "7.705", "7.708"),
+    ),
+    _rule(
+        Reason.BUSY_MAILBOX,
+        rf"{_LIMIT}.*{_THIS_RECIPIENT}|{_THIS_RECIPIENT}.*{_LIMIT}|{_LIMIT}.* to this (?:address|user)",
+        rf"(?:receiving|recipient's|recipient (?:has|is)).*{_LIMIT}|receive limit|recipient thread limit",
+        r"mailbox (?:is )?(?:busy|temporarily)",
+        statuses=("2.121", "2.122"),
+    ),
+    _rule(
+        Reason.ACCOUNT_RATE,
+        r"maximum sending rate|peak smtp relay limit|sender thread limit|submission rate",
+        r"(?:concurrent|too many) (?:smtp )?connections",
+    ),
+    _rule(Reason.OUTSIDE_SANDBOX, r"authorized recipients|only send testing emails"),
+    _rule(
+        Reason.ACCOUNT,
+        r"(?:sending|relay|messaging|sender|submission) (?:limit|quota)|exceeded your .{0,20}(?:limit|quota)",
+        r"\bcredits?\b|probation|unusual sending activity|not allowed to send:",
+        rf"(?:your (?:\w+ )?account|sending|outgoing mail|outbound).{{0,40}}{_SHUT}",
+    ),
+    _rule(Reason.UNVERIFIED, r"(?:address|domain|identity) is not verified"),
+    _rule(
+        Reason.SENDER,
+        r"sender (?:address|domain|identity|signature|verify|rejected)|from address|mail ?from domain",
+        r"relaying disallowed as|not authorized to (?:perform|send emails from)",
+        statuses=("1.7", "1.8"),
+    ),
+    _rule(
+        Reason.FULL_MAILBOX,
+        r"(?:mailbox|inbox|mail ?folder).{0,30}(?:\bfull\b|quota|storage|size limit)",
+        r"(?:user|recipient|tried to reach) (?:is )?over ?quota",
+        statuses=("2.2",),
+    ),
+    _rule(
+        Reason.CONTENT,
+        r"(?:message|mail) (?:size|length|is too long)|size limit",
+        r"virus|malware|attachment|\bcontent\b|message contains|(?:duplicate|illegal|invalid) header",
+    ),
+    _rule(
+        Reason.SOME_ACCOUNT,
+        r"(?:daily|hourly|monthly).{0,30}(?:limit|quota)",
+        r"(?:limit|quota|max|too many).*(?:per|this|/) ?(?:hour|day|month)",
+    ),
+    _rule(Reason.SOME_RATE, r"throttl|rate.?limit|\brate\b|too (?:many m|fast|quickly)|frequency|slow down"),
+    _rule(Reason.SOME_QUOTA, r"quota|limit (?:exceeded|reached)|storage|too many recipients"),
+    _rule(
+        Reason.NO_MAILBOX,
+        r"(?:unknown|invalid|no such|not a valid|disabled|inactive) (?:user|recipient|mailbox)",
+        r"(?:user|recipient|mailbox|tried to reach) (?:address )?(?:is |was |has been )?"
+        r"(?:unknown|not found|unavailable|disabled|inactive|(?:does ?)?n.t exist)",
+        r"unroute?able address|user doesn't have|disabled or discontinued|not our (?:user|customer)",
+    ),
+    _rule(Reason.SOME_ACCOUNT, rf"account (?:\w+ ){{0,3}}{_SHUT}|{_SHUT} account"),
+    _rule(Reason.ACCESS, r"relay(?! recipient)|authenticat|client host|\bhelo\b"),
+)
+
+# Addresses and links may spell anything. Postfix puts its prefix before any policy's verdict, also on us.
+_NOISE = re.compile(r"\S*(?:@|://)\S*|\b[45][0-9]{2}[ -][45]\.[0-9.]+|recipient address rejected:")
+_STATUS = re.compile(r"(?<![\w.])([45])\.([0-9]\.[0-9]{1,3})(?!\.?\w)")
+_DOUBT = re.compile(
+    r"temporar|currently|try (?:again )?later|message expired|timed out|(?<!as a )sender|policy|preferences"
+    r"|spam|filtered|blocked|(?:black|block|deny) ?list|dnsbl|\b(?:spf|dkim|dmarc|ip)\b"
+)
+_RECIPIENT = re.compile(r"recipient\b|mailbox|inbox|tried to reach")
+_TEMPORARY_CODE = re.compile(r"(?:^|[:;] ?)4[25][0-9][ -]")
+_NO_SUCH_MAILBOX = ("1.1", "1.2", "1.3", "1.6", "1.10")
+MAILBOX_DISABLED = "2.1"
+# A policy, the content, the receiving system, or the network on the way to it.
+_NOT_THE_ADDRESS = re.compile(r"[67]\.\d+|3\.[1-5]|4\.[2567]")
+
+
+class Wording(NamedTuple):
+    status: str
+    """The first enhanced code without its first digit, such as `1.1`, or empty."""
+    reason: Reason | None
+    doubtful: bool
+    """It hints that the refusal is for now, or for us only."""
+    mentions_recipient: bool
+
+    @property
+    def proves_dead(self) -> bool:
+        if self.doubtful or self.reason not in (None, Reason.NO_MAILBOX):
+            return False
+        return self.status in _NO_SUCH_MAILBOX or (self.status == MAILBOX_DISABLED and bool(self.reason))
+
+
+def read_wording(text: str) -> Wording:
+    text = text[:1000].lower()
+    status = found[2] if (found := _STATUS.search(text)) else ""
+    words = " ".join(_NOISE.sub("", text).split())
+    reason = next(
+        (rule.reason for rule in _RULES if status in rule.statuses or rule.words.search(words)), None
+    )
+    return Wording(status, reason, bool(_DOUBT.search(words)), bool(_RECIPIENT.search(words)))
+
+
+def clears_the_address(diagnostic: str) -> bool:
+    """Whether what a vendor calls a hard bounce blames something other than the address, or may pass."""
+    wording = read_wording(diagnostic)
+    if wording.doubtful or wording.reason not in (None, Reason.NO_MAILBOX):
+        return True
+    if (wording.status == MAILBOX_DISABLED and not wording.reason) or _TEMPORARY_CODE.search(diagnostic):
+        return True
+    found = _STATUS.search(diagnostic)
+    return found is not None and (found[1] == "4" or bool(_NOT_THE_ADDRESS.fullmatch(found[2])))
