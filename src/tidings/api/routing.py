@@ -6,7 +6,9 @@ from typing import Any, Generic, TypeVar, get_origin, get_type_hints
 
 from msgspec import Struct
 from msgspec.structs import fields
+from starlette.responses import Response
 
+from tidings.engine.inert_links import with_inert_links
 from tidings.model.errors import TidingsError
 from tidings.model.keys import Bearer
 from tidings.model.requests import Scope
@@ -67,11 +69,16 @@ class Route:
     async def perform(self, call: Call, arguments: dict[str, Any]) -> Any:
         """Every shell that acts for a key goes through here, so scopes and the audit log hold for all."""
         call.caller.require(self.scope, "This")
-        answer = await self.handler(call, **arguments)
         if self.audited:
             named = [value for name, value in arguments.items() if name not in ("body", "query")]
-            target = "/".join(named) or getattr(answer, "id", None) or getattr(answer, "campaign_id", None)
-            await call.tidings.keys.record(call.caller, self.handler.__name__, target)
+            action = partial(self.handler, call, **arguments)
+            return await call.tidings.keys.audited(
+                call.caller, self.handler.__name__, "/".join(named), action
+            )
+        answer = await self.handler(call, **arguments)
+        # A key with `users` may change a user's choices anyway.
+        if self.scope == "read" and not call.caller.may("users") and not isinstance(answer, Response):
+            return with_inert_links(call.tidings.context.renderer, answer)
         return answer
 
 

@@ -5,6 +5,8 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from tidings.engine.audience_sampling import sample_of
 from tidings.engine.audiences import Chunk
 from tidings.engine.campaign_drafting import Blueprint, CampaignDraft
@@ -16,6 +18,7 @@ from tidings.model.clock import to_datetime
 from tidings.model.delivery import Delivery, lane_of
 from tidings.model.errors import TidingsError
 from tidings.model.forecast import BrokenRender, ChannelForecast, Forecast, Held, SampleRender
+from tidings.model.requests import OWNER, Caller
 from tidings.model.template import Content
 from tidings.model.user import User
 from tidings.policy.auto_pause import Marks, Outcomes, objection
@@ -28,6 +31,8 @@ _CHUNK = 100
 _LONGEST_STEP_SECONDS = 0.002
 _FEW = 100
 _SAMPLES = 5
+_SMALLEST_GROUP = 10
+"""Counts over fewer users than this tell about each of them."""
 _BROKEN_SHOWN = 100
 
 _Planned = list[tuple[User, list[list[Delivery]]]]
@@ -37,7 +42,8 @@ _Planned = list[tuple[User, list[list[Delivery]]]]
 class Forecaster:
     """For one forecast."""
 
-    def __init__(self, context: Context, draft: CampaignDraft) -> None:
+    def __init__(self, context: Context, draft: CampaignDraft, caller: Caller = OWNER) -> None:
+        self._shows_users = caller.may("read")
         self._context = context
         self._draft = draft
         self._now = context.clock.now()
@@ -56,7 +62,23 @@ class Forecaster:
                     chunk, planned = await db.read(self._plan, position, last)
                     await self._count(planned)
                 position = chunk.position
-        return self._forecast(sample.weight)
+        forecast = self._forecast(sample.weight)
+        return forecast if self._shows_users else self._impersonal(forecast)
+
+    def _impersonal(self, forecast: Forecast) -> Forecast:
+        audience = self._draft.targeting.audience
+        if (audience.where or audience.exclude) and self._examined < _SMALLEST_GROUP:
+            detail = (
+                f"This filter leaves fewer than {_SMALLEST_GROUP} users, so a forecast would describe them. "
+                "That needs a key with the scope 'read'."
+            )
+            raise TidingsError("forbidden", detail, status=403)
+        return replace(
+            forecast,
+            channels={name: replace(each, samples=[]) for name, each in forecast.channels.items()},
+            template_errors=[],
+            notes=[*forecast.notes, "Samples and template errors need a key with the scope 'read'."],
+        )
 
     async def _plan(self, tx: Transaction, position: int, last: int) -> tuple[Chunk, _Planned]:
         blueprint, now = self._blueprint, self._now
@@ -91,7 +113,7 @@ class Forecaster:
             return None
         first, lane = deliveries[0], lane_of(deliveries[0].lane)
         try:
-            return self._context.renderer.message(first, lane, self._draft.source, user.profile, None).content
+            return self._context.renderer.sample(first, lane, self._draft.source, user.profile)
         except TidingsError as error:
             for delivery in deliveries:
                 delivery.end("failed", "template_error", self._now)

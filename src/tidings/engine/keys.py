@@ -3,9 +3,10 @@
 import hashlib
 import secrets
 import time
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from ipaddress import ip_address
+from typing import TypeVar
 
 from msgspec.structs import asdict
 
@@ -24,6 +25,8 @@ from tidings.policy.buckets import allowance
 from tidings.store import api_keys, spent_passes
 from tidings.store.api_keys import StoredKey
 from tidings.store.database import Transaction
+
+T = TypeVar("T")
 
 _TRUSTED_SECONDS = 1.0
 """How long a key that was revoked on another node may still work on this one."""
@@ -108,13 +111,27 @@ class Keys:
                 return view
         raise NotFoundError("key", key_id)
 
-    async def record(self, bearer: Bearer, action: str, target: str | None) -> None:
-        now = self._context.clock.now()
-        entry_id = self._context.ids.next(now)
-        entry = AuditEntry(
-            entry_id, to_datetime(now), bearer.key_id, bearer.key_name, bearer.team, action, target
-        )
-        await self._context.db.write(api_keys.record, entry)
+    async def audited(
+        self, bearer: Bearer, action: str, target: str | None, perform: Callable[[], Awaitable[T]]
+    ) -> T:
+        """Performs the action, whose entry commits with its first change, or afterwards if it makes none.
+
+        Without `target`, the entry names what was made.
+        """
+        context = self._context
+
+        async def record(tx: Transaction, result: object) -> None:
+            now, about = context.clock.now(), target or getattr(result, "id", None)
+            who = bearer.key_id, bearer.key_name, bearer.team
+            entry = AuditEntry(context.ids.next(now), to_datetime(now), *who, action, about)
+            await api_keys.record(tx, entry)
+
+        with context.db.with_first_change(record) as was_added:
+            answer = await perform()
+            recorded = was_added()
+        if not recorded:
+            await context.db.write(record, answer)
+        return answer
 
     async def audit_log(self, paging: Given[Paging] | None = None) -> Page[AuditEntry]:
         """Newest first. Entries are kept for a year."""

@@ -38,7 +38,7 @@ async def preview(tx: Transaction, context: Context, order: Order) -> Preview:
     for delivery in draft.deliveries:
         lane, content = lane_of(delivery.lane), None
         if delivery.is_open:
-            content = context.renderer.message(delivery, lane, draft.source, profile, None).content
+            content = context.renderer.sample(delivery, lane, draft.source, profile)
         planned.append(
             PlannedDelivery(
                 channel=lane.channel.name,

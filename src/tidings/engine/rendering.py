@@ -1,5 +1,6 @@
 """From a delivery to the message that a provider is given."""
 
+import re
 from typing import Any, Self
 
 from msgspec import Struct
@@ -12,12 +13,16 @@ from tidings.model.errors import TemplateError
 from tidings.model.ids import notification_of
 from tidings.model.message import Message
 from tidings.model.submission import NO_OPTIONS, Options
+from tidings.model.template import Content
 from tidings.model.user import Device, Profile
 from tidings.templates import CompiledTemplate
 
 LINK_VARIABLES = frozenset({"unsubscribe_url", "preferences_url"})
 UNSUBSCRIBE = "unsubscribe"
 PREFERENCES = "preferences"
+
+# Escaping for HTML, JSON or a URL may have respelled the slash.
+_LINK = re.compile(rf"({UNSUBSCRIBE}|{PREFERENCES})(\\*/|%(?:25)*2[Ff]|&#x2[Ff];|&#47;)([\w-]+)", re.ASCII)
 
 
 class Source(Struct, gc=False):
@@ -62,13 +67,19 @@ class Renderer:
         )
 
     def message(
-        self, delivery: Delivery, lane: Lane, source: Source, profile: Profile | None, device: Device | None
+        self,
+        delivery: Delivery,
+        lane: Lane,
+        source: Source,
+        profile: Profile | None,
+        device: Device | None,
+        inert: bool = False,
     ) -> Message:
         """Raises TidingsError if the template cannot be rendered."""
         channel = lane.channel
         links = unsubscribe_url = None
         if self._root and self.needs_links(source.template, lane):
-            links = self._links(delivery, lane, source.template.variables(channel.name))
+            links = self._links(delivery, lane, source.template.variables(channel.name), inert)
             unsubscribe_url = links["unsubscribe_url"] if self._carries_unsubscribe(lane) else None
         content = source.template.render(
             channel.name, source.data, profile, locale=source.options.locale, extra=links
@@ -92,12 +103,37 @@ class Renderer:
             unsubscribe_url=unsubscribe_url,
         )
 
+    def sample(self, delivery: Delivery, lane: Lane, source: Source, profile: Profile | None) -> Content:
+        """The content for anyone but its recipient: its links do nothing."""
+        return self.message(delivery, lane, source, profile, None, inert=True).content
+
+    def with_inert_links(self, text: str) -> str:
+        """For text that may quote a message. Links that Tidings did not sign stay as they are."""
+
+        def disarmed(link: re.Match[str]) -> str:
+            purpose, slash, token = link.groups()
+            signed = self._hasher.verified(purpose, token, LinkClaims) is not None
+            return purpose + slash + _inert(token) if signed else link[0]
+
+        return _LINK.sub(disarmed, text)
+
     def _carries_unsubscribe(self, lane: Lane) -> bool:
         return lane.channel.needs_unsubscribe_link and lane.category in self._marketing
 
-    def _links(self, delivery: Delivery, lane: Lane, variables: frozenset[str]) -> dict[str, str]:
+    def _links(
+        self, delivery: Delivery, lane: Lane, variables: frozenset[str], inert: bool
+    ) -> dict[str, str]:
         claims = LinkClaims(delivery.user_number, lane.category, lane.channel.name, delivery.address_key)
-        links = {"unsubscribe_url": f"{self._root}/unsubscribe/{self._hasher.sign(UNSUBSCRIBE, claims)}"}
+        links = {"unsubscribe_url": self._link(UNSUBSCRIBE, claims, inert)}
         if "preferences_url" in variables:
-            links["preferences_url"] = f"{self._root}/preferences/{self._hasher.sign(PREFERENCES, claims)}"
+            links["preferences_url"] = self._link(PREFERENCES, claims, inert)
         return links
+
+    def _link(self, purpose: str, claims: LinkClaims, inert: bool) -> str:
+        token = self._hasher.sign(purpose, claims)
+        return f"{self._root}/{purpose}/{_inert(token) if inert else token}"
+
+
+def _inert(token: str) -> str:
+    """As long as the real one, so that an SMS has as many segments."""
+    return "preview".ljust(len(token), "0")

@@ -38,6 +38,7 @@ class ChannelForecast(Struct):
     finishes_at: datetime | None
     """None if no rate is set, or nothing is sent."""
     samples: list[SampleRender]
+    """Their links are inert. Empty for a key without `read`."""
 
 
 class Forecast(Struct):
@@ -54,5 +55,5 @@ class Forecast(Struct):
     finishes_at: datetime | None
     channels: dict[str, ChannelForecast]
     template_errors: list[BrokenRender]
-    """The first hundred. `not_sent` counts them all."""
+    """The first hundred. `not_sent` counts them all. Empty for a key without `read`."""
     notes: list[str]

@@ -18,9 +18,11 @@ Values are integers, text and null. JSON is kept as text. A NUL in text fails no
 U+FFFD in its place. An integer parameter beyond 64 bits raises InvalidError.
 """
 
+import asyncio
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, ClassVar, Concatenate, Literal, ParamSpec, TypeVar
 
 from tidings.model.errors import InvalidError
@@ -91,6 +93,14 @@ class Transaction(ABC):
 
 Work = Callable[Concatenate[Transaction, P], Coroutine[Any, Any, T]]
 Access = Literal["read", "urgent", "write", "chore"]
+Addition = Callable[[Transaction, Any], Coroutine[Any, Any, None]]
+"""More statements for a transaction. It is given that transaction's result."""
+
+_WRITE_MARK = {
+    "sqlite": "SELECT total_changes()",
+    "postgres": "SELECT CAST(pg_current_xact_id_if_assigned() AS text)",
+}
+"""Differs once the transaction has written a row. On PostgreSQL, locking a row counts too."""
 
 
 class Database(ABC):
@@ -102,6 +112,7 @@ class Database(ABC):
 
     def __init__(self) -> None:
         self.right_of_way = RightOfWay()
+        self._additions: dict[asyncio.Task[Any] | None, Addition] = {}
 
     async def read(self, work: Work[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """Sees one snapshot."""
@@ -109,16 +120,51 @@ class Database(ABC):
 
     async def write(self, work: Work[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """Returns once the commit is on disk."""
-        return await self._transact("write", lambda tx: work(tx, *args, **kwargs))
+        return await self._change("write", lambda tx: work(tx, *args, **kwargs))
 
     async def urgent(self, work: Work[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """A small write that goes before all others."""
         with self.right_of_way.taken():
-            return await self._transact("urgent", lambda tx: work(tx, *args, **kwargs))
+            return await self._change("urgent", lambda tx: work(tx, *args, **kwargs))
 
     async def chore(self, work: Work[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """A write that lets others go first: one chunk, of a few milliseconds, of a bulk job."""
-        return await self._transact("chore", lambda tx: work(tx, *args, **kwargs))
+        return await self._change("chore", lambda tx: work(tx, *args, **kwargs))
+
+    @contextmanager
+    def with_first_change(self, addition: Addition) -> Iterator[Callable[[], bool]]:
+        """Adds to the first transaction of this task that changes anything. Yields whether one has.
+
+        It goes by task, since a context variable would also reach the background work that this task wakes.
+        """
+        task = asyncio.current_task()
+        self._additions[task] = addition
+        try:
+            yield lambda: task not in self._additions
+        finally:
+            self._additions.pop(task, None)
+
+    def _change(
+        self, access: Access, work: Callable[[Transaction], Coroutine[Any, Any, T]]
+    ) -> Coroutine[Any, Any, T]:
+        if self._additions and (addition := self._additions.get(asyncio.current_task())):
+            return self._change_and_add(access, work, addition)
+        return self._transact(access, work)
+
+    async def _change_and_add(
+        self, access: Access, work: Callable[[Transaction], Coroutine[Any, Any, T]], addition: Addition
+    ) -> T:
+        async def both(tx: Transaction) -> tuple[T, bool]:
+            before = await tx.value(_WRITE_MARK[tx.dialect])
+            result = await work(tx)
+            if changed := await tx.value(_WRITE_MARK[tx.dialect]) != before:
+                await addition(tx, result)
+            return result, changed
+
+        result, changed = await self._transact(access, both)
+        if changed:
+            del self._additions[asyncio.current_task()]
+        return result
 
     @abstractmethod
     async def _transact(self, access: Access, work: Callable[[Transaction], Coroutine[Any, Any, T]]) -> T: ...
