@@ -12,6 +12,8 @@ from tidings.cli.options import AsJson, UserId
 app = typer.Typer(help="Look up, change, import and export users.", no_args_is_help=True)
 
 Removable = Annotated[str | None, typer.Option(help='"" removes it.')]
+ChannelName = Annotated[str, typer.Argument(help="Such as email or sms.", metavar="CHANNEL")]
+Address = Annotated[str, typer.Argument(help="In any spelling that the channel takes.", metavar="ADDRESS")]
 
 
 @app.command()
@@ -88,6 +90,35 @@ async def export_one(tidings: Service, user: UserId) -> None:
     Example: tidings users export-one 42 > 42.json
     """
     output.print_json(await tidings.users.export(user))
+
+
+@app.command()
+@connected
+async def erase_address(
+    tidings: Service,
+    channel: ChannelName,
+    address: Address,
+    yes: options.Yes = False,
+    as_json: AsJson = False,
+) -> None:
+    """Erase a recipient who has no user. This cannot be undone.
+
+    Example: tidings users erase-address email guest@example.com
+    """
+    if not yes:
+        options.confirm(f"Erase all that was sent to {address!r} for good?")
+    await tidings.users.erase_address({"channel": channel, "address": address})
+    output.show({"erased": address}, as_json, lambda _: output.say(f"Erased {address}."))
+
+
+@app.command()
+@connected
+async def export_address(tidings: Service, channel: ChannelName, address: Address) -> None:
+    """Print all that is kept about a recipient who has no user, as JSON.
+
+    Example: tidings users export-address email guest@example.com > guest.json
+    """
+    output.print_json(await tidings.users.export_address({"channel": channel, "address": address}))
 
 
 @app.command("import")

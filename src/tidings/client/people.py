@@ -10,6 +10,7 @@ from tidings.model.blocks import BlockedAddress, BlockQuery, BlockView, NewBlock
 from tidings.model.codec import Given
 from tidings.model.errors import TidingsError
 from tidings.model.inbox import InboxCount, InboxItem, InboxPage, InboxQuery, InboxToken, Mark
+from tidings.model.recipient import Recipient
 from tidings.model.requests import (
     Paging,
 )
@@ -47,6 +48,14 @@ class Users(Section[Mode]):
     @operation
     def delete(self, user_id: str | int) -> Request[None]:
         return Request("DELETE", path("/v1/users/{}", user_id), nothing)
+
+    @operation
+    def erase_address(self, recipient: Given[Recipient]) -> Request[None]:
+        return Request("POST", "/v1/addresses/erase", nothing, recipient)
+
+    @operation
+    def export_address(self, recipient: Given[Recipient]) -> Request[dict[str, Any]]:
+        return Request("POST", "/v1/addresses/export", answer(dict[str, Any]), recipient)
 
     @operation
     def add_device(self, user_id: str | int, device: Given[Device]) -> Request[UserView]:

@@ -57,7 +57,9 @@ async def accept(
     else:
         roster = await Roster.read(tx, context, user_ids)
     now = context.clock.now()
-    keys = {(order.caller.team, order.key) for order in orders}
+    # Both forms are looked up, since the key's first request may have been of another category.
+    hashed = {order.key: context.hasher.hashed_key(order.key) for order in orders}
+    keys = {(order.caller.team, key) for order in orders for key in (order.key, hashed[order.key])}
     holders = await submissions.key_holders(tx, "notification", keys, now, context.hasher.digest)
     templates = await context.catalog.current(tx, {order.request.template for order in orders})
     drafter = Drafter(context, roster, templates, now)
@@ -68,7 +70,10 @@ async def accept(
     for order in orders:
         if answers and time.monotonic() >= deadline:
             break
-        if holder := holders.get((order.caller.team, order.key)):
+        caller = order.caller
+        secret_holder = holders.get((caller.team, hashed[order.key]))
+        holder = (secret_holder and _known_to(caller, secret_holder)) or holders.get((caller.team, order.key))
+        if holder:
             same = holder.fingerprint == order.fingerprint
             answers.append(Accepted(holder.id, True) if same else conflict(notification_id=holder.id))
             continue
@@ -77,11 +82,16 @@ async def accept(
         except TidingsError as refusal:
             answers.append(refusal)
             continue
+        submission = draft.submission
+        if submission.sensitive:
+            if secret_holder:
+                answers.append(conflict())
+                continue
+            _hash_keys(context, draft)
         if order.patch and draft.user:
             roster.put(draft.user)
-        submission = draft.submission
-        holders[submission.team, order.key] = KeyHolder(
-            submission.id, order.fingerprint, submission.key_expires_at
+        holders[submission.team, submission.idempotency_key] = KeyHolder(
+            submission.id, order.fingerprint, submission.key_expires_at, submission.category
         )
         drafts.append(draft)
         answers.append(Accepted(submission.id, False))
@@ -101,6 +111,21 @@ def conflict(**first: Any) -> TidingsError:
         "idempotency_key: was used for a different request. Use a new key, or repeat that request exactly."
     )
     return TidingsError("idempotency_conflict", detail, field="idempotency_key", **first)
+
+
+def _known_to(caller: Caller, holder: KeyHolder) -> KeyHolder | None:
+    """A caller who may not send a sensitive category gets no answer that confirms one of its keys."""
+    allowed = caller.categories is None or holder.category is None or holder.category in caller.categories
+    return holder if allowed else None
+
+
+def _hash_keys(context: Context, draft: Draft) -> None:
+    submission, hashed = draft.submission, context.hasher.hashed_key
+    submission.idempotency_key = hashed(submission.idempotency_key)
+    if submission.replace_key:
+        submission.replace_key = hashed(submission.replace_key)
+        for delivery in draft.deliveries:
+            delivery.replace_key = submission.replace_key
 
 
 async def _store_requests(tx: Transaction, context: Context, drafts: list[Draft], now: int) -> set[str]:
@@ -124,7 +149,7 @@ async def _store_deliveries(
     await context.ledger.add(tx, [delivery for draft in drafts for delivery in draft.deliveries])
     # A repeat is not sent, so it must not replace what it repeats.
     replacing = [d for d in drafts if d.submission.replace_key and d.submission.id not in repeats]
-    replaced = await _lock_replaced(tx, replacing) if replacing else []
+    replaced = await _lock_replaced(tx, context, replacing) if replacing else []
     # In the order that all writers keep: deliveries are locked first, and then digests, all at once.
     if events := [d for d in drafts if d.digest_subject and any(each.is_open for each in d.deliveries)]:
         await join(tx, context, events, now)
@@ -132,13 +157,14 @@ async def _store_deliveries(
         await context.ledger.cancel(tx, replaced, "replaced", now)
 
 
-async def _lock_replaced(tx: Transaction, drafts: list[Draft]) -> list[Delivery]:
+async def _lock_replaced(tx: Transaction, context: Context, drafts: list[Draft]) -> list[Delivery]:
     """Each replaces only what came before it, and only what its caller could cancel."""
     await tx.lock("replace")  # Of two at once on different nodes, one must see the other.
     latest: dict[tuple[int, str], dict[Caller, str]] = {}
     for draft in drafts:
-        if draft.user and (key := draft.submission.replace_key):
-            latest.setdefault((draft.user.number, key), {})[draft.order.caller] = draft.submission.id
+        if draft.user and (key := draft.order.request.replace_key):
+            for form in (key, context.hasher.hashed_key(key)):
+                latest.setdefault((draft.user.number, form), {})[draft.order.caller] = draft.submission.id
     found = await queue.lock_replaced(tx, latest)
     requests = await submissions.load(tx, {notification_of(each.id) for each in found})
     new = {draft.submission.id for draft in drafts}

@@ -1,4 +1,4 @@
-"""Erases a deleted user's traces, a chunk at a time.
+"""Erases the traces of a deleted user, or of an address that has no user, a chunk at a time.
 
 The transaction that deletes the user records the erasure, so any worker finishes it after a crash. Each chunk
 takes rows out of the index by which it found them, so there is no position to keep. The record stays until
@@ -7,7 +7,7 @@ before the deletion can add a delivery just after it.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -15,16 +15,29 @@ from tidings.engine.context import Context
 from tidings.engine.inbox.keeping import erase_items
 from tidings.engine.roster import Roster
 from tidings.engine.traces import address_keys, event_prefix
-from tidings.model.codec import to_text
+from tidings.model.codec import to_json, to_text
+from tidings.model.errors import TidingsError
 from tidings.model.ids import AFTER_ALL, SUBMISSION_LENGTH, created_at, notification_of
 from tidings.model.outbox import Refusal
 from tidings.model.user import User
-from tidings.store import erased_keys, erasures, history, lookup, outbox, queue, receipts, submissions, users
+from tidings.store import (
+    erased_keys,
+    erasures,
+    former_addresses,
+    history,
+    lookup,
+    outbox,
+    queue,
+    receipts,
+    submissions,
+    users,
+)
 from tidings.store.database import Transaction
 from tidings.store.erasures import Erasure
 
 CHUNK = 100
 
+_ROWS_PER_READ = 5000
 _IN_FLIGHT_CHECK_MS = 1000
 _LAST_LOOK_MS = 60_000
 _NOT_CANCELED = "(canceled IS NULL OR state <> 'sending')"
@@ -34,10 +47,36 @@ async def delete_user(context: Context, user_id: str) -> None:
     """Returns once all is erased but what is in flight."""
     db = context.db
     # First, since only the user's own words find these.
-    await _mask_refusals(context, (await db.read(Roster.read, context, [user_id])).existing(user_id))
+    user = (await db.read(Roster.read, context, [user_id])).existing(user_id)
+    await _mask_refusals(context, _words_for(user))
     erasure, more = await db.write(_begin, context, user_id)
     while more:
         more = await db.chore(erase_chunk, context, erasure)
+
+
+async def erase_address(context: Context, addresses: Mapping[int, str]) -> None:
+    """Takes one address as each channel spells it, by its key. It returns when `delete_user` would."""
+    db, keys = context.db, sorted(addresses)
+    await db.read(require_no_holder, keys)
+    before = context.ids.next(context.clock.now())
+    copied_users: set[int] = set()
+    for table in ("queue", "history"):  # A delivery that finishes meanwhile is then found in the history.
+        position: str | None = ""
+        while position is not None:
+            found, position = await db.read(erasures.users_addressed, table, keys, position, _ROWS_PER_READ)
+            copied_users.update(found)
+    await _mask_refusals(context, addresses.values())
+    number = -1 - context.hasher.digest(to_json(keys)) % 2**62
+    erasure = Erasure(number, keys, None, before, sorted(copied_users))
+    more = await db.write(_begin_for_address, context, erasure)
+    while more:
+        more = await db.chore(erase_chunk, context, erasure)
+
+
+async def require_no_holder(tx: Transaction, keys: Sequence[int]) -> None:
+    if await users.holding(tx, keys):
+        detail = "A user has this address. Export or delete that user, or take the address from them first."
+        raise TidingsError("address_in_use", detail, status=409, field="address")
 
 
 async def erase_chunk(tx: Transaction, context: Context, erasure: Erasure) -> bool:
@@ -51,7 +90,9 @@ async def erase_chunk(tx: Transaction, context: Context, erasure: Erasure) -> bo
     finished, held_up = await _finished(tx, context, erasure, now)
     if finished:
         await _erase_deliveries(tx, context, finished, number, now)
-    more = len(finished) >= CHUNK or await _erase_the_rest(tx, context, erasure)
+    if copies := await erasures.copies(tx, "history", erasure, CHUNK):
+        await erasures.erase_history(tx, await history.load(tx, copies, lock=True), keep_user=True)
+    more = len(finished) + len(copies) >= CHUNK or await _erase_the_rest(tx, context, erasure)
 
     last_look = created_at(erasure.before) + _LAST_LOOK_MS
     if more:
@@ -68,16 +109,25 @@ async def erase_chunk(tx: Transaction, context: Context, erasure: Erasure) -> bo
 async def _begin(tx: Transaction, context: Context, user_id: str) -> tuple[Erasure, bool]:
     roster = await Roster.lock(tx, context, [user_id])
     user, now = roster.existing(user_id), context.clock.now()
-    keys = await erasures.unheld(tx, address_keys(context, user), user.number)
+    ever_had = [*address_keys(context, user), *await former_addresses.of_user(tx, user.number)]
+    keys = await erasures.unheld(tx, ever_had, user.number)
     erasure = Erasure(user.number, keys, event_prefix(context, user_id), context.ids.next(now))
     await roster.delete(user)
     await erasures.add(tx, erasure, now)
     return erasure, await erase_chunk(tx, context, erasure)
 
 
+async def _begin_for_address(tx: Transaction, context: Context, erasure: Erasure) -> bool:
+    await users.lock(tx)
+    await require_no_holder(tx, erasure.address_keys)
+    await erasures.add(tx, erasure, context.clock.now())
+    return await erase_chunk(tx, context, erasure)
+
+
 async def _open(tx: Transaction, erasure: Erasure, limit: int, condition: str = "true") -> list[str]:
     # Those sent `to` an address go first: the gate stops the user's own anyway.
     direct = await erasures.sent_to(tx, "queue", erasure.address_keys, erasure.before, limit, condition)
+    direct += await erasures.copies(tx, "queue", erasure, limit - len(direct), condition)
     return direct + await erasures.of_user(tx, "queue", erasure.user_number, limit - len(direct), condition)
 
 
@@ -128,7 +178,7 @@ async def _erase_the_rest(tx: Transaction, context: Context, erasure: Erasure) -
     number = erasure.user_number
     if await erase_items(tx, number) or await erasures.erase_recent_content(tx, number, CHUNK) == CHUNK:
         return True
-    if await erasures.mark_events(tx, [erasure.event_prefix], CHUNK) == CHUNK:
+    if erasure.event_prefix and await erasures.mark_events(tx, [erasure.event_prefix], CHUNK) == CHUNK:
         return True
     await _erase_addresses(tx, {*erasure.address_keys}, number)
     for channel in context.config.limits:
@@ -136,8 +186,7 @@ async def _erase_the_rest(tx: Transaction, context: Context, erasure: Erasure) -
     return False
 
 
-async def _mask_refusals(context: Context, user: User) -> None:
-    """A refused request belongs to no user, but its key and its problem may quote one."""
+def _words_for(user: User) -> list[str]:
     profile = user.profile
     # Unquoted, a number may as well be an order's.
     name = repr(profile.id) if profile.id.isdigit() else profile.id
@@ -148,7 +197,12 @@ async def _mask_refusals(context: Context, user: User) -> None:
         *profile.addresses.values(),
         *(d.token for d in user.devices),
     ]
-    choices = "|".join(map(re.escape, sorted(filter(None, words), key=lambda word: -len(word))))
+    return [word for word in words if word]
+
+
+async def _mask_refusals(context: Context, words: Iterable[str]) -> None:
+    """A refused request belongs to no user, but its key and its problem may quote one."""
+    choices = "|".join(map(re.escape, sorted(words, key=lambda word: -len(word))))
     before = AFTER_ALL
     while found := await context.db.read(outbox.newest_refusals, before, CHUNK):
         quoted = re.compile(rf"(?<![^\W_])(?:{choices})(?![^\W_])", re.IGNORECASE)

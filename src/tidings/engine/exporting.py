@@ -1,9 +1,10 @@
-"""All that is held on one user, read in chunks so that a long history holds nothing up."""
+"""All that is held on one user or address, read in chunks so that a long history holds nothing up."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tidings.engine.context import Context
+from tidings.engine.erasure import require_no_holder
 from tidings.engine.inbox.keeping import export_items
 from tidings.engine.preferences import Preferences
 from tidings.engine.presenting import notification_views
@@ -12,8 +13,7 @@ from tidings.engine.traces import address_keys
 from tidings.model.clock import to_datetime
 from tidings.model.codec import to_plain
 from tidings.model.ids import AFTER_ALL, notification_of
-from tidings.model.user import User
-from tidings.store import blocks, erasures, exports, topics
+from tidings.store import blocks, erasures, exports, former_addresses, topics
 from tidings.store.database import Transaction
 
 _CHUNK = 100
@@ -29,41 +29,55 @@ async def export_user(context: Context, user_id: str) -> dict[str, Any]:
         "devices": user.devices,
         "preferences": await Preferences(context).get(user_id),
         "topics": await db.read(topics.of_user, user.number),
-        "blocks": [
-            {
-                "channel": b.channel,
-                "address": b.address,
-                "reason": b.reason,
-                "blocked_at": to_datetime(b.blocked_at),
-            }
-            for b in await db.read(blocks.by_key, keys)
-        ],
+        "blocks": await db.read(_blocks, keys),
         "inbox": await db.read(export_items, user.number),
     }
-    exported: dict[str, Any] = to_plain(held)
-    exported["notifications"] = [
-        notification
-        async for ids in _notification_ids(context, user, keys)
-        for notification in await db.read(_notifications, context, ids)
-    ]
-    return exported
+    # What went to an address that others share, or after the user gave it up, may be someone else's.
+    held_until = await db.read(former_addresses.of_user, user.number) | dict.fromkeys(keys, AFTER_ALL)
+    own = {key: held_until[key] for key in await db.read(erasures.unheld, held_until, user.number)}
+    return {**to_plain(held), "notifications": await _all_notifications(context, user.number, own)}
 
 
-async def _notification_ids(context: Context, user: User, keys: list[int]) -> AsyncIterator[list[str]]:
-    """Oldest first."""
+async def export_address(context: Context, keys: list[int]) -> dict[str, Any]:
+    """Without the notifications of users, even if they were sent to this address."""
     db = context.db
-    # What went to an address that others share may be theirs.
-    own_keys = await db.read(erasures.unheld, keys, user.number)
+    await db.read(require_no_holder, keys)
+    held = {"exported_at": to_datetime(context.clock.now()), "blocks": await db.read(_blocks, keys)}
+    notifications = await _all_notifications(context, None, dict.fromkeys(keys, AFTER_ALL))
+    return {**to_plain(held), "notifications": notifications}
+
+
+async def _blocks(tx: Transaction, keys: list[int]) -> list[dict[str, Any]]:
+    return [
+        {
+            "channel": b.channel,
+            "address": b.address,
+            "reason": b.reason,
+            "blocked_at": to_datetime(b.blocked_at),
+        }
+        for b in await blocks.by_key(tx, keys)
+    ]
+
+
+async def _all_notifications(
+    context: Context, user_number: int | None, held_until: Mapping[int, str]
+) -> list[dict[str, Any]]:
+    """Oldest first: the user's, and those without a user that went to each address before its id."""
+    db = context.db
     # The queue first: a delivery that finishes meanwhile is then found in the history.
-    found = {*await db.read(exports.open_ids, user.number, own_keys)}
-    for column, value in (("user_number", user.number), *(("address_key", key) for key in own_keys)):
-        before = AFTER_ALL
+    found = {*await db.read(exports.open_ids, user_number, held_until)}
+    searches = [("address_key", key, before) for key, before in held_until.items()]
+    if user_number is not None:
+        searches.append(("user_number", user_number, AFTER_ALL))
+    for column, value, before in searches:
         while ids := await db.read(exports.finished_ids, column, value, before, 10 * _CHUNK):
             found.update(ids)
             before = ids[-1]
     ordered = sorted({*map(notification_of, found)})
+    exported = []
     for start in range(0, len(ordered), _CHUNK):
-        yield ordered[start : start + _CHUNK]
+        exported += await db.read(_notifications, context, ordered[start : start + _CHUNK])
+    return exported
 
 
 async def _notifications(tx: Transaction, context: Context, ids: Sequence[str]) -> list[dict[str, Any]]:

@@ -1,14 +1,15 @@
 """What only a person asks: what matches this text, and why did these fail?"""
 
 from collections.abc import Collection
-from contextlib import suppress
 
 from msgspec import Struct
 
 from tidings.engine.context import Context
+from tidings.engine.inert_links import with_inert_links
 from tidings.engine.paging import page_of, position
 from tidings.engine.presenting import delivery_views, notification_views
-from tidings.model.channels import channel_named
+from tidings.engine.sensitive_keys import searchable_categories
+from tidings.engine.traces import spellings
 from tidings.model.delivery import lane_of
 from tidings.model.ids import AFTER_ALL, SUBMISSION_LENGTH, notification_of
 from tidings.model.user import Profile
@@ -42,11 +43,16 @@ class Finder:
 
     async def search(self, text: str) -> Matches:
         """By any id, an idempotency key, a push token, or an address in any spelling."""
-        return await self._context.db.read(self._search, text, self._address_keys(text))
+        context = self._context
+        matches = await context.db.read(
+            self._search, text, {*spellings(context, text, context.routing.channels)}
+        )
+        return with_inert_links(context.renderer, matches)
 
     async def causes(self, cursor: str | None = None) -> Page[Cause]:
         """Groups the newest dead letters, largest group first. The cursor leads to the older ones."""
-        return await self._context.db.read(self._causes, position(cursor, AFTER_ALL))
+        causes = await self._context.db.read(self._causes, position(cursor, AFTER_ALL))
+        return with_inert_links(self._context.renderer, causes)
 
     async def showable(self, notification_ids: Collection[str]) -> set[str]:
         """Those that are known to hold no sensitive data."""
@@ -56,17 +62,9 @@ class Finder:
         plain = {s.id for s in accepted.values() if not (s.sensitive or rules_of(s.category).sensitive)}
         return {each for each in notification_ids if each[:SUBMISSION_LENGTH] in plain}
 
-    def _address_keys(self, text: str) -> set[int]:
-        context, keys = self._context, set()
-        for channel in map(channel_named, context.routing.channels):
-            with suppress(ValueError):
-                address = channel.normalize(text, context.config.default_region)
-                keys.add(context.hasher.address_key(channel, address))
-        return keys
-
     async def _search(self, tx: Transaction, text: str, address_keys: set[int]) -> Matches:
         people = [*(await users.by_id(tx, [text])).values(), *await users.holding(tx, address_keys)]
-        keyed = await finding.submissions_with_key(tx, text, _MATCHES)
+        keyed = await finding.submissions_with_key(tx, text, searchable_categories(self._context), _MATCHES)
         addressed = await finding.sent_without_user(tx, address_keys, _MATCHES)
         ids = sorted({notification_of(each) for each in (text, *keyed, *addressed)}, reverse=True)
         return Matches(

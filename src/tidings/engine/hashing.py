@@ -8,6 +8,7 @@ from typing import TypeVar
 import msgspec
 
 from tidings.model.channels import Channel
+from tidings.model.hashed_keys import HASHED
 
 T = TypeVar("T")
 
@@ -18,6 +19,7 @@ class Hasher:
     def __init__(self, secret: bytes) -> None:
         self._secret = secret
         self._keyed = blake2b(key=secret, digest_size=8)
+        self._for_keys = blake2b(key=secret, person=b"key", digest_size=12)
 
     def digest(self, content: bytes) -> int:
         state = self._keyed.copy()
@@ -26,6 +28,12 @@ class Hasher:
 
     def address_key(self, channel: Channel, address: str) -> int:
         return self.digest(f"{channel.name} {channel.identity(address)}".encode())
+
+    def hashed_key(self, key: str) -> str:
+        """A sensitive notification's idempotency key or replace key, as it is stored."""
+        state = self._for_keys.copy()
+        state.update(key.encode())
+        return HASHED + state.hexdigest()
 
     def sign(self, purpose: str, claims: object) -> str:
         """A token that anyone can read and nobody can forge. `purpose` is at most 16 bytes."""

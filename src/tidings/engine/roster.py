@@ -14,7 +14,7 @@ from tidings.model.errors import NotFoundError
 from tidings.model.limits import check_data
 from tidings.model.user import Device, OptOut, Profile, User, UserPatch
 from tidings.policy import consent, devices
-from tidings.store import addresses, users
+from tidings.store import addresses, former_addresses, users
 from tidings.store.database import Transaction
 
 _PLAIN_FIELDS = ("name", "email", "phone", "timezone", "locale")
@@ -126,6 +126,8 @@ class Roster:
         before = {(key, was.number) for was, _ in changes if was for key in self._indexed_keys(was)}
         after = {(key, user.number) for _, user in changes for key in self._indexed_keys(user)}
         await users.index_addresses(tx, gained=after - before, lost=before - after)
+        if lost := before - after:
+            await former_addresses.add(tx, lost, self._context.ids.next(self._context.clock.now()))
         await self._keep_opt_outs_by_address([user for _, user in changes if user.preferences.choices])
         if self._context.opt_out_followers and (opt_outs := _new_opt_outs(changes)):
             for follower in self._context.opt_out_followers:
@@ -136,6 +138,7 @@ class Roster:
     async def delete(self, user: User) -> None:
         lost = [(key, user.number) for key in self._indexed_keys(user)]
         await users.index_addresses(self._tx, gained=(), lost=lost)
+        await former_addresses.remove(self._tx, user.number)
         await users.delete(self._tx, user.number)
 
     def address_keys(self, user: User) -> list[int]:
@@ -153,6 +156,8 @@ class Roster:
         for key, user in holders:
             merged = consent.merged(stored.get(key, {}), user.preferences.choices)
             opt_outs = consent.marketing_opt_outs(merged, self._context.config.categories)
+            # What a link switched off for the address alone lasts until a user who holds it says yes.
+            opt_outs |= {name: merged[name] for name in stored.get(key, ()) if not merged[name].allowed}
             if opt_outs != stored.get(key, {}):
                 stored[key] = changed[key] = opt_outs
         if changed:

@@ -1,10 +1,11 @@
 """From a caller's filter to the store's search."""
 
 from tidings.engine.context import Context
+from tidings.engine.sensitive_keys import searchable_categories
 from tidings.model.clock import to_instant
 from tidings.model.ids import AFTER_ALL, SUBMISSION_LENGTH, first_id_at
 from tidings.model.limits import check_id
-from tidings.model.requests import Filter
+from tidings.model.requests import CancelRequest, Filter
 from tidings.store import users
 from tidings.store.database import Transaction
 from tidings.store.lookup import Search
@@ -13,7 +14,10 @@ _NOBODY = -1
 
 
 async def search_for(tx: Transaction, context: Context, wanted: Filter, before: str = AFTER_ALL) -> Search:
-    search = Search(before=before, status=wanted.status)
+    search = Search(before=before, status=wanted.status, searchable_categories=searchable_categories(context))
+    # A code can be canceled by its replace key. A dry run could try guesses and leave no mark on the code.
+    if isinstance(wanted, CancelRequest) and wanted.replace_key is not None and not wanted.dry_run:
+        search.hashed_replace_key = context.hasher.hashed_key(check_id(wanted.replace_key, "replace_key"))
     for name in ("idempotency_key", "template", "provider", "reason"):
         if (value := getattr(wanted, name)) is not None:
             setattr(search, name, check_id(value, name))

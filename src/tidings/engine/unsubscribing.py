@@ -1,7 +1,8 @@
 """What recipients may do with the links in their messages.
 
-An unsubscribe link can only switch off its own category. A preferences link shows and changes a user's
-choices for as long as the address that it went to is theirs; after that it can only switch off marketing.
+A link acts for the address that it was sent to. An unsubscribe link can only switch off its own category. A
+preferences link shows and changes a user's choices while that address is theirs; otherwise it can only switch
+off marketing.
 """
 
 from collections.abc import Mapping
@@ -83,7 +84,7 @@ class Unsubscribing:
 
     def _subscription(self, claims: LinkClaims) -> Subscription:
         rules = self._context.config.rules_of(claims.category)
-        # Only a no to marketing can be kept for an address that has no user.
+        # A message about no user is a one-off, such as an invitation, so only marketing can be left.
         optional = rules.marketing or not (rules.required or claims.user_number is None)
         return Subscription(claims.category, claims.channel if rules.essential else None, optional)
 

@@ -9,13 +9,16 @@ from msgspec.structs import asdict, replace
 from tidings.engine.batcher import Batcher
 from tidings.engine.bulk import in_chunks
 from tidings.engine.context import Context
-from tidings.engine.erasure import delete_user
-from tidings.engine.exporting import export_user
+from tidings.engine.erasure import delete_user, erase_address
+from tidings.engine.exporting import export_address, export_user
 from tidings.engine.roster import Roster, tokens_in
-from tidings.engine.user_checks import checked_device, checked_patch
+from tidings.engine.traces import spellings
+from tidings.engine.user_checks import checked_address, checked_device, checked_patch
+from tidings.model.channels import CHANNELS, PhoneChannel
 from tidings.model.codec import Given, parsed
 from tidings.model.errors import InvalidError, TidingsError
 from tidings.model.limits import check_id
+from tidings.model.recipient import Recipient
 from tidings.model.user import Device, User, UserPatch
 from tidings.model.views import UserSaved, UserView
 from tidings.store.database import Transaction
@@ -58,6 +61,14 @@ class Users:
         """All that is held on them, as JSON values. The data of sensitive categories is left out."""
         return await export_user(self._context, check_id(user_id, "id"))
 
+    async def erase_address(self, recipient: Given[Recipient]) -> None:
+        """Like `delete`, for a recipient who has no user."""
+        await erase_address(self._context, self._addresses(recipient))
+
+    async def export_address(self, recipient: Given[Recipient]) -> dict[str, Any]:
+        """Like `export`, for a recipient who has no user."""
+        return await export_address(self._context, list(self._addresses(recipient)))
+
     async def add_device(self, user_id: str | int, device: Given[Device]) -> UserView:
         """Adds it or refreshes its `last_seen`, and takes it from whoever had it."""
         checked = checked_device(parsed(device, Device), "token")
@@ -66,6 +77,15 @@ class Users:
     async def remove_device(self, user_id: str | int, device: Given[Device]) -> UserView:
         token = checked_device(parsed(device, Device), "token").token
         return view_of(await self._context.db.write(self._remove_device, check_id(user_id, "id"), token))
+
+    def _addresses(self, given: Given[Recipient]) -> dict[int, str]:
+        context, recipient = self._context, parsed(given, Recipient)
+        channel = context.routing.channel(recipient.channel, "channel")
+        address = checked_address(context, channel, recipient.address, "address")
+        # One phone number takes both texts and WhatsApp messages.
+        is_phone = isinstance(channel, PhoneChannel)
+        phones = [name for name, each in CHANNELS.items() if is_phone and isinstance(each, PhoneChannel)]
+        return spellings(context, address, {channel.name, *phones})
 
     def _checked(self, user_id: str | int, user: Given[UserPatch]) -> UserPatch:
         patch = parsed(user, UserPatch)

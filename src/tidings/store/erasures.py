@@ -13,15 +13,21 @@ from tidings.store.database import Transaction
 
 class Erasure(Struct, frozen=True):
     user_number: int
+    """Negative for an address that has no user."""
     address_keys: list[int]
     """Of the addresses that no other user had."""
-    event_prefix: str
+    event_prefix: str | None
     before: str
     """An id from the moment of deletion. What is sent to those addresses later is a new matter."""
+    copied_users: list[int] = []
+    """The numbers of users who stay, but whose notifications went to those addresses."""
 
 
 async def add(tx: Transaction, erasure: Erasure, now: int) -> None:
-    sql = "INSERT INTO erasures VALUES (:number, :erasure, :now)"
+    sql = """
+        INSERT INTO erasures VALUES (:number, :erasure, :now)
+        ON CONFLICT (user_number) DO UPDATE SET erasure = excluded.erasure, check_at = excluded.check_at
+    """
     await tx.execute(sql, number=erasure.user_number, erasure=to_text(erasure), now=now)
 
 
@@ -66,11 +72,44 @@ async def sent_to(
     return await tx.column(sql, keys=[(key,) for key in address_keys], before=before, limit=limit)
 
 
-async def erase_history(tx: Transaction, deliveries: Sequence[Delivery]) -> None:
+async def users_addressed(
+    tx: Transaction, table: str, address_keys: Sequence[int], after: str, limit: int
+) -> tuple[list[int], str | None]:
+    """The users whose deliveries went to these addresses, among the next `limit` rows, and the last row's id.
+
+    An index on the addresses of all deliveries would cost every send, so this rare search reads the table.
+    """
+    sql = f"SELECT id FROM {table} WHERE id > :after ORDER BY id LIMIT 1 OFFSET :limit"
+    last = await tx.value(sql, after=after, limit=limit)
+    sql = f"""
+        SELECT DISTINCT user_number FROM {table} WHERE id > :after AND id <= :last
+        AND address_key + 0 = ANY(:keys) AND user_number + 0 > {ERASED_USER} AND address IS NOT NULL
+    """
+    return await tx.column(sql, after=after, last=last or AFTER_ALL, keys=address_keys), last
+
+
+async def copies(
+    tx: Transaction, table: str, erasure: Erasure, limit: int, condition: str = "true"
+) -> list[str]:
+    """Ids of the deliveries of `copied_users` that still name one of the addresses."""
+    if not erasure.copied_users:
+        return []
+    sql = f"""
+        SELECT d.id FROM unnest(:users) AS r(user_number bigint)
+        CROSS JOIN {table} d ON d.user_number = r.user_number
+        WHERE d.address_key = ANY(:keys) AND d.address IS NOT NULL AND d.id || '' < :before AND {condition}
+        LIMIT :limit
+    """
+    users = [(number,) for number in erasure.copied_users]
+    return await tx.column(sql, users=users, keys=erasure.address_keys, before=erasure.before, limit=limit)
+
+
+async def erase_history(tx: Transaction, deliveries: Sequence[Delivery], *, keep_user: bool = False) -> None:
     """The address's hash stays, so that a late bounce or complaint still counts."""
+    user = "" if keep_user else f"user_number = {ERASED_USER}, user_id = NULL,"
     await tx.execute(
         f"""
-        UPDATE history SET user_number = {ERASED_USER}, user_id = NULL, address = NULL, provider_id = NULL,
+        UPDATE history SET {user} address = NULL, provider_id = NULL,
             dead_letter = 0, events = r.events
         FROM unnest(:rows) AS r(id text, events text) WHERE history.id = r.id
         """,

@@ -1,6 +1,6 @@
 """What an export reads beyond the views that callers get anyway."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import msgspec
@@ -8,12 +8,14 @@ import msgspec
 from tidings.store.database import Transaction
 
 
-async def open_ids(tx: Transaction, user_number: int, address_keys: Sequence[int]) -> list[str]:
+async def open_ids(tx: Transaction, user_number: int | None, held_until: Mapping[int, str]) -> list[str]:
     sql = """
         SELECT id FROM queue WHERE user_number = :number
-        UNION ALL SELECT id FROM queue WHERE user_number IS NULL AND address_key = ANY(:keys)
+        UNION ALL SELECT q.id FROM unnest(:addresses) AS r(address_key bigint, held_until text)
+        CROSS JOIN queue q ON q.address_key = r.address_key AND q.user_number IS NULL
+        WHERE q.id || '' < r.held_until
     """
-    return await tx.column(sql, number=user_number, keys=address_keys)
+    return await tx.column(sql, number=user_number, addresses=list(held_until.items()))
 
 
 async def finished_ids(tx: Transaction, column: str, value: int, before: str, limit: int) -> list[str]:

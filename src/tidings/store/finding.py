@@ -30,9 +30,11 @@ async def sent_without_user(tx: Transaction, address_keys: Collection[int], limi
     return sorted(found, reverse=True)[:limit]
 
 
-async def submissions_with_key(tx: Transaction, key: str, limit: int) -> list[str]:
-    sql = "SELECT id FROM submissions WHERE idempotency_key = :key LIMIT :limit"
-    return await tx.column(sql, key=key, limit=limit)
+async def submissions_with_key(tx: Transaction, key: str, categories: Sequence[str], limit: int) -> list[str]:
+    sql = """
+        SELECT id FROM submissions WHERE idempotency_key = :key AND category = ANY(:categories) LIMIT :limit
+    """
+    return await tx.column(sql, key=key, categories=categories, limit=limit)
 
 
 async def dead_letters(tx: Transaction, before: str, limit: int) -> Sequence[Row]:

@@ -23,6 +23,10 @@ class Search(Struct, kw_only=True):
     idempotency_key: str | None = None
     template: str | None = None
     replace_key: str | None = None
+    hashed_replace_key: str | None = None
+    """With it, `replace_key` finds sensitive notifications too."""
+    searchable_categories: list[str] = []
+    """A key finds only these, since a sensitive one's key may have yet to be hashed."""
     channel: str | None = None
     provider: str | None = None
     status: str | None = None
@@ -125,10 +129,14 @@ def _conditions(search: Search) -> dict[str, list[str]]:
         if getattr(search, name) is not None
     ]
     shared += [
-        f"{_of_request(name)} = :{name}"
-        for name in ("template", "replace_key", "team")
-        if getattr(search, name) is not None
+        f"{_of_request(name)} = :{name}" for name in ("template", "team") if getattr(search, name) is not None
     ]
+    if search.hashed_replace_key:
+        shared.append(f"{_of_request('replace_key')} IN (:replace_key, :hashed_replace_key)")
+    elif search.replace_key:
+        shared.append(f"{_of_request('replace_key')} = :replace_key")
+    if search.idempotency_key or (search.replace_key and not search.hashed_replace_key):
+        shared.append(f"{_of_request('category')} = ANY(:searchable_categories)")
     if search.categories is not None:
         shared.append(f"{_of_request('category')} = ANY(:categories)")
     if search.channel:

@@ -24,6 +24,8 @@ class KeyHolder(Struct, gc=False):
     id: str
     fingerprint: int
     key_expires_at: int
+    category: str | None = None
+    """None once the request is erased."""
 
 
 async def key_holders(
@@ -39,11 +41,11 @@ async def key_holders(
     """
     rows = await tx.fetch(
         """
-        SELECT s.team, s.idempotency_key, s.id, s.fingerprint, s.key_expires_at
+        SELECT s.team, s.idempotency_key, s.id, s.fingerprint, s.key_expires_at, s.category
         FROM unnest(:keys) AS r(team text, idempotency_key text)
         CROSS JOIN submissions s ON s.idempotency_key = r.idempotency_key AND s.team = r.team
         WHERE s.kind = :kind AND s.key_released = ''
-        UNION ALL SELECT '', '', '', 0, 0 WHERE (SELECT max(expires_at) FROM erased_keys) > :now
+        UNION ALL SELECT '', '', '', 0, 0, '' WHERE (SELECT max(expires_at) FROM erased_keys) > :now
         """,
         keys=list(keys),
         kind=kind,

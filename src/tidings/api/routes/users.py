@@ -4,6 +4,7 @@ from msgspec import Raw
 
 from tidings.api.routing import Call, Results, Routes, SavedResults
 from tidings.model.codec import Input
+from tidings.model.recipient import Recipient
 from tidings.model.user import Device, PreferencesPatch, UserPatch
 from tidings.model.views import PreferencesView, UserView
 
@@ -63,6 +64,22 @@ async def delete_user(call: Call, id: str) -> None:
 async def export_user(call: Call, id: str) -> dict[str, Any]:
     """Export all that is held on a user."""
     return await call.tidings.users.export(id)
+
+
+# The address is in the body, so that it reaches neither a proxy's log nor the audit log.
+@route("POST", "/v1/addresses/erase", "users", audited=True)
+async def erase_address(call: Call, body: Recipient) -> None:
+    """Erase a recipient who has no user, and cancel what waits for them.
+
+    Their opt-outs and blocks stay, under a hash of the address.
+    """
+    await call.tidings.users.erase_address(body)
+
+
+@route("POST", "/v1/addresses/export", "users", audited=True)
+async def export_address(call: Call, body: Recipient) -> dict[str, Any]:
+    """Export all that is held on a recipient who has no user."""
+    return await call.tidings.users.export_address(body)
 
 
 @route("POST", "/v1/users/{id}/devices", "users")
