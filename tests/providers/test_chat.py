@@ -18,6 +18,7 @@ VENDORS = {
 WITH_WEBHOOKS = ["slack", "discord", "teams"]
 SECRET = "the-secret-part-of-the-url"
 HOOK = f"/api/webhooks/1/{SECRET}"
+MOVED = telegram.error(400, "Bad Request: upgraded", parameters={"migrate_to_chat_id": -100456})
 
 
 @pytest.fixture
@@ -98,9 +99,16 @@ async def test_telegram_sends_html(send):
     assert request.json == {"chat_id": "@shop_news", "text": text, "parse_mode": "HTML"}
 
 
-async def test_a_telegram_group_that_moved_names_its_new_id(send):
-    moved = telegram.error(400, "Bad Request: upgraded", parameters={"migrate_to_chat_id": -100456})
-    failure, _ = await send("telegram", "-456", answer=moved)
+async def test_a_telegram_group_that_moved_is_reached_under_its_new_id(send):
+    def answer(request):
+        return MOVED if request.json["chat_id"] == "-456" else telegram.VENDOR.success
+
+    outcome, requests = await send("telegram", "-456", answer=answer)
+    assert (outcome, [each.json["chat_id"] for each in requests]) == (Sent("7"), ["-456", "-100456"])
+
+
+async def test_a_telegram_group_is_followed_only_once(send):
+    failure, _ = await send("telegram", "-456", answer=MOVED)
     assert failure.fault is Fault.BAD_ADDRESS and "change the address to -100456" in failure.detail
 
 

@@ -79,12 +79,18 @@ class Telegram(HttpProvider[TelegramSettings]):
         check_length({"text": html.unescape(_TAG.sub("", source))}, "text", _LONGEST_TEXT, "Telegram")
 
     async def send(self, message: Message) -> Outcome:
-        body = to_json({"chat_id": message.to, "text": message.content.get("text", ""), "parse_mode": "HTML"})
-        url = self._url("sendMessage")
-        return _outcome(await self.http.post(url, body, (JSON,), urgent=message.priority.urgent))
+        reply = await self._post(message, message.to)
+        # A group that becomes a supergroup gets a new id, and the old one answers only with that.
+        if not reply.ok and (answer := reply.json(_Answer)) and answer.parameters.migrate_to_chat_id:
+            reply = await self._post(message, str(answer.parameters.migrate_to_chat_id))
+        return _outcome(reply)
 
     async def verify(self) -> Outcome:
         return _outcome(await self.http.get(self._url("getMe")))
+
+    async def _post(self, message: Message, chat_id: str) -> Reply:
+        body = to_json({"chat_id": chat_id, "text": message.content.get("text", ""), "parse_mode": "HTML"})
+        return await self.http.post(self._url("sendMessage"), body, (JSON,), urgent=message.priority.urgent)
 
     def _url(self, method: str) -> str:
         return f"{self.base_url}/bot{self.settings.token}/{method}"
