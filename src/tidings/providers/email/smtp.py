@@ -101,6 +101,7 @@ class Smtp(EmailProvider[SmtpSettings]):
             return Failure(Fault.REJECTED, str(error), scope=scope)
         except (SMTPException, OSError) as error:
             failure = self._failure(call.stage, error, letter)
+            _drop_frames(error)
             if call.client and call.stage is Stage.RCPT and _leaves_the_connection_usable(error):
                 # A list with many dead addresses should not cost a handshake for each.
                 with suppress(SMTPException, OSError):
@@ -151,7 +152,8 @@ class Smtp(EmailProvider[SmtpSettings]):
             call.client, call.stage = client, Stage.MAIL
             try:
                 _expect(2, await _mail(client, letter, size, patience=self.settings.timeout.seconds / 4))
-            except (SMTPException, OSError):
+            except (SMTPException, OSError) as error:
+                _drop_frames(error)
                 call.hang_up()
             else:
                 return client
@@ -256,6 +258,13 @@ def _expect(first_digit: int, reply: SMTPResponse) -> SMTPResponse:
     if reply.code // 100 != first_digit:
         raise SMTPResponseException(reply.code, reply.message)
     return reply
+
+
+def _drop_frames(error: BaseException | None) -> None:
+    """aiosmtplib's errors are in reference cycles, which would keep the email until the next collection."""
+    while error:
+        error.__traceback__ = None
+        error = error.__context__
 
 
 def _leaves_the_connection_usable(error: Exception) -> bool:
