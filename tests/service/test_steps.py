@@ -121,12 +121,13 @@ async def test_with_no_device_the_next_step_goes_at_once_but_not_before_its_sche
     assert (await outcomes(node, later))["sms"] == ("queued", "scheduled")
 
 
-async def test_a_step_with_no_wait_follows_the_outcome_however_long_that_takes(node):
+async def test_a_step_with_no_wait_follows_the_outcome_through_a_short_pause(node):
     await define(node, PUSH, sms(after=None))
     await node.tidings.providers.pause("push")
     good, bad = await node.send("alert"), await node.send("alert")
-    await node.run(hours=5)
-    assert [(each.reason, each.next_attempt_at) for each in await node.deliveries(good)][1] == ("step", None)
+    await node.run(minutes=4)
+    waiting = (await node.deliveries(good))[1]
+    assert (waiting.reason, waiting.next_attempt_at) == ("step", START + timedelta(minutes=5))
 
     node["push"].answer = lambda message: REJECTED if message.notification_id == bad else Sent()
     await node.tidings.providers.resume("push")
@@ -140,7 +141,7 @@ async def test_a_paused_provider_is_fallen_back_from_on_time(node):
     sent = await node.send("alert")
     await node.run(seconds=30)
 
-    assert await outcomes(node, sent) == {"push": ("queued", "provider_paused"), "sms": SENT}
+    assert await outcomes(node, sent) == {"push": NOT_NEEDED, "sms": SENT}
 
 
 async def test_after_a_standstill_the_first_step_still_gets_its_chance(node, clock):

@@ -3,19 +3,22 @@
 It goes on collecting until its first attempt, which seals it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 
 from msgspec.structs import replace
 
 from tidings.engine.context import Context
+from tidings.engine.digest_contents import choose_contents, split_off
 from tidings.engine.drafting import Draft
 from tidings.engine.planning import Planner
+from tidings.engine.sealing import DIGESTED, seal
 from tidings.engine.steps import plan_steps
 from tidings.model.category import Priority
 from tidings.model.channels import PUSH, Destination
 from tidings.model.clock import NEVER
 from tidings.model.codec import to_canonical_json, to_text
+from tidings.model.collected import SEVERAL_TEAMS
 from tidings.model.delivery import OUTSIDE_STEPS, Delivery, lane_of
 from tidings.model.errors import TidingsError
 from tidings.model.ids import notification_of
@@ -46,12 +49,16 @@ async def join(tx: Transaction, context: Context, drafts: Sequence[Draft], now: 
     await digests.open_missing(tx, fresh)
     homes = await digests.collecting(tx, fresh.keys())
     await digests.add_events(tx, [(e, homes[subject].id, d, expiry) for e, subject, d, expiry in joining])
+    senders = {(draft.digest_subject, draft.submission.team) for draft in drafts}
+    if late := [(homes[each].id, team) for each, team in senders if each and homes[each].closes_at is None]:
+        await digests.share(tx, late)
 
 
 async def close(tx: Transaction, context: Context, closing: Sequence[OpenDigest], now: int) -> None:
     """Gives locked digests their deliveries. Each takes after its newest event. An empty one is dropped."""
     newest = await digests.newest_events(tx, [each.id for each in closing], now)
     events = await submissions.load(tx, newest.values())
+    teams, totals = await digests.teams(tx, newest.keys()), await digests.totals(tx, newest.keys())
     known = {user.number: user for user in await users.by_number(tx, {each.user_number for each in closing})}
     models: dict[str, list[Delivery]] = {}
     for delivery in await lookup.of_notifications(tx, events.keys()):
@@ -69,21 +76,56 @@ async def close(tx: Transaction, context: Context, closing: Sequence[OpenDigest]
             event,
             id=digest.id,
             kind="digest",
+            team=teams[digest.id],
             idempotency_key=digest.id,
             key_expires_at=now,
             replace_key=None,
             data=None,
         )
         made.append(submission)
-        deliveries += await _plan(tx, context, submission, user, models[event.id], now)
+        planned = _plan(context, submission, user, models[event.id], now)
+        with suppress(TidingsError):  # Screening fails the deliveries of a template that no longer compiles.
+            template = await context.catalog.load(tx, event.template, event.version)
+            plan_steps(template.template.steps, planned, now, totals[digest.id].expires_at)
+        deliveries += planned
     await digests.set_closing(tx, {each.id: None for each in made})
     await digests.set_outcomes(tx, dropped)
     await submissions.insert(tx, made)
     await context.ledger.add(tx, deliveries)
 
 
-async def _plan(
-    tx: Transaction, context: Context, digest: Submission, user: User | None, models: list[Delivery], now: int
+async def settle_untried(tx: Transaction, context: Context, ids: Collection[str], now: int) -> None:
+    """For locked digests that ended with no attempt.
+
+    A failed one gets its content, so that it can be replayed. The events of a suppressed one share its
+    reason, apart from those that the reason is not about.
+    """
+    deliveries = await lookup.of_notifications(tx, ids)
+    requests = await submissions.load(tx, ids)
+    failed = {notification_of(each.id) for each in deliveries if each.state == "failed"}
+    # A sensitive digest is never replayed, and nothing would erase content that it was given this late.
+    replayable = {each for each in failed if not context.config.rules_of(requests[each].category).sensitive}
+    if replayable:
+        contents = await choose_contents(tx, context, replayable, now)
+        await seal(tx, {each: content for each, content in contents.items() if content})
+        await digests.set_outcomes(
+            tx, {each: "canceled" for each, content in contents.items() if not content}
+        )
+
+    outcomes = dict.fromkeys(set(ids) - replayable, DIGESTED)
+    for delivery in sorted(deliveries, key=lambda each: (each.reason == "canceled", each.due_at)):
+        if notification_of(delivery.id) not in failed:
+            outcomes[notification_of(delivery.id)] = delivery.reason or DIGESTED
+    by_team = [
+        e for e, reason in outcomes.items() if reason == "canceled" and requests[e].team != SEVERAL_TEAMS
+    ]
+    others = await digests.events_unlike(tx, outcomes.keys(), "category")
+    await split_off(tx, context, others | await digests.events_unlike(tx, by_team, "team"), now)
+    await digests.set_outcomes(tx, outcomes)
+
+
+def _plan(
+    context: Context, digest: Submission, user: User | None, models: list[Delivery], now: int
 ) -> list[Delivery]:
     """On the channels that `models` are on, to the addresses that the user has by now."""
     planner = Planner(context, digest.category, Priority(digest.priority))
@@ -97,10 +139,7 @@ async def _plan(
             destinations = [PUSH.destination(options.device)]
         else:
             destinations = [Destination(channel, model.address)] if model.address else []
-        deliveries += planner.plan(digest.id, user, kind, destinations, now, None, now)
-    for delivery in deliveries:
-        delivery.step = OUTSIDE_STEPS
-    with suppress(TidingsError):  # Screening fails the deliveries of a template that no longer compiles.
-        template = await context.catalog.load(tx, digest.template, digest.version)
-        plan_steps(template.template.steps, deliveries, now)
+        for delivery in planner.plan(digest.id, user, kind, destinations, now, None, now):
+            delivery.step, delivery.version = OUTSIDE_STEPS, model.version
+            deliveries.append(delivery)
     return deliveries

@@ -3,16 +3,13 @@
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
-from tidings.engine.sealing import seal_unsent, withdraw
+from tidings.engine.sealing import stop_collecting, withdraw
 from tidings.model.delivery import OPEN_STATES, OUTSIDE_STEPS, Delivery
 from tidings.store import history, queue, step_checks
 from tidings.store.counts import Tally
 from tidings.store.database import Transaction
 
 Follower = Callable[[Transaction, Sequence[Delivery]], Awaitable[None]]
-
-_HOLDS = ("quiet_hours", "scheduled", "rate_limited", "retrying")
-"""Any of these can move the time from which the next step's wait is counted."""
 
 
 class Ledger:
@@ -42,7 +39,9 @@ class Ledger:
         still_open, finished = _split(deliveries)
         if still_open:
             await queue.put_back(tx, still_open)
-            await step_checks.add(tx, [d for d in still_open if d.step is not None and d.reason in _HOLDS])
+            # A hold or a retry can move the time from which the next step's wait is counted.
+            moved = [d for d in still_open if d.step not in (None, OUTSIDE_STEPS) and d.reason != "step"]
+            await step_checks.add(tx, moved)
             self._announce(tx, still_open)
         if finished:
             await queue.remove(tx, [delivery.id for delivery in finished])
@@ -99,7 +98,7 @@ class Ledger:
     async def _follow(self, tx: Transaction, deliveries: Sequence[Delivery]) -> None:
         if watched := [delivery for delivery in deliveries if delivery.step is not None]:
             await step_checks.add(tx, [delivery for delivery in watched if delivery.step != OUTSIDE_STEPS])
-            await seal_unsent(tx, watched)
+            await stop_collecting(tx, watched)
         for follower in self.followers:
             await follower(tx, deliveries)
 

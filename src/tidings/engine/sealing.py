@@ -1,50 +1,32 @@
 """Fixes what is in a digest. Until then events come and go; from then on its content never changes."""
 
-from collections.abc import Collection, Sequence
-from itertools import accumulate
-from typing import Any
+from collections.abc import Mapping, Sequence
 
-from tidings.model.clock import NEVER
-from tidings.model.codec import decoder, to_text
-from tidings.model.collected import ITEMS_BYTES, MOST_ITEMS, Collected
+from tidings.model.codec import to_text
+from tidings.model.collected import Collected
 from tidings.model.delivery import Delivery, Event
 from tidings.model.ids import notification_of
 from tidings.store import digests, lookup, queue, submissions
 from tidings.store.database import Transaction
 
 DIGESTED = "digested"
+UNTRIED = "untried"
+"""The outcome of a digest that ended with no attempt, until a duty has decided about its events."""
 
-_read_data = decoder(dict[str, Any]).decode
 
-
-async def seal(tx: Transaction, ids: Collection[str], now: int) -> dict[str, Collected]:
-    """For locked digests that collect. Returns the content of those that have any."""
-    await digests.remove_expired_events(tx, ids, now)
-    contents = {}
-    for digest_id, count, distinct_count, expires_at in await digests.totals(tx, ids):
-        texts = await digests.first_data(tx, digest_id, MOST_ITEMS)
-        sizes = accumulate(len(text.encode()) for text in texts)
-        if items := [_read_data(t) for t, size in zip(texts, sizes, strict=True) if size <= ITEMS_BYTES]:
-            expiry = None if expires_at == NEVER else expires_at
-            contents[digest_id] = Collected(items, count, distinct_count, expiry)
+async def seal(tx: Transaction, contents: Mapping[str, Collected]) -> None:
+    """For locked digests that have no content yet."""
     await submissions.set_data(tx, {each: to_text(content) for each, content in contents.items()})
-    await digests.set_outcomes(tx, {each: DIGESTED if each in contents else "canceled" for each in ids})
-    return contents
+    await digests.set_teams(tx, await digests.teams(tx, contents.keys()))
+    await digests.set_outcomes(tx, dict.fromkeys(contents, DIGESTED))
 
 
-async def seal_unsent(tx: Transaction, finished: Sequence[Delivery]) -> None:
-    """A digest whose last delivery ends with no attempt must stop collecting too."""
+async def stop_collecting(tx: Transaction, finished: Sequence[Delivery]) -> None:
+    """A digest whose last delivery ends with no attempt must take no more events."""
     ids = await digests.lock_collecting(tx, {notification_of(d.id) for d in finished if not d.attempts})
-    if not ids:
-        return
-    deliveries = await lookup.of_notifications(tx, ids)
-    ids -= {notification_of(each.id) for each in deliveries if each.is_open}
-    # A failed one keeps its content, so that it can be replayed. Otherwise its events share its reason.
-    failed = ids & {notification_of(each.id) for each in deliveries if each.state == "failed"}
-    reasons = {notification_of(each.id): each.reason or DIGESTED for each in finished}
-    await digests.set_outcomes(tx, {each: reasons[each] for each in ids - failed})
-    if failed:
-        await seal(tx, failed, max(each.due_at for each in finished))
+    if ids:
+        ids -= {notification_of(each.id) for each in await lookup.of_notifications(tx, ids) if each.is_open}
+        await digests.set_outcomes(tx, dict.fromkeys(ids, UNTRIED))
 
 
 async def withdraw(tx: Transaction, stopped: Sequence[Delivery], reason: str, now: int) -> list[Delivery]:
@@ -54,12 +36,16 @@ async def withdraw(tx: Transaction, stopped: Sequence[Delivery], reason: str, no
     """
     ids = {notification_of(each.id) for each in stopped}
     deliveries = await queue.lock_of_notifications(tx, ids)
-    outcomes = await digests.lock(tx, {each for each, _ in (await digests.of_events(tx, ids)).values()})
-    homes = await digests.of_events(tx, ids)  # Again, since sealing puts expired events out.
+    outcomes: dict[str, str | None] = {}
+    while True:  # Until its digest is locked, an event can expire or move to another.
+        homes = {event: home for event, (home, _) in (await digests.of_events(tx, ids)).items()}
+        if not (unlocked := set(homes.values()) - outcomes.keys()):
+            break
+        outcomes |= await digests.lock(tx, unlocked)
     await digests.remove_events(tx, ids)
     for delivery in deliveries:
-        digest_id, _ = homes.get(notification_of(delivery.id), ("", None))
-        end_event(delivery, digest_id, outcomes.get(digest_id) or reason, now)
+        digest_id = homes.get(notification_of(delivery.id), "")
+        end_event(delivery, digest_id, DIGESTED if outcomes.get(digest_id) == DIGESTED else reason, now)
     return deliveries
 
 

@@ -16,45 +16,52 @@ from tidings.model.delivery import Delivery, lane_of
 from tidings.model.errors import TidingsError
 from tidings.model.ids import notification_of
 from tidings.model.template import Step
-from tidings.policy.steps import awaits_turn, due_at, earlier_than, grace_until, reason_to_drop
-from tidings.store import inbox, lookup, queue, submissions
+from tidings.policy.steps import awaits_turn, due_at, earlier_than, grace_until, overtaken, reason_to_drop
+from tidings.store import digests, inbox, lookup, queue, submissions
 from tidings.store.database import Transaction
 
 
-def plan_steps(steps: Sequence[Step], deliveries: Sequence[Delivery], now: int) -> None:
-    """Numbers one notification's new deliveries. The first step that can go stays as it was planned."""
+def plan_steps(
+    steps: Sequence[Step], deliveries: Sequence[Delivery], now: int, expires_at: int | None = None
+) -> None:
+    """Numbers one notification's new deliveries. The first step that can go stays as it was planned.
+
+    `expires_at` is for a digest, whose deliveries have no expiry of their own.
+    """
     for position, step in enumerate(steps):
         for delivery in deliveries:
             if lane_of(delivery.lane).channel.name == step.channel:
                 delivery.step = position
                 earlier = earlier_than(delivery, deliveries)
                 if delivery.is_open and any(each.is_open for each in earlier):
-                    _wait(delivery, due_at(steps, position, earlier, now))
+                    _wait(delivery, due_at(steps, position, earlier, now, expires_at))
 
 
 async def review(tx: Transaction, context: Context, ids: Collection[str], now: int) -> None:
-    """Lets go, ends or retimes the later steps of these notifications."""
+    """Lets go, ends or retimes the later steps of these notifications, and ends overtaken earlier ones."""
     later = await queue.lock_later_steps(tx, ids)
-    if not later:
-        return
-    standing = await _Standing.load(tx, context, later)
-    outlook, changed = await Outlook.load(tx, context), []
-    for delivery in sorted(later, key=lambda each: each.step or 0):
-        before = replace(delivery)
-        standing.decide(delivery, outlook, now)
-        if delivery != before:
-            changed.append(delivery)
-    await context.ledger.update(tx, changed)
+    standing = await _Standing.load(tx, context, ids, later)
+    if later:
+        outlook, changed = await Outlook.load(tx, context), []
+        expiries = await digests.expiries(tx, {notification_of(each.id) for each in later})
+        for delivery in sorted(later, key=lambda each: each.step or 0):
+            before = replace(delivery)
+            standing.decide(delivery, outlook, now, expiries.get(notification_of(delivery.id)))
+            if delivery != before:
+                changed.append(delivery)
+        await context.ledger.update(tx, changed)
+    if stuck := standing.overtaken():
+        await context.ledger.cancel(tx, await queue.lock(tx, stuck), "not_needed", now)
 
 
 async def reasons_to_drop(tx: Transaction, context: Context, later: Sequence[Delivery]) -> dict[str, str]:
     """For later steps that are about to be tried."""
-    standing = await _Standing.load(tx, context, later)
+    standing = await _Standing.load(tx, context, {notification_of(each.id) for each in later}, later)
     return {each.id: reason for each in later if (reason := standing.reason(each, wait_is_over=True))}
 
 
 class _Standing:
-    """How the notifications of some locked steps stand."""
+    """How the steps of some notifications stand."""
 
     def __init__(
         self, steps: dict[str, list[Step]], siblings: dict[str, list[Delivery]], read: set[str]
@@ -64,14 +71,16 @@ class _Standing:
         self._read = read
 
     @classmethod
-    async def load(cls, tx: Transaction, context: Context, later: Sequence[Delivery]) -> "_Standing":
-        own = {each.id: each for each in later}
-        ids = set(map(notification_of, own))
+    async def load(
+        cls, tx: Transaction, context: Context, ids: Collection[str], locked: Sequence[Delivery]
+    ) -> "_Standing":
+        own = {each.id: each for each in locked}
         siblings: dict[str, list[Delivery]] = {}
         for each in await lookup.of_notifications(tx, ids):
             siblings.setdefault(notification_of(each.id), []).append(own.get(each.id, each))
+        unfinished = [each_id for each_id, found in siblings.items() if any(each.is_open for each in found)]
         steps = {}
-        for each_id, template_id, version in await submissions.template_versions(tx, ids):
+        for each_id, template_id, version in await submissions.template_versions(tx, unfinished):
             with suppress(TidingsError):  # Screening fails the deliveries of a template that cannot compile.
                 steps[each_id] = (await context.catalog.load(tx, template_id, version)).template.steps
         readable = [
@@ -82,21 +91,29 @@ class _Standing:
         ]
         return cls(steps, siblings, await inbox.read_among(tx, readable) if readable else set())
 
+    def overtaken(self) -> list[str]:
+        return [
+            delivery.id
+            for each_id, steps in self._steps.items()
+            for delivery in overtaken(steps, self._siblings[each_id])
+        ]
+
     def reason(self, delivery: Delivery, *, wait_is_over: bool) -> str | None:
         if not (steps := self._steps.get(notification_of(delivery.id))):
             return None
         step = steps[delivery.step or 0]
         return reason_to_drop(step, self._earlier(delivery), self._read, wait_is_over=wait_is_over)
 
-    def decide(self, delivery: Delivery, outlook: Outlook, now: int) -> None:
+    def decide(self, delivery: Delivery, outlook: Outlook, now: int, digest_expires_at: int | None) -> None:
+        expires_at = digest_expires_at or delivery.expires_at
         steps, earlier = self._steps.get(notification_of(delivery.id)), self._earlier(delivery)
         undecided = delivery.reason == "step"
-        due = due_at(steps, delivery.step or 0, earlier, now) if steps and undecided else now
+        due = due_at(steps, delivery.step or 0, earlier, now, expires_at) if steps and undecided else now
         if reason := self.reason(delivery, wait_is_over=due <= now):
             delivery.end("suppressed", reason, now)
         elif undecided:
             if due <= now and any(awaits_turn(each, now) and not outlook.blocks(each) for each in earlier):
-                due = grace_until(delivery, now)
+                due = grace_until(delivery, now, expires_at)
             if due > now:
                 _wait(delivery, due)
             else:

@@ -10,6 +10,9 @@ MOST_ITEMS = 100
 ITEMS_BYTES = 128 * 1024
 """Well under what a render may print, even when it is escaped and printed in two bodies."""
 
+SEVERAL_TEAMS = ""
+"""The team of a digest whose events came from more than one. No key has it, so only an admin cancels it."""
+
 
 class Collected(Struct, omit_defaults=True):
     items: list[dict[str, Any]]

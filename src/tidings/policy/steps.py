@@ -1,16 +1,30 @@
 """When a later step goes, and when it is not needed. Both follow from the earlier steps' deliveries alone.
 
+A step with `unless` is a fallback. Its wait always ends, and early enough for it to go before the expiry.
+
 Nothing is remembered between two decisions, so one may be made at any time, on any node, and more than once.
 """
 
 from collections.abc import Collection, Iterable, Sequence
 
+from tidings.model.category import Priority
+from tidings.model.channels import INBOX
 from tidings.model.clock import NEVER
-from tidings.model.delivery import Delivery, Event
+from tidings.model.delivery import Delivery, Event, lane_of
 from tidings.model.template import Step
 
 _WITHDRAWN = ("canceled", "replaced", "expired")
 _GRACE_MS = 5000
+
+_PATIENCE_MS = {
+    Priority.CRITICAL: 5000,
+    Priority.HIGH: 5 * 60_000,
+    Priority.NORMAL: 3_600_000,
+    Priority.LOW: 3_600_000,
+}
+"""How long a fallback with no `after` waits for an earlier step to leave."""
+_LATEST_SHARE = 0.9
+"""An `after` that takes more of the remaining lifetime leaves the fallback too little time to be sent."""
 
 
 def earlier_than(delivery: Delivery, siblings: Iterable[Delivery]) -> list[Delivery]:
@@ -33,16 +47,52 @@ def reason_to_drop(
     return "not_needed" if met else None
 
 
-def due_at(steps: Sequence[Step], position: int, earlier: Sequence[Delivery], now: int) -> int:
-    """NEVER for a step that waits for an outcome and for no time."""
+def due_at(
+    steps: Sequence[Step], position: int, earlier: Sequence[Delivery], now: int, expires_at: int | None = None
+) -> int:
+    """`expires_at` is for a digest, whose deliveries have no expiry of their own."""
+    step = steps[position]
     alive = [each for each in earlier if each.state not in ("failed", "suppressed")]
+    expires_at = expires_at or max((each.expires_at or 0 for each in alive), default=0) or NEVER
+    if step.unless:  # One that is held past the expiry is as good as failed.
+        alive = [each for each in alive if not (each.is_open and expires_at <= each.due_at < NEVER)]
     if not alive:
         return now
-    if steps[position].unless and steps[position].after is None:
-        return NEVER
     nearest = max(each.step or 0 for each in alive)
     start = min(_turn_began(each) or each.due_at for each in alive if each.step == nearest)
-    return min(NEVER, start + sum(each.after.ms for each in steps[nearest + 1 : position + 1] if each.after))
+    wait = sum(each.after.ms for each in steps[nearest + 1 : position + 1] if each.after)
+    if step.unless:
+        wait = _fallback_wait(step, wait, alive, expires_at - start)
+    return min(NEVER, start + wait)
+
+
+def _fallback_wait(step: Step, asked: int, alive: Sequence[Delivery], lifetime: int) -> int:
+    priority = lane_of(alive[0].lane).priority
+    half = max(0, lifetime // 2)
+    if step.after is None:
+        return min(_PATIENCE_MS[priority], half)
+    # Waiting to hear that a code has arrived makes no sense while it has not even left.
+    if priority is Priority.CRITICAL and step.unless != "sent" and all(each.is_open for each in alive):
+        asked = min(asked, _PATIENCE_MS[priority])
+    return asked if asked <= lifetime * _LATEST_SHARE else half
+
+
+def overtaken(steps: Sequence[Step], deliveries: Sequence[Delivery]) -> list[Delivery]:
+    """Earlier steps that have not left, although their fallback has achieved what it asked of them."""
+    enough = {"sent": ("sent", "delivered"), "delivered": ("delivered",)}
+    latest = 0
+    for each in deliveries:
+        if (position := each.step or 0) > latest and each.state in enough.get(
+            steps[position].unless or "", ()
+        ):
+            latest = position
+    return [
+        each
+        for each in deliveries
+        if each.is_open and each.step is not None and 0 <= each.step < latest and not each.canceled
+        # An inbox item disturbs nobody, and the user expects to find it there.
+        if lane_of(each.lane).channel.name != INBOX.name
+    ]
 
 
 def awaits_turn(delivery: Delivery, now: int) -> bool:
@@ -50,13 +100,12 @@ def awaits_turn(delivery: Delivery, now: int) -> bool:
     return delivery.state in ("waiting", "ready") and delivery.due_at <= now and not _turn_began(delivery)
 
 
-def grace_until(delivery: Delivery, now: int) -> int:
+def grace_until(delivery: Delivery, now: int, expires_at: int | None) -> int:
     """After a standstill two steps can be due together. The later one then stands back, once and briefly."""
-    for event in delivery.history():
-        if _is_hold(event, "step"):
-            return event.at + _GRACE_MS
-    delivery.record(Event(now, "held", None, "step"))
-    return now + _GRACE_MS
+    since = next((event.at for event in delivery.history() if _is_hold(event, "step")), None)
+    if since is None:
+        delivery.record(Event(since := now, "held", None, "step"))
+    return since + min(_GRACE_MS, ((expires_at or NEVER) - since) // 2)
 
 
 def _turn_began(delivery: Delivery) -> int | None:

@@ -4,11 +4,15 @@ Whoever adds an event, takes one out or seals a digest first locks the digest's 
 """
 
 from collections.abc import Collection, Mapping, Sequence
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from tidings.store.database import Row, Transaction
+from tidings.model.clock import NEVER
+from tidings.model.codec import decoder
+from tidings.model.collected import SEVERAL_TEAMS, Collected
+from tidings.store.database import Transaction
 
 Subject = tuple[int, int]
 """A user's number, and a hash of what else events must share."""
@@ -20,6 +24,13 @@ class OpenDigest(Struct, gc=False):
     subject: int
     schedule: str | None
     closes_at: int | None
+
+
+class Totals(Struct, gc=False):
+    count: int
+    distinct: int
+    expires_at: int | None
+    """When its last event expires."""
 
 
 _COLUMNS = ", ".join(f"d.{name}" for name in OpenDigest.__struct_fields__)
@@ -172,18 +183,94 @@ async def first_events(tx: Transaction, digest_ids: Collection[str], limit: int)
     return await tx.mapping(sql, ids=list(digest_ids), limit=limit)
 
 
-async def totals(tx: Transaction, digest_ids: Collection[str]) -> Sequence[Row]:
-    """Each one's id, its number of events and of distinct values, and the latest expiry."""
-    sql = """
-        SELECT digest_id, count(*), count(DISTINCT distinct_value), max(expires_at) FROM digest_events
-        WHERE digest_id = ANY(:ids) GROUP BY digest_id
+async def totals(tx: Transaction, digest_ids: Collection[str]) -> dict[str, Totals]:
+    """Of each digest that has events."""
+    sql = f"""
+        SELECT digest_id, count(*), count(DISTINCT distinct_value), nullif(max(expires_at), {NEVER})
+        FROM digest_events WHERE digest_id = ANY(:ids) GROUP BY digest_id
     """
-    return await tx.fetch(sql, ids=list(digest_ids))
+    return {row[0]: Totals(*row[1:]) for row in await tx.fetch(sql, ids=list(digest_ids))}
 
 
-async def first_data(tx: Transaction, digest_id: str, limit: int) -> list[str]:
+async def first_data(tx: Transaction, digest_id: str, limit: int) -> dict[str, str]:
+    """By event, oldest first."""
     sql = """
-        SELECT (SELECT s.data FROM submissions s WHERE s.id = e.id) FROM digest_events e
+        SELECT e.id, (SELECT s.data FROM submissions s WHERE s.id = e.id) FROM digest_events e
         WHERE e.digest_id = :id ORDER BY e.digest_id, e.id LIMIT :limit
     """
-    return [each for each in await tx.column(sql, id=digest_id, limit=limit) if each]
+    return {each: data for each, data in await tx.fetch(sql, id=digest_id, limit=limit) if data}
+
+
+async def events_unlike(
+    tx: Transaction, digest_ids: Collection[str], column: Literal["category", "team", "version"]
+) -> dict[str, str]:
+    """The events whose request differs in this from their digest's, each with its digest."""
+    sql = f"""
+        SELECT e.id, d.id FROM unnest(:rows) AS r(id text)
+        CROSS JOIN submissions d ON d.id = r.id
+        CROSS JOIN digest_events e ON e.digest_id = d.id
+        CROSS JOIN submissions s ON s.id = e.id AND s.{column} <> d.{column}
+    """
+    return await tx.mapping(sql, rows=[(each,) for each in digest_ids])
+
+
+async def move_events(tx: Transaction, homes: Mapping[str, str]) -> None:
+    await tx.execute(
+        """
+        UPDATE digest_events SET digest_id = r.digest_id
+        FROM unnest(:rows) AS r(id text, digest_id text) WHERE digest_events.id = r.id
+        """,
+        rows=list(homes.items()),
+    )
+
+
+async def owners(tx: Transaction, ids: Collection[str]) -> dict[str, int]:
+    """Each digest's user number."""
+    return await tx.mapping("SELECT id, user_number FROM digests WHERE id = ANY(:ids)", ids=list(ids))
+
+
+async def teams(tx: Transaction, digest_ids: Collection[str]) -> dict[str, str]:
+    """The team that sent all of each digest's events, or `SEVERAL_TEAMS`."""
+    sql = """
+        SELECT r.id, CASE WHEN min(s.team) = max(s.team) THEN min(s.team) ELSE :several END
+        FROM unnest(:rows) AS r(id text)
+        CROSS JOIN digest_events e ON e.digest_id = r.id
+        CROSS JOIN submissions s ON s.id = e.id
+        GROUP BY r.id
+    """
+    return await tx.mapping(sql, rows=[(each,) for each in digest_ids], several=SEVERAL_TEAMS)
+
+
+async def set_teams(tx: Transaction, owning: Mapping[str, str]) -> None:
+    await tx.execute(
+        """
+        UPDATE submissions SET team = r.team FROM unnest(:rows) AS r(id text, team text)
+        WHERE submissions.id = r.id AND submissions.team <> r.team
+        """,
+        rows=list(owning.items()),
+    )
+
+
+async def share(tx: Transaction, joined: Collection[tuple[str, str]]) -> None:
+    """Takes closed digests from their teams, if the team that is given with each is another."""
+    await tx.execute(
+        """
+        UPDATE submissions SET team = :several FROM unnest(:rows) AS r(id text, team text)
+        WHERE submissions.id = r.id AND submissions.team <> r.team
+        """,
+        rows=list(joined),
+        several=SEVERAL_TEAMS,
+    )
+
+
+async def expiries(tx: Transaction, ids: Collection[str]) -> dict[str, int]:
+    """When the last event expires, for those of these notifications that are digests and expire."""
+    sql = """
+        SELECT s.id, s.data, (SELECT max(e.expires_at) FROM digest_events e WHERE e.digest_id = s.id)
+        FROM submissions s WHERE s.id = ANY(:ids) AND s.kind = 'digest'
+    """
+    found = {
+        each: decoder(Collected).decode(content).expires_at if content else latest
+        for each, content, latest in await tx.fetch(sql, ids=list(ids))
+    }
+    return {each: expires_at for each, expires_at in found.items() if expires_at and expires_at != NEVER}

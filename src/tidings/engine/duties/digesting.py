@@ -1,8 +1,8 @@
 """Sends digests on their way when their time comes, and ends the events of those that are sealed."""
 
-from tidings.engine.digests import close
+from tidings.engine.digests import close, settle_untried
 from tidings.engine.duties.base import Chore
-from tidings.engine.sealing import end_event
+from tidings.engine.sealing import UNTRIED, end_event
 from tidings.model.ids import notification_of
 from tidings.store import digests, queue
 from tidings.store.database import Transaction
@@ -25,6 +25,9 @@ class Digesting(Chore):
         outcomes = await digests.sealed(tx, _DIGESTS)
         if not outcomes:
             return False
+        if untried := [each for each, outcome in outcomes.items() if outcome == UNTRIED]:
+            await settle_untried(tx, self.context, (await digests.lock(tx, untried)).keys(), now)
+            return True
         events = await digests.first_events(tx, outcomes.keys(), _EVENTS)
         deliveries = await queue.lock_of_notifications(tx, events.keys())
         for delivery in deliveries:
