@@ -1,11 +1,10 @@
-import hmac
 import json
-from base64 import b64decode, b64encode
-from urllib.parse import urldefrag, urlencode
+from base64 import b64decode
+from urllib.parse import urldefrag
 
 import pytest
 from msgspec.structs import replace
-from providers.vendors.twilio import ACCOUNT, TOKEN, VENDOR
+from providers.vendors.twilio import ACCOUNT, INBOUND_URL, STATUS_URL, TOKEN, VENDOR, signed
 from support.http_server import DROP, Response
 from support.vendor import NOW, a_message
 
@@ -15,8 +14,6 @@ from tidings.model.message import Callback, Fault, Receipt, ReceiptKind, Sent
 from tidings.providers.base import ForgedCallbackError, Surroundings
 from tidings.providers.registry import make_provider
 
-INBOUND_URL = "https://notify.example.com/callbacks/vendor"
-STATUS_URL = f"{INBOUND_URL}?delivery=d-1"
 NUMBER = "+12025550143"
 CONTENT_SID = "HX" + "a" * 32
 
@@ -24,12 +21,6 @@ CONTENT_SID = "HX" + "a" * 32
 def twilio(public_url="https://notify.example.com", **settings):
     table = {"type": "twilio", "account_sid": ACCOUNT, "auth_token": TOKEN, "from": "+12025550100"}
     return make_provider("vendor", table | settings, Surroundings(public_url=public_url))
-
-
-def signed(url=STATUS_URL, **fields):
-    text = url + "".join(name + fields[name] for name in sorted(fields))
-    signature = b64encode(hmac.digest(TOKEN.encode(), text.encode(), "sha1")).decode()
-    return Callback(url, {"x-twilio-signature": signature}, urlencode(fields).encode())
 
 
 async def test_a_text_is_posted_as_a_form_that_names_its_delivery(tmp_path):

@@ -1,15 +1,27 @@
+import hmac
+from base64 import b64encode
+from urllib.parse import urlencode
+
 from support.http_server import Response
 from support.vendor import Row, Vendor, a_message
 
+from tidings.model.message import Callback, Fault
 from tidings.model.message import FailureScope as Scope
-from tidings.model.message import Fault
 
 ACCOUNT = "AC" + "0" * 32
 TOKEN = "twilio-auth-token"
+INBOUND_URL = "https://notify.example.com/callbacks/vendor"
+STATUS_URL = f"{INBOUND_URL}?delivery=d-1"
 
 
 def error(code, status=400):
     return Response(status, json={"code": code, "message": "Twilio's words", "status": status})
+
+
+def signed(url=STATUS_URL, **fields):
+    text = url + "".join(name + fields[name] for name in sorted(fields))
+    signature = b64encode(hmac.digest(TOKEN.encode(), text.encode(), "sha1")).decode()
+    return Callback(url, {"x-twilio-signature": signature}, urlencode(fields).encode())
 
 
 VENDOR = Vendor(

@@ -50,13 +50,17 @@ _ERRORS: dict[Verdict, tuple[str, ...]] = {
         "no_text",
     ),
     # These may hold for one channel or workspace only.
-    (Fault.SETUP, FailureScope.UNCLEAR): ("ekm_access_denied", "no_permission", "team_access_not_granted"),
+    (Fault.SETUP, FailureScope.UNCLEAR): (
+        "ekm_access_denied",
+        "missing_scope",
+        "no_permission",
+        "team_access_not_granted",
+    ),
     (Fault.SETUP, FailureScope.ACCOUNT): (
         "accesslimited",
         "account_inactive",
         "invalid_auth",
         "message_limit_exceeded",
-        "missing_scope",
         "not_allowed_token_type",
         "not_authed",
         "org_login_required",
