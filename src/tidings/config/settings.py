@@ -9,8 +9,11 @@ from urllib.parse import urlsplit
 import phonenumbers
 from msgspec import field
 
+from tidings.config.caps import caps_in_force, check_cap
 from tidings.model.addresses import normalize_locale
+from tidings.model.caps import Cap
 from tidings.model.category import BUILT_IN_CATEGORIES, Category
+from tidings.model.channels import SMS, channel_named
 from tidings.model.clock import zone_name
 from tidings.model.codec import Input
 from tidings.model.errors import InvalidError
@@ -30,6 +33,10 @@ _HOST = re.compile(r"([a-z0-9._-]+|\[[0-9a-f:]+\])(:[0-9]+)?")
 class ChannelLimits(Input):
     per_user: Rate = UNLIMITED
     rate: Rate = UNLIMITED
+    cap: Cap = Cap()
+
+
+_NO_LIMITS = ChannelLimits()
 
 
 class Sandbox(Input):
@@ -83,13 +90,23 @@ class Config(Input):
                     setattr(self, name, check(value))
                 except ValueError as error:
                     raise InvalidError(name, str(error)) from None
+        for name, limits in self.limits.items():
+            check_cap(limits.cap, f"limits.{name}.cap", channel_named(name), self.default_region)
+        for name, category in self.categories.items():
+            if isinstance(category.cap, Cap) and category.sensitive:
+                check_cap(category.cap, f"categories.{name}.cap", SMS, self.default_region)
 
     def rules_of(self, category: str) -> Category:
         """For work that is already accepted, whose category may have left the config since."""
         return self.categories.get(category) or (_OWN if category == STATUS_EVENTS else _FORGOTTEN)
 
     def limits_of(self, channel: str) -> ChannelLimits:
-        return self.limits.get(channel) or ChannelLimits()
+        return self.limits.get(channel) or _NO_LIMITS
+
+    def caps_of(self, channel: str, category: str) -> list[tuple[str, Cap]]:
+        """The channel's and the category's, each with the name of its table."""
+        own, rules = self.limits_of(channel).cap, self.rules_of(category)
+        return caps_in_force(channel, own, category, rules.cap, rules.sensitive, self.default_region)
 
     @property
     def is_postgres(self) -> bool:

@@ -10,6 +10,8 @@ from msgspec.structs import replace
 
 from tidings.engine.context import Context
 from tidings.engine.roster import Roster
+from tidings.engine.standings import sender_of
+from tidings.model.blocks import ALL_SENDERS
 from tidings.model.channels import Channel
 from tidings.model.delivery import Delivery, lane_of
 from tidings.model.message import Failure, Fault
@@ -29,17 +31,24 @@ class AddressNews(Struct, frozen=True):
     address: str | None
     at: int | None = None
     """None means now, and after all that is on record."""
+    sender: str = ALL_SENDERS
+    """Whom a STOP or a START was sent to."""
+    other_keys: tuple[int, ...] = ()
+    """Of the address's other spellings. What lifts a block lifts theirs too."""
 
 
 async def retire(
     tx: Transaction, context: Context, failures: Sequence[tuple[Delivery, Failure]], now: int
 ) -> None:
     """Acts on those of a provider's answers that condemn the address."""
-    news = [
-        AddressNews(happening, lane_of(each.lane).channel, each.address_key, each.address, failure.dead_since)
-        for each, failure in failures
-        if (happening := _HAPPENINGS.get(failure.fault)) and each.address_key is not None
-    ]
+    news = []
+    for each, failure in failures:
+        if (happening := _HAPPENINGS.get(failure.fault)) and each.address_key is not None:
+            provider = context.routing.providers.get(each.provider or "")
+            channel, sender = lane_of(each.lane).channel, sender_of(provider) if provider else ALL_SENDERS
+            news.append(
+                AddressNews(happening, channel, each.address_key, each.address, failure.dead_since, sender)
+            )
     await record(tx, context, news, now)
 
 
@@ -67,23 +76,30 @@ async def _disable(tx: Transaction, context: Context, dead_tokens: dict[str, int
     await roster.save()
 
 
+def _under_each_key(news: AddressNews) -> list[AddressNews]:
+    """A block is stored under one spelling only, since the gate looks under all."""
+    others = news.other_keys if news.happening in ("started", "removed") else ()
+    return [*(replace(news, key=key, address=None) for key in others), news]
+
+
 async def _block_or_lift(tx: Transaction, news: Sequence[AddressNews], now: int) -> None:
     await users.lock(tx)
+    news = [spelt for each in news for spelt in _under_each_key(each)]
     subjects = {each.key: each for each in news}
     stored = await blocks.states(tx, subjects)
     states = dict(stored)
     for each in news:
-        states[each.key] = after(states[each.key], each.happening, each.at, now)
+        states[each.key] = after(states[each.key], each.happening, each.at, now, each.sender)
 
     blocked, freed, lifts = [], [], {}
     for key, state in states.items():
         was, channel, address = stored[key], subjects[key].channel, subjects[key].address
         if state.reason and state != was:
             shown = address and channel.display(address)
-            blocked.append(Block(key, channel.name, shown, state.reason, state.blocked_at))
+            blocked.append(Block(key, channel.name, shown, state.reason, state.blocked_at, state.stops))
         elif was.reason and not state.reason:
             freed.append(key)
-        if (state.started_at, state.removed_at) != (was.started_at, was.removed_at):
+        if (state.starts, state.removed_at) != (was.starts, was.removed_at):
             lifts[key] = state
     if blocked:
         await blocks.put(tx, blocked)

@@ -10,6 +10,7 @@ from tidings.engine.blocking import AddressNews
 from tidings.engine.bulk import in_chunks
 from tidings.engine.context import Context
 from tidings.engine.paging import bad_cursor, page_of
+from tidings.engine.standings import other_keys
 from tidings.engine.user_checks import checked_address
 from tidings.model.blocks import BlockedAddress, BlockQuery, BlockView, NewBlock
 from tidings.model.channels import channel_named
@@ -55,11 +56,11 @@ class Blocks:
     async def remove(self, block: str | Given[BlockedAddress]) -> None:
         """By its id, or by its channel and address. Reports that are older cannot bring it back."""
         if isinstance(block, str):
-            name, key = block[:100], _key_of(block) if _ID.fullmatch(block) else None
+            name, keys = block[:100], [_key_of(block)] if _ID.fullmatch(block) else []
         else:
             news = self._news(parsed(block, BlockedAddress), "removed")
-            name, key = news.channel.display(news.address or ""), news.key
-        if key is None or not await self._context.db.write(self._remove, key):
+            name, keys = news.channel.display(news.address or ""), [news.key, *news.other_keys]
+        if not keys or not await self._context.db.write(self._remove, keys):
             raise NotFoundError("block", name)
 
     def _checked(self, given: Given[NewBlock]) -> AddressNews:
@@ -72,16 +73,18 @@ class Blocks:
         if channel.uses_devices:
             raise InvalidError("channel", "a device is not blocked. Remove it from its user instead.")
         address = checked_address(context, channel, block.address, "address")
-        return AddressNews(happening, channel, context.hasher.address_key(channel, address), address)
+        key = context.hasher.address_key(channel, address)
+        return AddressNews(happening, channel, key, address, other_keys=other_keys(context, channel, address))
 
     def _keys_of(self, address: str, channel: str | None) -> builtins.list[int]:
         address = re.sub(r"^ (?=[0-9])", "+", address)  # A query string reads an unescaped + as a space.
         if channel is not None:
-            return [self._checked(NewBlock(channel, address)).key]
+            news = self._checked(NewBlock(channel, address))
+            return [news.key, *news.other_keys]
         keys = []
         for name in self._context.routing.channels:
             with suppress(InvalidError):
-                keys.append(self._checked(NewBlock(name, address)).key)
+                keys += self._keys_of(address, name)
         return keys
 
     async def _add(self, tx: Transaction, news: Sequence[AddressNews]) -> Sequence[BlockView]:
@@ -89,17 +92,19 @@ class Blocks:
         stored = {block.address_key: block for block in await blocks.by_key(tx, [each.key for each in news])}
         return [_view(stored[each.key]) for each in news]
 
-    async def _remove(self, tx: Transaction, key: int) -> bool:
-        found = await blocks.by_key(tx, [key])
-        news = [AddressNews("removed", channel_named(block.channel), key, None) for block in found]
+    async def _remove(self, tx: Transaction, keys: Sequence[int]) -> bool:
+        found, news = await blocks.by_key(tx, keys), []
+        for block in found:
+            channel = channel_named(block.channel)
+            every_key = {*keys, *other_keys(self._context, channel, block.address or "")}
+            news += [AddressNews("removed", channel, key, None) for key in every_key]
         await blocking.record(tx, self._context, news, self._context.clock.now())
         return bool(found)
 
 
 def _view(block: Block) -> BlockView:
-    return BlockView(
-        _id_of(block.address_key), block.channel, block.address, block.reason, to_datetime(block.blocked_at)
-    )
+    block_id, blocked_at = _id_of(block.address_key), to_datetime(block.blocked_at)
+    return BlockView(block_id, block.channel, block.address, block.reason, blocked_at, block.senders)
 
 
 def _id_of(key: int) -> str:

@@ -9,12 +9,13 @@ from msgspec.structs import replace
 from tidings.engine.batcher import Batcher
 from tidings.engine.context import Context
 from tidings.engine.reconciling import ABOUT_THE_ADDRESS, Report, reconcile
+from tidings.engine.standings import other_keys, sender_of
 from tidings.model.channels import channel_named, channel_of
 from tidings.model.codec import Given, parsed
 from tidings.model.delivery import Delivery
 from tidings.model.errors import NotFoundError
 from tidings.model.limits import ID_BYTES
-from tidings.model.message import Callback, Receipt
+from tidings.model.message import Callback, Receipt, ReceiptKind
 from tidings.providers.base import Provider
 from tidings.store import addresses, receipts, users
 from tidings.store.database import Transaction
@@ -26,6 +27,7 @@ _CHUNK = 200
 _LONGEST_DETAIL = 1000
 _CLOCK_SKEW_MS = 300_000
 _FIRST_CHECK_MS = 1000
+_KEYWORDS = (ReceiptKind.STOPPED, ReceiptKind.STARTED)
 
 
 class Receipts:
@@ -71,8 +73,16 @@ class Receipts:
             address,
             receipt.detail and receipt.detail[:_LONGEST_DETAIL].encode(errors="replace").decode(),
             receipt.at if 0 < (receipt.at or 0) <= context.clock.now() + _CLOCK_SKEW_MS else None,
+            self._sender(provider, receipt) if receipt.kind in _KEYWORDS else None,
         )
-        return Report(provider.name, channel, usable, key)
+        return Report(provider.name, channel, usable, key, other_keys(context, channel, address or ""))
+
+    def _sender(self, provider: Provider[Any], receipt: Receipt) -> str:
+        """A provider that does not know its own sender is taken to use any that no other provider has."""
+        named, providers = _usable_id(receipt.sender_id), self._context.routing.providers.values()
+        if named and (provider.sender_id or any(each.sender_id == named for each in providers)):
+            return named
+        return sender_of(provider)
 
     async def _write(self, callbacks: list[list[Report]]) -> list[None]:
         await self._context.db.write(self._store, [report for reports in callbacks for report in reports])
@@ -80,7 +90,10 @@ class Receipts:
 
     async def _store(self, tx: Transaction, reports: list[Report]) -> None:
         context, now = self._context, self._context.clock.now()
-        strangers = await _strangers(tx, reports)
+        known = await _known_keys(tx, reports)
+        reports = [_as_we_spell_it(report, known) for report in reports]
+        # An address that is stored nowhere may be an erased user's, so it stays that way.
+        strangers = {report.address_key for report in reports} - known - {None}
         reports = [_without(r, "address") if r.address_key in strangers else r for r in reports]
         unmatched = [reports[position] for position in await reconcile(tx, context, reports, now)]
         unmatched = [_without(r, "detail") if r.address_key in strangers else r for r in unmatched]
@@ -104,13 +117,23 @@ class Receipts:
             await receipts.index(tx, named, self._context.clock.now())
 
 
-async def _strangers(tx: Transaction, reports: Sequence[Report]) -> set[int]:
-    """The keys of addresses that are stored nowhere. Any may be an erased user's, so it stays that way."""
-    keys = {report.address_key for report in reports if report.address_key is not None}
+async def _known_keys(tx: Transaction, reports: Sequence[Report]) -> set[int]:
+    keys = {key for report in reports for key in (report.address_key, *report.other_keys) if key is not None}
     if not keys:
         return keys
     await users.lock(tx)
-    return keys - await addresses.known(tx, keys)
+    return await addresses.known(tx, keys)
+
+
+def _as_we_spell_it(report: Report, known: set[int]) -> Report:
+    """A STOP is stored under its user's spelling of the number, so that it is shown and erased with them."""
+    if report.receipt.kind is ReceiptKind.STOPPED and report.address_key and report.address_key not in known:
+        spellings = report.channel.other_spellings(report.receipt.address or "")
+        for key, address in zip(report.other_keys, spellings, strict=True):
+            if key in known:
+                receipt = replace(report.receipt, address=address)
+                return replace(report, receipt=receipt, address_key=key, other_keys=(report.address_key,))
+    return report
 
 
 def _without(report: Report, field: str) -> Report:

@@ -10,6 +10,8 @@ from tidings.engine import blocking
 from tidings.engine.blocking import AddressNews
 from tidings.engine.context import Context
 from tidings.engine.opting_out import Objection, opt_out
+from tidings.engine.standings import other_keys
+from tidings.model.blocks import ALL_SENDERS
 from tidings.model.category import MARKETING
 from tidings.model.channels import Channel
 from tidings.model.delivery import Delivery, Event, State, lane_of
@@ -47,6 +49,8 @@ class Report(Struct, gc=False):
     channel: Channel
     receipt: Receipt
     address_key: int | None
+    other_keys: tuple[int, ...] = ()
+    """Of the address's other spellings."""
 
 
 async def reconcile(tx: Transaction, context: Context, reports: Sequence[Report], now: int) -> list[int]:
@@ -149,4 +153,6 @@ class _Books:
             user = delivery.user_number if delivery else None
             self._objections.append(Objection(_NO_MARKETING, _OBJECTIONS[kind], user, channel, key, at))
         elif key is not None:
-            self._news.append(AddressNews(_HAPPENINGS[kind], channel, key, address, at))
+            others = report.other_keys or other_keys(self._context, channel, address or "")
+            sender = report.receipt.sender_id or ALL_SENDERS
+            self._news.append(AddressNews(_HAPPENINGS[kind], channel, key, address, at, sender, others))

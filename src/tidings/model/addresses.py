@@ -21,6 +21,8 @@ _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _SCIENTIFIC = re.compile(r"\+?[0-9]+(?:[.,][0-9]+)?e\+?[0-9]+", re.IGNORECASE)
 _E164_START = re.compile(r"\+([1-9][0-9]{2})")
 _PHONE_CHARACTERS = re.compile(r"[\d\s+()./\u2010-\u2015-]+")
+_MEXICO = 52
+_OLD_MEXICAN = re.compile(r"1([2-9][0-9]{9})")
 _LOCALE = re.compile(r"([a-z]{2,3})(?:-([a-z]{4}))?(?:-([a-z]{2}|[0-9]{3}))?")
 
 
@@ -93,6 +95,9 @@ def _parsed_phone(number: str, region: str | None) -> str:
         parsed = phonenumbers.parse(number, region)
     except phonenumbers.NumberParseException:
         raise ValueError("not a phone number. Write it like +12025550143.") from None
+    # Until 2019, Mexico's mobile numbers had a 1 after the country code. WhatsApp still shows it.
+    if parsed.country_code == _MEXICO and (old := _OLD_MEXICAN.fullmatch(str(parsed.national_number))):
+        parsed.national_number = int(old[1])
     # Possible, not valid: the list of assigned ranges lags behind, and leaves out those kept for tests.
     if phonenumbers.is_possible_number_with_reason(parsed) != phonenumbers.ValidationResult.IS_POSSIBLE:
         raise ValueError(f"wrong number of digits for country code +{parsed.country_code}.")

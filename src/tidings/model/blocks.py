@@ -10,6 +10,9 @@ from tidings.model.requests import Paging
 
 BlockReason = Literal["bounced", "stopped", "manual"]
 
+ALL_SENDERS = ""
+"""Stands for the sender of a STOP or a START that names none."""
+
 
 class BlockedAddress(Input):
     channel: str
@@ -33,3 +36,5 @@ class BlockView(Struct):
     """Null once its user has been erased, or if only a receipt ever named it."""
     reason: BlockReason
     blocked_at: datetime
+    senders: list[str] | None = None
+    """Those that got a STOP, if `required` categories may still go through others. Null if nothing goes."""

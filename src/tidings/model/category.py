@@ -1,10 +1,16 @@
 """Priorities, and the categories that decide what a user may switch off."""
 
 from enum import IntEnum
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
+from tidings.model.caps import Cap
 from tidings.model.codec import FrozenInput
 from tidings.model.units import Duration, TimeOfDay
+
+if TYPE_CHECKING:
+    Off = Literal[False]
+else:
+    Off = bool  # Not every supported version of msgspec reads a literal boolean.
 
 PriorityName = Literal["critical", "high", "normal", "low", "transactional", "marketing"]
 
@@ -40,6 +46,9 @@ class QuietHours(FrozenInput, frozen=True):
         if self.start.minutes == self.end.minutes:
             raise ValueError("start and end must differ. To stop a channel all day, switch it off.")
 
+    def covers(self, channel: str, *, interrupts: bool) -> bool:
+        return interrupts if self.channels is None else channel in self.channels
+
 
 class Category(FrozenInput, frozen=True):
     priority: PriorityName = "normal"
@@ -51,10 +60,16 @@ class Category(FrozenInput, frozen=True):
     sensitive: bool = False
     """Its data is never shown, is erased once it is finished, and cannot be replayed."""
     opt_in: bool | tuple[str, ...] = False
-    quiet_hours: QuietHours | None = None
+    quiet_hours: QuietHours | Off | None = None
+    """False lifts marketing's night hours."""
     expires_in: Duration | None = None
+    cap: Cap | Off | None = None
+    """False lifts a sensitive category's default."""
 
     def __post_init__(self) -> None:
+        for name in ("quiet_hours", "cap"):
+            if getattr(self, name) is True:
+                raise ValueError(f"{name} is a table, or false. Leave it out for the default.")
         if (self.required or self.essential) and self.marketing:
             raise ValueError("users can always leave marketing, so it cannot be required or essential.")
         if self.required and self.opt_in:
@@ -64,6 +79,9 @@ class Category(FrozenInput, frozen=True):
 
 
 MARKETING = "marketing"
+
+NIGHT_HOURS = QuietHours(TimeOfDay("20:00"), TimeOfDay("09:00"))
+"""When marketing does not go to phone numbers."""
 
 BUILT_IN_CATEGORIES = {
     "security": Category(priority="critical", required=True, sensitive=True, expires_in=Duration("15m")),

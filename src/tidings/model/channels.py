@@ -18,6 +18,7 @@ from tidings.model.chat_addresses import (
     normalize_webhook_url,
 )
 from tidings.model.chat_markup import escape_markdown, escape_slack, escape_telegram
+from tidings.model.phones import other_spellings
 from tidings.model.sms_segments import count_segments
 from tidings.model.template import Content
 from tidings.model.user import Device, Platform, User
@@ -47,6 +48,7 @@ class Channel:
     interrupts: ClassVar[bool] = False
     """Quiet hours apply unless the user lists channels."""
     uses_devices: ClassVar[bool] = False
+    uses_phone_numbers: ClassVar[bool] = False
     takes_attachments: ClassVar[bool] = False
     needs_unsubscribe_link: ClassVar[bool] = False
     """Marketing on this channel must carry one."""
@@ -63,6 +65,10 @@ class Channel:
     def identity(self, address: str) -> str:
         """The same for all spellings of a normalised address that reach the same person."""
         return address
+
+    def other_spellings(self, address: str) -> list[str]:
+        """Normalised addresses that reach the same person, though each has its own identity."""
+        return []
 
     def display(self, address: str) -> str:
         """A normalised address as it may be shown: without any part that is a secret."""
@@ -117,8 +123,13 @@ class Email(Channel):
 
 
 class PhoneChannel(Channel):
+    uses_phone_numbers = True
+
     def normalize(self, address: str, region: str | None) -> str:
         return normalize_phone(address, region)
+
+    def other_spellings(self, address: str) -> list[str]:
+        return other_spellings(address)
 
 
 class Sms(PhoneChannel):

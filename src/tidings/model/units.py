@@ -54,12 +54,15 @@ class Duration(TextValue):
 
 
 class Rate(TextValue):
-    pattern = r"unlimited|([1-9][0-9]{0,8}) ?/ ?(s|m|h|d)"
-    expected = 'a rate such as "100/s", "5/h" or "3/d", or "unlimited"'
+    pattern = r"unlimited|([1-9][0-9]{0,8}) ?/ ?((?:[1-9][0-9]{0,8} ?)?[smhd])"
+    expected = 'a rate such as "100/s", "5/h" or "5/10m", or "unlimited"'
 
-    def _read(self, count: str | None, unit: str | None, /) -> None:
+    def _read(self, count: str | None, period: str | None, /) -> None:
+        period = period or "s"
         self.count = int(count or 0)
-        self.period_ms = _UNIT_MS[unit or "s"]
+        self.period_ms = int(period[:-1] or 1) * _UNIT_MS[period[-1]]
+        if self.period_ms > 366 * _UNIT_MS["d"]:
+            raise ValueError(f"a rate's period is at most 366d, got {self.text!r}")
 
     def __bool__(self) -> bool:
         """False when it sets no limit."""

@@ -1,4 +1,4 @@
-"""Token buckets. A bucket's whole state is one number: the microsecond at which it will be full again."""
+"""Token buckets. How full one is follows from `full_at`: the microsecond at which it will be full again."""
 
 from functools import lru_cache
 from math import ceil
@@ -6,6 +6,22 @@ from math import ceil
 from msgspec import Struct
 
 from tidings.model.units import Rate
+
+_CLOCK_SKEW_MS = 1000
+"""Nodes' clocks differ a little. If that counted as a step back, each change of node would gain time."""
+
+
+def step_back(last_used: int, now: int) -> int:
+    """How far the clock has stepped back. Stored times are moved with it, as if no time had passed."""
+    return last_used - now if last_used - now > _CLOCK_SKEW_MS else 0
+
+
+class Level(Struct, frozen=True, gc=False):
+    """A bucket's stored state."""
+
+    full_at: int = 0
+    taken_at: int = 0
+    """When a token was last taken, in milliseconds. 0 if that is not known."""
 
 
 class Bucket(Struct, frozen=True):
@@ -21,6 +37,14 @@ class Bucket(Struct, frozen=True):
 
     def take(self, full_at: int, now: int, tokens: int) -> int:
         return max(full_at, now * 1000) + tokens * self.refill_us
+
+    def empty(self, now: int) -> int:
+        """The `full_at` of a bucket that is empty now."""
+        return self.take(0, now, self.capacity)
+
+    def step_back(self, full_at: int, taken_at: int, now: int) -> int:
+        """Without `taken_at`, it goes by the earliest time at which `full_at` can have been reached."""
+        return step_back(taken_at or (full_at - self.empty(0)) // 1000, now)
 
     def next_token_at(self, full_at: int, *, urgent: bool = True, behind: int = 0) -> int:
         """When there is a token for whoever has `behind` others ahead of them."""

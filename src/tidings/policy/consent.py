@@ -9,11 +9,14 @@ from tidings.model.user import ANY, Choice, Choices, choice_key
 def refusal(name: str, category: Category, channel: str, own: Choices, by_address: Choices) -> str | None:
     """`opted_out`, `no_consent`, or None if category `name` may be sent on `channel`.
 
-    `by_address` is what any holder of the address has said; it counts for marketing only.
+    `by_address` is what any holder of the address has said. Outside marketing, only a no to this very
+    category counts.
     """
     if category.required or not (own or by_address or category.opt_in):
         return None
-    choices = merged(own, by_address) if category.marketing and by_address else own
+    if by_address and not category.marketing:
+        by_address = {key: each for key, each in by_address.items() if key.partition("/")[0] == name}
+    choices = merged(own, by_address) if by_address else own
     whole_channel = choices.get(choice_key(ANY, channel))
     if whole_channel and not whole_channel.allowed:
         return "opted_out"

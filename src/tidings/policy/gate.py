@@ -4,11 +4,13 @@ from typing import Literal
 
 from msgspec import Struct
 
-from tidings.model.category import Category
+from tidings.model.category import NIGHT_HOURS, Category, QuietHours
+from tidings.model.channels import Channel
 from tidings.model.delivery import Delivery, Lane
+from tidings.model.phones import zones_of
 from tidings.model.user import Choices, User
 from tidings.policy.consent import refusal
-from tidings.policy.local_time import quiet_until
+from tidings.policy.local_time import quiet_in_any_until, sharing_a_day
 
 
 class Standing(Struct, frozen=True, gc=False):
@@ -16,6 +18,8 @@ class Standing(Struct, frozen=True, gc=False):
 
     blocked: bool = False
     opt_outs: Choices = {}
+    stopped_senders: frozenset[str] = frozenset()
+    """Those that got a STOP. Only `required` categories still go, and only through other senders."""
 
 
 CLEAN = Standing()
@@ -57,17 +61,38 @@ def decide(
         return Stop("suppress" if tried else "readdress", "blocked_address" if dead else "no_address")
     if reason := refusal(lane.category, category, channel.name, choices, standing.opt_outs):
         return Stop("suppress", reason)
-    if standing.blocked:
+    is_copy = direct and user and standing.opt_outs and not channel.reaches(user, delivery.address)
+    # The user's later yes does not undo the no of someone else who gets a copy.
+    if is_copy and refusal(lane.category, category, channel.name, {}, standing.opt_outs) == "opted_out":
+        return Stop("suppress", "opted_out")
+    if standing.blocked or (standing.stopped_senders and not category.required):
         return Stop("suppress", "blocked_address")
 
     own_hours = user.preferences.quiet_hours if user else None
-    if (own_hours or category.quiet_hours) and not lane.priority.urgent:
-        windows = [
-            window
-            for window in (own_hours, category.quiet_hours)
-            if window and (channel.interrupts if window.channels is None else channel.name in window.channels)
-        ]
-        zone_name = (user and user.profile.timezone) or default_timezone
-        if windows and (until := quiet_until(windows, zone_name, now)):
+    if (own_hours or category.quiet_hours or channel.uses_phone_numbers) and not lane.urgent:
+        windows = _quiet_hours(delivery, channel, category, user, default_timezone, now)
+        if windows and (until := quiet_in_any_until(windows, now)):
             return Stop("hold", "quiet_hours", until)
     return None
+
+
+def _quiet_hours(
+    delivery: Delivery,
+    channel: Channel,
+    category: Category,
+    user: User | None,
+    default_timezone: str,
+    now: int,
+) -> list[tuple[QuietHours, str]]:
+    """All that apply, each with its zone."""
+    own_zone, own_hours = (user.profile.timezone, user.preferences.quiet_hours) if user else (None, None)
+    zone, windows = own_zone or default_timezone, []
+    if own_hours and own_hours.covers(channel.name, interrupts=channel.interrupts):
+        windows.append((own_hours, zone))
+    hours = category.quiet_hours
+    if hours and hours.covers(channel.name, interrupts=channel.interrupts):
+        windows.append((hours, zone))
+    elif hours is not False and category.marketing and channel.uses_phone_numbers and delivery.address:
+        zones = (zone,) if own_zone else zones_of(delivery.address) or (zone,)
+        windows += [(NIGHT_HOURS, each) for each in sharing_a_day(NIGHT_HOURS, zones, now)]
+    return windows

@@ -31,24 +31,52 @@ def scheduled_for(wall: datetime, zone_name: str, if_past: str | None, asked_at:
 
 def quiet_until(windows: Sequence[QuietHours], zone_name: str, now: int) -> int | None:
     """The first instant that is in none of `windows`, or None if `now` is in none."""
+    return quiet_in_any_until([(window, zone_name) for window in windows], now)
+
+
+def quiet_in_any_until(windows: Sequence[tuple[QuietHours, str]], now: int) -> int | None:
+    """Like `quiet_until`, for windows that each have their own zone."""
     minute = now - now % _MINUTE
-    release = _release(tuple(windows), zone_name, minute)
+    release = _release(tuple(windows), minute)
     return None if release == minute else release
 
 
+def sharing_a_day(night: QuietHours, zones: tuple[str, ...], now: int) -> tuple[str, ...]:
+    """All of them, unless it is never day in all at once. Then the outermost are left out until it is."""
+    return zones if len(zones) == 1 else _sharing_a_day(night, zones, now - now % _DAY)
+
+
+@lru_cache(maxsize=1024)
+def _sharing_a_day(night: QuietHours, zones: tuple[str, ...], today: int) -> tuple[str, ...]:
+    # Modulo a day, so that zones on both sides of the date line are neighbours.
+    offsets = {name: _offset(name, today) % _DAY for name in zones}
+
+    def distance_from_the_rest(name: str) -> int:
+        gaps = (abs(offsets[name] - other) for other in offsets.values())
+        return sum(min(gap, _DAY - gap) for gap in gaps)
+
+    while _release(tuple((night, name) for name in offsets), today) >= today + 2 * _DAY:
+        del offsets[max(offsets, key=distance_from_the_rest)]
+    return tuple(offsets)
+
+
 @lru_cache(maxsize=4096)
-def _release(windows: tuple[QuietHours, ...], zone_name: str, start: int) -> int:
+def _release(windows: tuple[tuple[QuietHours, str], ...], start: int) -> int:
     moment = start
     # Windows that together cover the whole day never end. The hold is then looked at again later.
     while moment < start + 2 * _DAY:
-        offset = _offset(zone_name, moment)
-        minute_of_day = (moment + offset) % _DAY // _MINUTE
-        left = max(_minutes_left(window, minute_of_day) for window in windows)
-        if not left:
+        end = max(_quiet_at_least_until(window, zone_name, moment) for window, zone_name in windows)
+        if end == moment:
             break
-        end = moment + left * _MINUTE
-        moment = end if _offset(zone_name, end) == offset else _clock_change(zone_name, moment, end)
+        moment = end
     return moment
+
+
+def _quiet_at_least_until(window: QuietHours, zone_name: str, moment: int) -> int:
+    """The window's end, or a change of the clocks before it. `moment` itself if that is outside it."""
+    offset = _offset(zone_name, moment)
+    end = moment + _minutes_left(window, (moment + offset) % _DAY // _MINUTE) * _MINUTE
+    return end if _offset(zone_name, end) == offset else _clock_change(zone_name, moment, end)
 
 
 def _minutes_left(window: QuietHours, minute_of_day: int) -> int:

@@ -5,27 +5,29 @@ from collections.abc import Collection, Mapping
 from tidings.model.codec import decoder, to_text
 from tidings.model.user import Choices
 from tidings.policy.gate import Standing
+from tidings.store.blocks import read_times, stopped_senders
 from tidings.store.database import Transaction
 
 _choices = decoder(Choices).decode
 
 
-def standing_from(blocked: str | None, opt_outs: str | None) -> Standing:
-    return Standing(blocked is not None, _choices(opt_outs) if opt_outs else {})
+def standing_from(reason: str | None, opt_outs: str | None, stops: str | None = None) -> Standing:
+    senders = stopped_senders(reason, read_times(stops)) or []
+    return Standing(bool(reason) and not senders, _choices(opt_outs) if opt_outs else {}, frozenset(senders))
 
 
 async def standings(tx: Transaction, keys: Collection[int]) -> dict[int, Standing]:
     """Only for the addresses that have something on record."""
     rows = await tx.fetch(
         """
-        SELECT r.address_key, b.reason, o.choices FROM unnest(:keys) AS r(address_key bigint)
+        SELECT r.address_key, b.reason, o.choices, b.stops FROM unnest(:keys) AS r(address_key bigint)
         LEFT JOIN blocks b ON b.address_key = r.address_key
         LEFT JOIN address_opt_outs o ON o.address_key = r.address_key
         WHERE b.reason IS NOT NULL OR o.choices IS NOT NULL
         """,
         keys=[(key,) for key in keys],
     )
-    return {key: standing_from(blocked, opt_outs) for key, blocked, opt_outs in rows}
+    return {key: standing_from(*record) for key, *record in rows}
 
 
 async def known(tx: Transaction, keys: Collection[int]) -> set[int]:

@@ -3,13 +3,13 @@
 from collections.abc import Collection, Sequence
 
 from msgspec import Struct
-from msgspec.structs import astuple
 
-from tidings.model.blocks import BlockReason
+from tidings.model.blocks import ALL_SENDERS, BlockReason
+from tidings.model.codec import decoder, to_text
 from tidings.policy.blocks import BlockState
-from tidings.store.database import Transaction
+from tidings.store.database import Row, Transaction
 
-_COLUMNS = "address_key, channel, address, reason, blocked_at"
+_COLUMNS = "address_key, channel, address, reason, blocked_at, stops"
 
 
 class Block(Struct):
@@ -19,11 +19,35 @@ class Block(Struct):
     """None once its user is erased, or if only a receipt ever named it."""
     reason: BlockReason
     blocked_at: int
+    stops: dict[str, int] = {}
+    """As in `BlockState`."""
+
+    @property
+    def senders(self) -> list[str] | None:
+        return stopped_senders(self.reason, self.stops)
+
+
+def stopped_senders(reason: str | None, stops: dict[str, int]) -> list[str] | None:
+    """None unless the block leaves other senders open."""
+    return sorted(stops) if reason == "stopped" and stops and ALL_SENDERS not in stops else None
+
+
+def read_times(stored: str | None, *, unnamed: int = 0) -> dict[str, int]:
+    """Times by sender. `unnamed` is the time of a STOP or START that was stored without its sender."""
+    if stored is None:
+        return {ALL_SENDERS: unnamed} if unnamed else {}
+    return decoder(dict[str, int]).decode(stored)
+
+
+def _block(row: Row) -> Block:
+    key, channel, address, reason, blocked_at, stops = row
+    times = read_times(stops, unnamed=blocked_at if reason == "stopped" else 0)
+    return Block(key, channel, address, reason, blocked_at, times)
 
 
 async def by_key(tx: Transaction, keys: Collection[int]) -> list[Block]:
     sql = f"SELECT {_COLUMNS} FROM blocks WHERE address_key = ANY(:keys)"
-    return [Block(*row) for row in await tx.fetch(sql, keys=list(keys))]
+    return [_block(row) for row in await tx.fetch(sql, keys=list(keys))]
 
 
 async def newest(tx: Transaction, channel: str | None, before: tuple[int, int], limit: int) -> list[Block]:
@@ -33,35 +57,44 @@ async def newest(tx: Transaction, channel: str | None, before: tuple[int, int], 
         WHERE {"channel = :channel AND" if channel else ""} (blocked_at, address_key) < (:at, :key)
         ORDER BY blocked_at DESC, address_key DESC LIMIT :limit
     """
-    return [
-        Block(*row) for row in await tx.fetch(sql, channel=channel, at=before[0], key=before[1], limit=limit)
-    ]
+    return list(map(_block, await tx.fetch(sql, channel=channel, at=before[0], key=before[1], limit=limit)))
 
 
 async def states(tx: Transaction, keys: Collection[int]) -> dict[int, BlockState]:
     rows = await tx.fetch(
         """
         SELECT r.address_key, b.reason, coalesce(b.blocked_at, 0), coalesce(l.started_at, 0),
-            coalesce(l.removed_at, 0)
+            coalesce(l.removed_at, 0), b.stops, l.starts
         FROM unnest(:keys) AS r(address_key bigint)
         LEFT JOIN blocks b ON b.address_key = r.address_key
         LEFT JOIN block_lifts l ON l.address_key = r.address_key
         """,
         keys=[(key,) for key in keys],
     )
-    return {row[0]: BlockState(*row[1:]) for row in rows}
+    return {
+        key: BlockState(
+            reason,
+            blocked_at,
+            removed_at,
+            read_times(stops, unnamed=blocked_at if reason == "stopped" else 0),
+            read_times(starts, unnamed=started_at),
+        )
+        for key, reason, blocked_at, started_at, removed_at, stops, starts in rows
+    }
 
 
 async def put(tx: Transaction, blocks: Sequence[Block]) -> None:
     """An address that was erased stays erased."""
     await tx.execute(
         """
-        INSERT INTO blocks SELECT * FROM
-        unnest(:rows) AS r(address_key bigint, channel text, address text, reason text, blocked_at bigint)
+        INSERT INTO blocks SELECT * FROM unnest(:rows) AS r(
+            address_key bigint, channel text, address text, reason text, blocked_at bigint, stops text)
         WHERE true ON CONFLICT (address_key)
-        DO UPDATE SET reason = excluded.reason, blocked_at = excluded.blocked_at
+        DO UPDATE SET reason = excluded.reason, blocked_at = excluded.blocked_at, stops = excluded.stops
         """,
-        rows=list(map(astuple, blocks)),
+        rows=[
+            (b.address_key, b.channel, b.address, b.reason, b.blocked_at, to_text(b.stops)) for b in blocks
+        ],
     )
 
 
@@ -72,11 +105,14 @@ async def remove(tx: Transaction, keys: Sequence[int]) -> None:
 async def save_lifts(tx: Transaction, by_address: dict[int, BlockState], now: int) -> None:
     await tx.execute(
         """
-        INSERT INTO block_lifts SELECT * FROM
-        unnest(:rows) AS r(address_key bigint, started_at bigint, removed_at bigint, recorded_at bigint)
+        INSERT INTO block_lifts SELECT * FROM unnest(:rows) AS r(
+            address_key bigint, started_at bigint, removed_at bigint, recorded_at bigint, starts text)
         WHERE true ON CONFLICT (address_key) DO UPDATE
         SET started_at = excluded.started_at, removed_at = excluded.removed_at,
-            recorded_at = excluded.recorded_at
+            recorded_at = excluded.recorded_at, starts = excluded.starts
         """,
-        rows=[(key, state.started_at, state.removed_at, now) for key, state in by_address.items()],
+        rows=[
+            (key, max(state.starts.values(), default=0), state.removed_at, now, to_text(state.starts))
+            for key, state in by_address.items()
+        ],
     )

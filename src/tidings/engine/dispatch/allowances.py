@@ -1,4 +1,8 @@
-"""The per-user limit of one channel, for the deliveries of one transaction."""
+"""The per-user limit of one channel, for the deliveries of one transaction.
+
+Each user has two buckets. `normal` and `low` work takes from the first. `high` work needs a token only from
+the second, so that bulk never spends its allowance, and takes from the first too while that has any.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -43,20 +47,26 @@ class Allowances:
         if lane.priority is Priority.CRITICAL or delivery.first_tried_at is not None:
             return None
         holder, notification = _holder(delivery), notification_of(delivery.id)
-        state = self._states.get(holder) or UserBucket()
+        bucket, state = self._bucket, self._state(holder, now)
         if lane.channel.uses_devices and notification in state.admitted:
             return None
-        if available := self._bucket.available(state.full_at, now):
-            state.full_at = self._bucket.take(state.full_at, now, 1)
+        full_at = state.urgent_full_at if lane.urgent else state.full_at
+        if bucket.available(full_at, now):
+            spent = state.full_at, state.urgent_full_at
+            in_use = sum(bucket.capacity - bucket.available(each, now) for each in spent)
+            if lane.urgent:
+                state.urgent_full_at = bucket.take(full_at, now, 1)
+            state.full_at = min(bucket.take(state.full_at, now, 1), bucket.empty(now))
+            state.taken_at = max(state.taken_at, now)
             if lane.channel.uses_devices:
                 # One platform's provider may take a whole burst before another sees the first of it.
-                kept = min(self._bucket.capacity - available + _FEWEST_REMEMBERED, _MOST_REMEMBERED)
+                kept = min(in_use + _FEWEST_REMEMBERED, _MOST_REMEMBERED)
                 state.admitted = " ".join([*state.admitted.split(), notification][-kept:])
             self._states[holder] = self._charged[holder] = state
             return None
         if notification not in self._holds:
             # Each wakes for a token of its own, so that they are not all claimed again for every one.
-            until = self._bucket.next_token_at(state.full_at, behind=self._ahead[holder])
+            until = bucket.next_token_at(full_at, behind=self._ahead[holder])
             self._holds[notification] = Stop("hold", "rate_limited", until)
             self._ahead[holder] += 1
         return self._holds[notification]
@@ -64,6 +74,15 @@ class Allowances:
     async def save(self, tx: Transaction) -> None:
         if self._charged:
             await buckets.save_for_users(tx, self._channel, self._charged)
+
+    def _state(self, holder: int, now: int) -> UserBucket:
+        state = self._states.get(holder) or UserBucket()
+        if step := self._bucket.step_back(state.full_at, state.taken_at, now):
+            state.full_at -= step * 1000
+            state.urgent_full_at -= step * 1000
+            state.taken_at = now
+            self._charged[holder] = state
+        return state
 
 
 def _holder(delivery: Delivery) -> int:

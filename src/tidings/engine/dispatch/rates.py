@@ -8,28 +8,23 @@ from tidings.model.channels import channel_of
 from tidings.model.clock import NEVER
 from tidings.model.delivery import Lane
 from tidings.model.submission import Campaign
-from tidings.policy.buckets import Bucket, pace, quota
+from tidings.policy.buckets import Level, pace, quota
+from tidings.policy.rates import Limiter, needs_window
+from tidings.policy.windows import Window
 from tidings.providers.base import Provider
-from tidings.store import buckets
+from tidings.store import buckets, windows
 from tidings.store.database import Transaction
 
 
 class Rates:
-    """A bucket's name holds its rate, so that a changed rate starts afresh."""
+    """A stored name holds its rate, so that a changed rate starts afresh."""
 
     def __init__(
-        self,
-        shared: dict[str, Bucket],
-        own: str,
-        paces: dict[str, tuple[str, Bucket]],
-        full_at: dict[str, int],
-        now: int,
+        self, shared: list[Limiter], own: Limiter | None, paces: dict[str, Limiter], now: int
     ) -> None:
         self._shared = shared
         self._own = own
         self._paces = paces
-        self._full_at = full_at
-        self._drawn: set[str] = set()
         self.now = now
 
     @classmethod
@@ -42,58 +37,59 @@ class Rates:
         *,
         wait: bool,
     ) -> Self | None:
-        """Also takes the lock that the channel's per-user limit needs. None if it may not wait, and must."""
+        """Also takes the lock for the channel's per-user limit and cap. None if it may not wait, and must."""
         channel = channel_of(provider.route)
         limits = context.config.limits_of(channel)
-        wanted = {f"provider {provider.name}": provider.settings.rate, f"channel {channel}": limits.rate}
-        shared = {f"{name} {rate}": quota(rate) for name, rate in wanted.items() if rate}
+        own = f"provider {provider.name} {provider.settings.rate}"
+        wanted = {own: provider.settings.rate, f"channel {channel} {limits.rate}": limits.rate}
+        rates = {name: rate for name, rate in wanted.items() if rate}
         paces = {
             campaign.id: (f"campaign {campaign.id} {channel} {campaign.rate}", pace(campaign.rate))
             for campaign in campaigns.values()
             if campaign.rate
         }
-        names = [*shared, *(name for name, _ in paces.values())]
-        if (names or limits.per_user) and not await buckets.lock(tx, channel, wait=wait):
+        names = [*rates, *(name for name, _ in paces.values())]
+        if (names or limits.per_user or limits.cap) and not await buckets.lock(tx, channel, wait=wait):
             return None
-        own = f"provider {provider.name} {provider.settings.rate}"
-        return cls(shared, own, paces, await buckets.load(tx, names) if names else {}, context.clock.now())
+        levels = await buckets.load(tx, names) if names else {}
+        windowed = [name for name, rate in rates.items() if needs_window(rate)]
+        entries = await windows.load(tx, windowed) if windowed else {}
+
+        now, shared = context.clock.now(), {}
+        for name, rate in rates.items():
+            window = Window(rate, entries.get(name, []), now) if name in windowed else None
+            shared[name] = Limiter(name, quota(rate), levels.get(name, Level()), window, now)
+        by_campaign = {
+            campaign_id: Limiter(name, bucket, levels.get(name, Level()), None, now)
+            for campaign_id, (name, bucket) in paces.items()
+        }
+        return cls(list(shared.values()), shared.get(own), by_campaign, now)
 
     def room(self, *, urgent: bool) -> int:
-        available = (
-            bucket.available(self._full_at.get(name, 0), self.now, urgent=urgent)
-            for name, bucket in self._shared.items()
-        )
-        return min(available, default=NEVER)
+        return min((limiter.room(urgent=urgent) for limiter in self._shared), default=NEVER)
 
     def campaign_room(self, campaign_id: str) -> int:
-        if campaign_id not in self._paces:
-            return NEVER
-        name, bucket = self._paces[campaign_id]
-        return bucket.available(self._full_at.get(name, 0), self.now)
+        return self._paces[campaign_id].room(urgent=True) if campaign_id in self._paces else NEVER
 
     def take(self, lane: Lane, tokens: int) -> None:
-        for name, bucket in self._buckets_of(lane) if tokens else ():
-            self._full_at[name] = bucket.take(self._full_at.get(name, 0), self.now, tokens)
-            self._drawn.add(name)
+        for limiter in self._limiters_of(lane) if tokens else ():
+            limiter.take(tokens)
 
     def wait_ms(self, lane: Lane) -> int:
         """Until the lane may send one more."""
-        moments = (
-            bucket.next_token_at(self._full_at.get(name, 0), urgent=lane.priority.urgent)
-            for name, bucket in self._buckets_of(lane)
-        )
-        return max(0, max(moments, default=0) - self.now)
+        return max((limiter.wait_ms(urgent=lane.urgent) for limiter in self._limiters_of(lane)), default=0)
 
     def provider_wait_ms(self) -> int:
         """Until the provider's own rate has a token for urgent work. The channel's rate does not count."""
-        if self._own not in self._shared:
-            return 0
-        return max(0, self._shared[self._own].next_token_at(self._full_at.get(self._own, 0)) - self.now)
+        return self._own.wait_ms(urgent=True) if self._own else 0
 
     async def save(self, tx: Transaction) -> None:
-        if self._drawn:
-            await buckets.save(tx, {name: self._full_at[name] for name in self._drawn})
+        changed = [limiter for limiter in (*self._shared, *self._paces.values()) if limiter.changed]
+        if changed:
+            await buckets.save(tx, {limiter.name: limiter.level for limiter in changed})
+        if counted := {e.name: (e.window.entries, e.window.expires_at) for e in changed if e.window}:
+            await windows.save(tx, counted)
 
-    def _buckets_of(self, lane: Lane) -> list[tuple[str, Bucket]]:
+    def _limiters_of(self, lane: Lane) -> list[Limiter]:
         own = self._paces.get(lane.campaign_id)
-        return [*self._shared.items(), *([own] if own else [])]
+        return [*self._shared, own] if own else self._shared

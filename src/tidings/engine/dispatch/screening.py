@@ -4,10 +4,13 @@ from collections.abc import Mapping, Sequence
 
 from tidings.engine.context import Context
 from tidings.engine.dispatch.allowances import Allowances
+from tidings.engine.dispatch.caps import Caps
 from tidings.engine.dispatch.conditions import Conditions
 from tidings.engine.dispatch.jobs import Job
 from tidings.engine.dispatch.sources import Sources
+from tidings.engine.dispatch.steering import steer
 from tidings.engine.rendering import Source
+from tidings.engine.standings import complete, unstopped_providers
 from tidings.model.codec import decoder, to_text
 from tidings.model.delivery import Delivery, Event, Lane
 from tidings.model.errors import TidingsError
@@ -36,11 +39,16 @@ async def screen(
     rules, default_timezone = config.rules_of(lane.category), config.default_timezone
     deliveries = [candidate.delivery for candidate in candidates]
     allowances = await Allowances.load(tx, config, channel.name, deliveries)
+    standings = [candidate.standing for candidate in candidates]
+    if channel.uses_phone_numbers or rules.required:
+        standings = await complete(tx, context, deliveries, standings)
+    caps = await Caps.lock(tx, context, lane, deliveries)
     watched = [delivery for delivery in deliveries if delivery.step is not None]
     conditions = await Conditions.lock(tx, context, watched, now) if watched else None
     jobs: list[Job] = []
     strays: list[tuple[Delivery, User, str]] = []
-    for candidate, source in zip(candidates, await sources.load(tx, lane, deliveries, known), strict=True):
+    loaded = await sources.load(tx, lane, deliveries, known)
+    for candidate, source, standing in zip(candidates, loaded, standings, strict=True):
         delivery, user = candidate.delivery, candidate.user
         if isinstance(source, TidingsError):
             delivery.record(Event(now, "template_error", None, source.detail))
@@ -50,7 +58,14 @@ async def screen(
         if source.expires_at:
             delivery.expires_at = source.expires_at
         stop = conditions.stop(delivery, source) if conditions else None
-        stop = stop or decide(delivery, lane, rules, user, candidate.standing, direct, default_timezone, now)
+        stop = stop or decide(delivery, lane, rules, user, standing, direct, default_timezone, now)
+        if stop is None and standing.stopped_senders:
+            usable = unstopped_providers(context, lane, standing)
+            if provider not in usable:
+                steer(context, delivery, lane, usable, now)
+                continue
+        if stop is None and caps:
+            stop = caps.turn_away(delivery, lane, now)
         if stop is None and allowances:
             stop = allowances.admit(delivery, lane, now)
         if stop:
@@ -62,6 +77,8 @@ async def screen(
                 delivery.end("suppressed", stop.reason, now)
             continue
 
+        if caps:
+            caps.count(delivery, now)
         profile, device = (
             user.profile if user else None,
             source.options.device if channel.uses_devices else None,
@@ -81,6 +98,8 @@ async def screen(
         await conditions.seal(tx, jobs, now)
     if allowances:
         await allowances.save(tx)
+    if caps:
+        await caps.save(tx)
     if strays:
         await _readdress(tx, context, lane, strays, now)
     if stopped := [c.delivery for c in candidates if c.is_queued and c.delivery.state != "sending"]:

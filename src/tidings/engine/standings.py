@@ -1,0 +1,68 @@
+"""What is on record about deliveries' addresses under any spelling, and which providers remain."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from tidings.engine.context import Context
+from tidings.model.blocks import ALL_SENDERS
+from tidings.model.channels import Channel
+from tidings.model.delivery import Delivery, Lane, lane_of
+from tidings.policy.gate import CLEAN, Standing
+from tidings.providers.base import Provider
+from tidings.store import addresses, blocks
+from tidings.store.database import Transaction
+
+
+def sender_of(provider: Provider[Any]) -> str:
+    """Whom a recipient tells to STOP."""
+    return provider.sender_id or provider.name
+
+
+def other_keys(context: Context, channel: Channel, address: str) -> tuple[int, ...]:
+    """Of the address's other spellings."""
+    spellings = channel.other_spellings(address)
+    return tuple(context.hasher.address_key(channel, each) for each in spellings) if spellings else ()
+
+
+def unstopped_providers(context: Context, lane: Lane, standing: Standing) -> list[str]:
+    """In failover order."""
+    serving = context.routing.serving(lane.route, lane.category)
+    return [provider.name for provider in serving if sender_of(provider) not in standing.stopped_senders]
+
+
+async def standings_of(
+    tx: Transaction, context: Context, deliveries: Sequence[Delivery]
+) -> dict[str, Standing]:
+    """By delivery."""
+    stored = await addresses.standings(tx, {each.address_key or 0 for each in deliveries})
+    own = [stored.get(each.address_key or 0, CLEAN) for each in deliveries]
+    completed = await complete(tx, context, deliveries, own)
+    return {delivery.id: standing for delivery, standing in zip(deliveries, completed, strict=True)}
+
+
+async def complete(
+    tx: Transaction, context: Context, deliveries: Sequence[Delivery], stored: Sequence[Standing]
+) -> list[Standing]:
+    """Adds blocks under an address's other spellings, and blocks one that has stopped every sender."""
+    standings = list(stored)
+    others = [
+        (position, key)
+        for position, each in enumerate(deliveries)
+        for key in other_keys(context, lane_of(each.lane).channel, each.address or "")
+    ]
+    found = {b.address_key: b for b in await blocks.by_key(tx, {key for _, key in others})} if others else {}
+    for position, key in others:
+        # A bounce does not carry over: it may be only that spelling that does not work.
+        if block := found.get(key):
+            was = standings[position]
+            blocked = was.blocked or block.reason == "manual" or ALL_SENDERS in block.stops
+            senders = was.stopped_senders.union(block.stops)
+            standings[position] = replace(was, blocked=blocked, stopped_senders=senders)
+    for position, standing in enumerate(standings):
+        if standing.stopped_senders:
+            lane = lane_of(deliveries[position].lane)
+            if not unstopped_providers(context, lane, standing):
+                standings[position] = replace(standing, blocked=True)
+    return standings

@@ -1,0 +1,66 @@
+"""Sliding windows, which keep any period of a rate's length from holding more than its count."""
+
+from collections.abc import Iterator
+from itertools import count
+
+from tidings.model.units import Rate
+from tidings.policy.buckets import step_back
+
+Entries = list[tuple[int, int]]
+"""Times, oldest first, each with how many were sent then."""
+
+_EXACT_ENTRIES = 30
+_SLICES = 100
+"""A longer list has one entry for each hundredth of the period, dated by its last message."""
+
+
+class Window:
+    """The last period of one rate, as of `now`."""
+
+    def __init__(self, rate: Rate, entries: Entries, now: int) -> None:
+        self.rate = rate
+        self._now = now
+        step = step_back(entries[-1][0], now) if entries else 0
+        self.changed = step > 0
+        self.entries = [(at - step, sent) for at, sent in entries if at - step + rate.period_ms > now]
+        self._sent = sum(sent for _, sent in self.entries)
+
+    @property
+    def left(self) -> int:
+        return max(0, self.rate.count - self._sent)
+
+    @property
+    def expires_at(self) -> int:
+        return self.entries[-1][0] + self.rate.period_ms if self.entries else 0
+
+    def take(self, number: int) -> None:
+        last_at, last_sent = self.entries[-1] if self.entries else (0, 0)
+        at, period = max(last_at, self._now), self.rate.period_ms
+        same_slice = at * _SLICES // period == last_at * _SLICES // period
+        if self.entries and (at == last_at or (same_slice and len(self.entries) >= _EXACT_ENTRIES)):
+            self.entries[-1] = at, last_sent + number
+        else:
+            self.entries.append((at, number))
+        self._sent += number
+        self.changed = True
+
+    def room_at(self, wanted: int) -> int:
+        """When `wanted` will be left, if no more is sent."""
+        excess, moment = self._sent + wanted - self.rate.count, self._now
+        for at, sent in self.entries:
+            if excess <= 0:
+                break
+            excess, moment = excess - sent, at + self.rate.period_ms
+        return moment
+
+    def turns(self, last_turn: int, given: int) -> Iterator[tuple[int, int]]:
+        """The coming openings of a full window, if each is used at once: one for each who waits.
+
+        A turn is a time and its number among the turns at that time. They follow `(last_turn, given)`.
+        """
+        period = self.rate.period_ms
+        for laps in count(max(1, (last_turn - self.entries[0][0]) // period)):
+            for at, sent in self.entries:
+                if (opens_at := at + laps * period) >= last_turn:
+                    first = given + 1 if opens_at == last_turn else 1
+                    yield from ((opens_at, number) for number in range(first, sent + 1))
