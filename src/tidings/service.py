@@ -1,8 +1,9 @@
 """`Tidings`: wires the engine from a config. HTTP, the command line and embedding programs all call this."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,6 +19,8 @@ from tidings.engine.events.intake import Events
 from tidings.engine.events.publishing import Publisher
 from tidings.engine.events.subscriber import Subscriber
 from tidings.engine.hashing import Hasher
+from tidings.engine.holding import notice_restore
+from tidings.engine.holds import Holds
 from tidings.engine.imports import Imports
 from tidings.engine.inbox.inboxes import Inboxes
 from tidings.engine.inbox.provider import InboxProvider
@@ -47,6 +50,7 @@ from tidings.store.database import connect
 
 _CLOCK_CHECK_SECONDS = 10
 _CLOCK_TOLERANCE_MS = 20
+_FLEET_CHECK_SECONDS = 1
 
 
 class Tidings:
@@ -74,9 +78,13 @@ class Tidings:
         self.inbox = Inboxes(context)
         self.events = Events(context, self.notifications)
         self.monitor = Monitor(context)
+        self.hold = Holds(context)
         self._listeners = Listeners(context)
         self.worker: Worker | None = None
-        self._timekeeper = asyncio.create_task(self._keep_time())
+        self._upkeep = [
+            asyncio.create_task(_every(_CLOCK_CHECK_SECONDS, partial(_agree_on_time, context))),
+            asyncio.create_task(_every(_FLEET_CHECK_SECONDS, context.look_at_fleet)),
+        ]
 
     @classmethod
     async def open(
@@ -118,6 +126,8 @@ class Tidings:
                     context, {name: each.settings.events for name, each in subscribers.items()}
                 ).follow()
             await _agree_on_time(context)
+            await context.look_at_fleet()
+            await notice_restore(context)
         except BaseException:
             await db.close()
             raise
@@ -160,7 +170,8 @@ class Tidings:
 
     async def close(self) -> None:
         """Finishes the calls in flight first."""
-        self._timekeeper.cancel()
+        for task in self._upkeep:
+            task.cancel()
         await self.inbox.close()
         if self.worker:
             worker, self.worker = self.worker, None
@@ -175,11 +186,12 @@ class Tidings:
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
-    async def _keep_time(self) -> None:
-        while True:
-            await asyncio.sleep(_CLOCK_CHECK_SECONDS)
-            with suppress(UnavailableError):
-                await _agree_on_time(self.context)
+
+async def _every(seconds: float, step: Callable[[], Awaitable[None]]) -> None:
+    while True:
+        await asyncio.sleep(seconds)
+        with suppress(UnavailableError):
+            await step()
 
 
 async def _agree_on_time(context: Context) -> None:

@@ -4,11 +4,13 @@ from tidings.model.blocks import BlockedAddress, BlockQuery, BlockView, NewBlock
 from tidings.model.category import QuietHours
 from tidings.model.events import CloudEvent, EventAccepted, EventNotification
 from tidings.model.forecast import BrokenRender, ChannelForecast, Forecast, Held, SampleRender
+from tidings.model.hold import HoldView, Released, ReleaseRequest
 from tidings.model.inbox import InboxCount, InboxItem, InboxPage, InboxQuery, InboxToken, Mark
 from tidings.model.keys import AuditEntry, KeyRequest, KeyView, NewKey
 from tidings.model.message import Attachment
 from tidings.model.outbox import Refusal
 from tidings.model.overview import LaneView, Overview, Pulse
+from tidings.model.recipient import Recipient
 from tidings.model.requests import (
     Audience,
     CampaignPatch,
@@ -78,6 +80,7 @@ __all__ = [
     "Exclusion",
     "Forecast",
     "Held",
+    "HoldView",
     "Imported",
     "InboxCount",
     "InboxItem",
@@ -107,7 +110,10 @@ __all__ = [
     "Pushed",
     "QuietHours",
     "Rate",
+    "Recipient",
     "Refusal",
+    "ReleaseRequest",
+    "Released",
     "ReplayRequest",
     "Replayed",
     "SampleRender",

@@ -122,7 +122,9 @@ class Node:
         await self.tidings.run_until_idle()
 
     async def deliveries(self, notification_id):
-        return (await self.tidings.notifications.get(notification_id)).deliveries
+        """Without the template's channels that this node has no provider for."""
+        found = (await self.tidings.notifications.get(notification_id)).deliveries
+        return [each for each in found if (each.status, each.reason) != ("suppressed", "no_provider")]
 
     async def delivery(self, notification_id):
         [only] = await self.deliveries(notification_id)

@@ -13,9 +13,11 @@ from tidings.engine.routing import Routing
 from tidings.model.category import Category
 from tidings.model.clock import Clock
 from tidings.model.errors import InvalidError, suggest
+from tidings.model.hold import Hold
 from tidings.model.ids import IdSource
 from tidings.model.submission import Campaign
 from tidings.model.user import OptOut, User
+from tidings.store import nodes
 from tidings.store.database import Database, Transaction
 
 if TYPE_CHECKING:
@@ -34,6 +36,8 @@ class Context:
         self.renderer = Renderer(config, hasher)
         self.ledger = Ledger()
         self.meter = Meter()
+        self.hold: Hold | None = None
+        """Set while work is held after a restore. Only a process that runs a worker keeps it current."""
         self.opt_out_followers: list[Callable[[Transaction, Sequence[OptOut]], Awaitable[None]]] = []
         self.campaign_followers: list[Callable[[Transaction, Campaign], Awaitable[None]]] = []
         """Given a campaign whose status changed, in the same transaction."""
@@ -41,6 +45,9 @@ class Context:
         """Tells this process's worker, if it has one, that a campaign may need more deliveries."""
         self.handovers: Handovers | None = None
         """Of this process's worker."""
+
+    async def look_at_fleet(self) -> None:
+        self.routing.fleet.update(await self.db.read(nodes.configs), self.clock.now())
 
     def category(self, name: str, field: str) -> Category:
         if name not in self.config.categories:

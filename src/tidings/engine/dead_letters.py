@@ -1,7 +1,8 @@
 """Deliveries that failed through no fault of their address, and may be tried anew."""
 
 import builtins
-from collections.abc import Sequence
+import time
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -11,19 +12,24 @@ from tidings.engine.context import Context
 from tidings.engine.dispatch.sources import Sources
 from tidings.engine.paging import page_of, position
 from tidings.engine.presenting import delivery_views
+from tidings.engine.rendering import Source
 from tidings.engine.searching import search_for
 from tidings.model.codec import Given, parsed
-from tidings.model.delivery import DEAD_LETTER_REASONS, Delivery, Lane, lane_of
+from tidings.model.delivery import Delivery, lane_of
 from tidings.model.errors import InvalidError, TidingsError
 from tidings.model.ids import AFTER_ALL, SUBMISSION_LENGTH, replay_id, replayed_id
 from tidings.model.limits import check_batch, check_id
 from tidings.model.outbox import Refusal
 from tidings.model.requests import ListQuery, Paging, ReplayRequest
+from tidings.model.submission import Submission
 from tidings.model.views import DeliveryView, Page, Replayed
 from tidings.store import campaigns, history, lookup, outbox, submissions, users
 from tidings.store.database import Transaction
+from tidings.templates import CompiledTemplate
 
 _CHUNK = 250
+_RENDER_SECONDS = 0.02
+"""In one transaction, for which a login code may be waiting."""
 
 
 class DeadLetters:
@@ -44,13 +50,13 @@ class DeadLetters:
         if wanted.ids is not None:
             check_batch(len(wanted.ids), "ids")
             ids = sorted({check_id(each, "ids") for each in wanted.ids})
-            replayed = await db.chore(self._replay, ids)
+            replayed = await self._replay_all(ids)
             return Replayed(replayed, len(ids) - replayed)
 
         search = replace(await db.read(search_for, self._context, wanted), only_dead_letters=True)
         total = Replayed(0, 0)
         while ids := await db.read(lookup.newest, search, _CHUNK):
-            replayed = await db.chore(self._replay, ids)
+            replayed = await self._replay_all(ids)
             total.replayed += replayed
             total.skipped += len(ids) - replayed
             search.before = ids[-1]
@@ -70,9 +76,17 @@ class DeadLetters:
         views = await delivery_views(tx, self._context, (await history.load(tx, ids))[::-1])
         return page_of(views, query.limit, lambda view: view.id)
 
-    async def _replay(self, tx: Transaction, ids: Sequence[str]) -> int:
+    async def _replay_all(self, ids: Sequence[str]) -> int:
+        total = 0
+        while ids:
+            replayed, ids = await self._context.db.chore(self._replay, ids)
+            total += replayed
+        return total
+
+    async def _replay(self, tx: Transaction, ids: Sequence[str]) -> tuple[int, Sequence[str]]:
+        """Returns how many it replayed, and the ids that it had no time for."""
         context, now = self._context, self._context.clock.now()
-        dead = [each for each in await history.load(tx, ids, lock=True) if each.reason in DEAD_LETTER_REASONS]
+        dead = [each for each in await history.load(tx, ids, lock=True) if each.is_dead_letter]
         replayed_before = await lookup.existing(tx, [replay_id(each.id) for each in dead])
         accepted = await submissions.load(tx, {each.id[:SUBMISSION_LENGTH] for each in dead})
         current = await context.catalog.current(tx, {each.template for each in accepted.values()})
@@ -81,40 +95,21 @@ class DeadLetters:
             tx, [s.id for s in accepted.values() if s.kind == "campaign"], lock=True
         )
 
-        replays = []
+        candidates = []
         for was in dead:
-            submission, lane = accepted[was.id[:SUBMISSION_LENGTH]], lane_of(was.lane)
+            submission = accepted[was.id[:SUBMISSION_LENGTH]]
             campaign = owners.get(submission.id)
-            if (
+            if not (
                 replay_id(was.id) in replayed_before
                 or submission.sensitive
                 or submission.data is None
-                or submission.template not in current
                 or was.address is None
                 or (campaign and campaign.status == "canceled")
             ):
-                continue
-            version, template = current[submission.template]
-            if template.template.category != lane.category:
-                continue  # The user's choices would be checked for one category, and another sent.
-            replays.append(
-                Delivery(
-                    replay_id(was.id),
-                    lane.key_with(),
-                    was.user_number,
-                    was.user_id,
-                    was.address,
-                    was.address_key,
-                    "ready",
-                    None,
-                    now,
-                    was.expires_at,
-                    version=version,
-                    replace_key=submission.replace_key,
-                )
-            )
+                versions = _versions_to_try(submission, current.get(submission.template))
+                candidates += [_replay_of(was, submission, version, now) for version in versions]
         # One that could only fail would then be a dead letter no more.
-        replays = await self._renderable(tx, replays)
+        replays, left = await self._renderable(tx, candidates)
         for campaign_id in {lane_of(each.lane).campaign_id for each in replays} & owners.keys():
             if (campaign := owners[campaign_id]).status == "finished":
                 campaign.status, campaign.finished_at = "running", None
@@ -122,20 +117,58 @@ class DeadLetters:
                 await save_status(tx, context, campaign)
         await history.mark_replayed(tx, [replayed_id(each.id) or "" for each in replays])
         await context.ledger.add(tx, replays)
-        return len(replays)
+        return len(replays), left
 
-    async def _renderable(self, tx: Transaction, replays: Sequence[Delivery]) -> builtins.list[Delivery]:
-        recipients = await users.by_number(tx, {each.user_number for each in replays if each.user_number})
+    async def _renderable(
+        self, tx: Transaction, candidates: Sequence[Delivery]
+    ) -> tuple[Sequence[Delivery], Sequence[str]]:
+        """The first of each id that renders, and the dead letters that there was no time for."""
+        recipients = await users.by_number(tx, {each.user_number for each in candidates if each.user_number})
         profiles = {user.number: user.profile for user in recipients}
-        by_lane: dict[Lane, builtins.list[Delivery]] = {}
-        for replay in replays:
-            by_lane.setdefault(lane_of(replay.lane), []).append(replay)
-        renderable = []
-        for lane, group in by_lane.items():
-            for replay, source in zip(group, await self._sources.load(tx, lane, group), strict=True):
-                if not isinstance(source, TidingsError):
-                    with suppress(TidingsError):
-                        profile = profiles.get(replay.user_number or 0)
-                        self._context.renderer.message(replay, lane, source, profile, None)
-                        renderable.append(replay)
-        return renderable
+        loaded: builtins.list[tuple[Delivery, Source | TidingsError]] = []
+        for key in {each.lane for each in candidates}:
+            group = [each for each in candidates if each.lane == key]
+            loaded += zip(group, await self._sources.load(tx, lane_of(key), group), strict=True)
+
+        renderable: dict[str, Delivery] = {}
+        seen, left = set[str](), set[str]()
+        deadline = time.monotonic() + _RENDER_SECONDS
+        for replay, source in loaded:
+            if seen and replay.id not in seen and time.monotonic() > deadline:
+                left.add(replayed_id(replay.id) or "")
+                continue
+            seen.add(replay.id)
+            if replay.id not in renderable and not isinstance(source, TidingsError):
+                with suppress(TidingsError):
+                    profile = profiles.get(replay.user_number or 0)
+                    self._context.renderer.message(replay, lane_of(replay.lane), source, profile, None)
+                    renderable[replay.id] = replay
+        return [*renderable.values()], sorted(left)
+
+
+def _versions_to_try(submission: Submission, current: tuple[int, CompiledTemplate] | None) -> Iterator[int]:
+    is_digest = submission.kind == "digest"
+    if current:
+        version, template = current[0], current[1].template
+        # With another category, the user's choices would be checked for one, and another sent.
+        if template.category == submission.category and (template.digest or not is_digest):
+            yield version
+    if is_digest:  # Its events have the data that their own version asked for.
+        yield submission.version
+
+
+def _replay_of(was: Delivery, submission: Submission, version: int, now: int) -> Delivery:
+    return Delivery(
+        replay_id(was.id),
+        lane_of(was.lane).key_with(),
+        was.user_number,
+        was.user_id,
+        was.address,
+        was.address_key,
+        "ready",
+        None,
+        now,
+        was.expires_at,
+        version=version,
+        replace_key=submission.replace_key,
+    )

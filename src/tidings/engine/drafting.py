@@ -11,7 +11,7 @@ from tidings.engine.rendering import Source
 from tidings.engine.roster import Roster
 from tidings.engine.steps import plan_steps
 from tidings.model.category import Priority
-from tidings.model.channels import Channel
+from tidings.model.channels import Channel, channel_named
 from tidings.model.clock import NEVER, to_instant
 from tidings.model.codec import to_canonical_json
 from tidings.model.delivery import Delivery, lane_of
@@ -115,6 +115,12 @@ class Drafter:
             self._hold_for_digest(draft, channels, due)
         elif template.template.steps:
             plan_steps(template.template.steps, deliveries, now)
+        if not order.to and request.channels is None and len(channels) < len(template.template.content):
+            left_out = template.template.content.keys() - {channel.name for channel in channels}
+            for name in sorted(left_out):
+                deliveries.append(
+                    planner.suppressed(notification_id, user, channel_named(name), "no_provider", now)
+                )
         return draft
 
     def _hold_for_digest(self, draft: Draft, channels: list[Channel], due: int) -> None:

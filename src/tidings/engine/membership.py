@@ -73,7 +73,7 @@ class Membership:
     async def _beat(
         self, tx: Transaction, report: dict[str, ProviderReport]
     ) -> tuple[dict[int, int], list[int]]:
-        await nodes.beat(tx, self.node, report)
+        await nodes.beat(tx, self.node, report, self._context.routing.fleet.own)
         claims = await nodes.claims(tx)
         beats = {claim >> 32: 0 for claim in claims} | await nodes.beats(tx)
         del beats[self.node]

@@ -45,18 +45,18 @@ class Meter:
         # A subscriber takes only status events, which are no user's messages.
         to_users = results[0].job.lane.category != STATUS_EVENTS
         unsorted: list[list[int]] = self._unsorted if to_users else [[] for _ in Priority]
-        unsent = 0
+        sent = unsent = 0
         for result in results:
             if type(result.outcome) is Sent:
-                job = result.job
+                sent, job = sent + 1, result.job
                 unsorted[job.lane.priority].append(result.at - job.delivery.due_at)
-            else:
+            elif result.outcome is not None:
                 unsent += 1
                 fault = (
                     result.outcome.fault.value if isinstance(result.outcome, Failure) else "template_error"
                 )
                 self.attempts[provider, fault] += 1
-        self.attempts[provider, "sent"] += len(results) - unsent
+        self.attempts[provider, "sent"] += sent
         if to_users:
             self._pulse.failed += unsent
             self.pulse_began_at = self.pulse_began_at or results[0].at

@@ -1,14 +1,16 @@
 """Which deliveries a recipient gets. Single sends, campaigns and previews all plan here."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 
 from tidings.engine.context import Context
 from tidings.model.category import PRIORITIES, Priority
-from tidings.model.channels import Channel, Destination, channel_named
+from tidings.model.channels import Channel, Destination, PhoneChannel, channel_named
 from tidings.model.clock import to_instant
-from tidings.model.delivery import Delivery, lane_key, lane_of
-from tidings.model.errors import InvalidError, TidingsError, suggest
+from tidings.model.delivery import Delivery, Event, lane_key, lane_of
+from tidings.model.errors import InvalidError, TidingsError, UnavailableError, suggest
+from tidings.model.message import Fault
+from tidings.model.premium_numbers import PREMIUM_DETAIL, is_premium
 from tidings.model.units import Duration
 from tidings.model.user import NO_PREFERENCES, User
 from tidings.policy.consent import refusal
@@ -17,17 +19,29 @@ from tidings.templates import CompiledTemplate
 _FURTHEST_MS = Duration("3650d").ms
 
 
-class Planner:
-    """For one template at one priority."""
+_Way = tuple[str, bool, bool]
+"""A route's lane, whether a provider serves it, and whether all that do refuse premium-rate numbers."""
 
-    def __init__(self, context: Context, category: str, priority: Priority, campaign_id: str = "") -> None:
+
+class Planner:
+    """For one template at one priority. `routes` count as served: they were when the work was accepted."""
+
+    def __init__(
+        self,
+        context: Context,
+        category: str,
+        priority: Priority,
+        campaign_id: str = "",
+        routes: Collection[str] = (),
+    ) -> None:
         self._address_key = context.hasher.address_key
         self._routing = context.routing
-        self._rules = context.config.rules_of(category)
+        self._rules = context.config.categories.get(category)
+        self._routes = routes
         self._category = category
         self._priority = priority
         self._campaign_id = campaign_id
-        self._lanes: dict[str, tuple[str, bool]] = {}
+        self._lanes: dict[str, _Way] = {}
 
     def lane(self, route: str) -> str:
         return lane_key(route, self._category, self._priority, self._campaign_id)
@@ -45,20 +59,16 @@ class Planner:
         """One for each destination, or a single one that says why there is none."""
         number, user_id = (user.number, user.profile.id) if user else (None, None)
         choices = (user.preferences if user else NO_PREFERENCES).choices
-        reason = refusal(self._category, self._rules, channel.name, choices, {})
+        # A node that does not know the category leaves consent to the node that sends it.
+        reason = self._rules and refusal(self._category, self._rules, channel.name, choices, {})
         if reason or not destinations:
-            delivery_id, lane = f"{notification_id}-{channel.name}", self.lane(channel.name)
-            return [
-                Delivery(
-                    delivery_id, lane, number, user_id, None, None, "suppressed", reason or "no_address", now
-                )
-            ]
+            return [self.suppressed(notification_id, user, channel, reason or "no_address", now)]
 
         deliveries = []
         seen: dict[str, int] = {}
         for destination in destinations:
             route, address = destination.route, destination.address
-            lane, served = self._lanes.get(route) or self._learn(route)
+            lane, served, refuses_premium = self._lanes.get(route) or self._learn(route)
             delivery_id = f"{notification_id}-{channel.name}"
             if destination.device:
                 platform = destination.device.platform
@@ -70,14 +80,39 @@ class Planner:
             )
             if not served:
                 delivery.end("failed", "no_provider", now)
+            elif refuses_premium and is_premium(address):
+                delivery.record(Event(now, Fault.BAD_ADDRESS.value, None, PREMIUM_DETAIL))
+                delivery.end("failed", "bad_address", now)
             elif due > now:
                 delivery.wait("scheduled", due, now)
             deliveries.append(delivery)
         return deliveries
 
-    def _learn(self, route: str) -> tuple[str, bool]:
-        self._lanes[route] = self.lane(route), bool(self._routing.serving(route, self._category))
+    def suppressed(
+        self, notification_id: str, user: User | None, channel: Channel, reason: str, now: int
+    ) -> Delivery:
+        """Says why a whole channel is not sent."""
+        number, user_id = (user.number, user.profile.id) if user else (None, None)
+        delivery_id, lane = f"{notification_id}-{channel.name}", self.lane(channel.name)
+        return Delivery(delivery_id, lane, number, user_id, None, None, "suppressed", reason, now)
+
+    def _learn(self, route: str) -> _Way:
+        routing, lane = self._routing, self.lane(route)
+        # Only a category's accepted work reaches a node that does not know it.
+        served = route in self._routes or self._rules is None or routing.is_served(route, self._category)
+        own = routing.serving(route, self._category)
+        by_phone = isinstance(lane_of(lane).channel, PhoneChannel)
+        refuses_premium = by_phone and bool(own) and not any(each.settings.allow_premium for each in own)
+        self._lanes[route] = lane, served, refuses_premium
         return self._lanes[route]
+
+
+def require_known(context: Context, category: str) -> None:
+    """Refuses new work in a category that this node has no rules for."""
+    if context.routing.fleet.only_others_know(category):
+        detail = f"This node does not know the category {category!r} yet. Send the request again."
+        raise UnavailableError(detail)
+    context.category(category, "template")
 
 
 def priority_for(context: Context, category: str, asked: str | None) -> Priority:
@@ -100,6 +135,7 @@ def channels_for(
 ) -> list[Channel]:
     """Those that were named, or all that the template has and a provider serves."""
     content, category = template.template.content, template.template.category
+    require_known(context, category)
     served = [name for name in content if context.routing.routes(name, category)]
     for name in named or ():
         if name not in content:

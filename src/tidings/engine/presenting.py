@@ -6,12 +6,14 @@ from typing import Any, Literal, Self
 
 from msgspec.structs import replace
 
+from tidings.engine import holding
 from tidings.engine.context import Context
 from tidings.engine.sealing import DIGESTED
 from tidings.model.category import Priority
 from tidings.model.clock import NEVER, to_datetime
 from tidings.model.codec import decoder
 from tidings.model.delivery import Delivery, Lane, lane_of
+from tidings.model.hashed_keys import is_hashed
 from tidings.model.ids import SUBMISSION_LENGTH, created_at, notification_of, replayed_id
 from tidings.model.requests import Status
 from tidings.model.views import DeliveryView, EventView, NotificationView
@@ -44,24 +46,33 @@ class Outlook:
         if switches.paused:
             return "paused"
         if reports and all(report.failing for report in reports):
-            return "failing"
-        return "throttled" if switches.throttled_until > self._context.clock.now() else "healthy"
+            return "throttled" if all(report.throttled for report in reports) else "failing"
+        return "throttled" if switches.throttle.covers(self._context.clock.now()) else "healthy"
 
     def provider(self, lane: Lane) -> str | None:
-        """The one that would be tried now."""
-        names = [provider.name for provider in self._context.routing.serving(lane.route, lane.category)]
-        return next((name for name in names if self.status(name) in ("healthy", "throttled")), None)
+        """The one that would be tried now, or else one that only waits for a throttle to end."""
+        names = self._context.routing.names_serving(lane.route, lane.category)
+        by_status = {self.status(name): name for name in reversed(names)}
+        return by_status.get("healthy") or by_status.get("throttled")
 
     def blocks(self, delivery: Delivery) -> bool:
         """Whether a pause, an outage or a rate keeps it from being tried now."""
-        return self.reason(replace(delivery, state="ready")) in ("provider_paused", "rate_limited")
+        return self.reason(replace(delivery, state="ready")) in (
+            "provider_paused",
+            "no_provider",
+            "rate_limited",
+        )
 
     def reason(self, delivery: Delivery) -> str | None:
         if delivery.state != "ready":
             return None if delivery.state == "sending" else delivery.reason
-        provider = self.provider(lane_of(delivery.lane))
-        if provider is None:
-            return "provider_paused"
+        lane = lane_of(delivery.lane)
+        if (provider := self.provider(lane)) is None:
+            return (
+                "provider_paused"
+                if self._context.routing.is_served(lane.route, lane.category)
+                else "no_provider"
+            )
         if self.status(provider) == "throttled" or any(each.rate_limited for each in self.reports(provider)):
             return "rate_limited"
         return "retrying" if delivery.reason == "retrying" else None
@@ -78,7 +89,13 @@ async def delivery_views(
     outlook = await Outlook.load(tx, context) if needs_outlook else Outlook(context, {}, [])
     events = {notification_of(delivery.id) for delivery in deliveries if delivery.reason == "digest"}
     homes = await digests.of_events(tx, events) if events else {}
-    return [_delivery_view(each, outlook, homes.get(notification_of(each.id))) for each in deliveries]
+    deliveries = await holding.as_shown(tx, context, deliveries)
+    rows = await submissions.template_versions(tx, {each.id[:SUBMISSION_LENGTH] for each in deliveries})
+    accepted_with = {submission_id: version for submission_id, _, version in rows}
+    views = [_delivery_view(each, outlook, homes.get(notification_of(each.id))) for each in deliveries]
+    for view, delivery in zip(views, deliveries, strict=True):
+        view.template_version = delivery.version or accepted_with.get(delivery.id[:SUBMISSION_LENGTH])
+    return views
 
 
 def time_of(delivery: Delivery) -> datetime | None:
@@ -102,12 +119,14 @@ async def notification_views(tx: Transaction, context: Context, ids: Sequence[st
             NotificationView(
                 notification_id=notification_id,
                 # Callers sometimes build the key from the code.
-                idempotency_key=None if hidden else submission.idempotency_key,
+                idempotency_key=None
+                if hidden or is_hashed(submission.idempotency_key)
+                else submission.idempotency_key,
                 team=submission.team,
                 user_id=deliveries[0].user_id,
                 campaign_id=submission.id if submission.kind == "campaign" else None,
                 template=submission.template,
-                template_version=submission.version,
+                template_version=max(each.template_version or 0 for each in deliveries),
                 category=submission.category,
                 priority=Priority(submission.priority).label,
                 data=None

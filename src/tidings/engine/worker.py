@@ -19,8 +19,10 @@ from tidings.engine.duties.digesting import Digesting
 from tidings.engine.duties.erasing import Erasing
 from tidings.engine.duties.expanding import Expanding
 from tidings.engine.duties.expiring import Expiring
+from tidings.engine.duties.following_hold import FollowingHold
 from tidings.engine.duties.forgetting import Forgetting
 from tidings.engine.duties.giving_up import GivingUp
+from tidings.engine.duties.key_hashing import KeyHashing
 from tidings.engine.duties.outbox import Outbox
 from tidings.engine.duties.parked import Parked
 from tidings.engine.duties.pulsing import Pulsing
@@ -52,6 +54,7 @@ class Worker:
         self.dispatcher = Dispatcher(context, self.membership.node)
         expanding = Expanding(context, self.dispatcher)
         self._prompt: list[Duty] = [
+            FollowingHold(context),
             Releasing(context),
             Stepping(context),
             expanding,
@@ -69,6 +72,7 @@ class Worker:
             Parked(context),
             Retaining(context),
             Forgetting(context),
+            KeyHashing(context),
         ]
         self._duties = {duty: Routine(type(duty).__name__, duty.run) for duty in self._prompt + unhurried}
         self._ticks = itertools.count()
@@ -86,6 +90,7 @@ class Worker:
         self._surveying = asyncio.Lock()
 
     async def start(self) -> None:
+        await FollowingHold(self._context).run()
         await self.membership.join()
         self._context.ledger.on_ready = self.dispatcher.mark_ready
         self._context.expand_campaigns = self._expand
@@ -94,7 +99,7 @@ class Worker:
 
     def stop_claiming(self) -> None:
         for pump in self.dispatcher.pumps.values():
-            pump.draining = True
+            pump.stop_claiming()
 
     async def stop(self) -> None:
         """Finishes the calls in flight and records them, so that nothing is repeated."""
@@ -114,6 +119,7 @@ class Worker:
     async def until_idle(self) -> None:
         """Returns once nothing is in flight, and nothing can be done until time passes."""
         pumps = self.dispatcher.pumps.values()
+        await self._context.look_at_fleet()
         while True:
             calls_before = sum(pump.calls.total for pump in pumps)
             was_busy = self._busy()
@@ -128,7 +134,9 @@ class Worker:
                 self._duties
             ):  # Screening may have left something to count or to erase.
                 await self._quiet()
-                await self._context.db.write(nodes.beat, self.membership.node, self._report())
+                await self._context.db.write(
+                    nodes.beat, self.membership.node, self._report(), self._context.routing.fleet.own
+                )
                 return
 
     def _routines(self) -> list[Routine]:
@@ -180,10 +188,8 @@ class Worker:
 
 
 async def _drain(pump: Pump) -> None:
-    # A provider may sign in before its call. One that overruns even that must not keep the process alive.
-    longest_call = 2 * pump.provider.settings.timeout.ms / 1000 + 1
-    with suppress(TimeoutError):
-        await asyncio.wait_for(pump.calls.finished(), longest_call)
+    with suppress(TimeoutError):  # A call that overruns must not keep the process alive.
+        await asyncio.wait_for(pump.calls.finished(), pump.calls.longest_seconds)
     with suppress(TimeoutError):
         await asyncio.wait_for(pump.settled(), _DATABASE_SECONDS)
     if pump.recorder.open_claims:

@@ -13,7 +13,7 @@ State = Literal["waiting", "ready", "sending", "sent", "delivered", "failed", "s
 """Users see both `waiting` (for its time) and `ready` (for a slot) as `queued`."""
 
 OPEN_STATES = frozenset({"waiting", "ready", "sending"})
-DEAD_LETTER_REASONS = frozenset({"exhausted", "no_provider", "unknown_outcome"})
+ADDRESS_REASONS = frozenset({"bad_address", "bounced"})
 
 OUTSIDE_STEPS = -1
 """The `step` of a digest's deliveries that belong to none. Only deliveries with a `step` cost extra work."""
@@ -86,9 +86,9 @@ class Delivery(Struct, gc=False):
     events: str = ""
     """JSON lines. Most deliveries get one event and are never read, so they stay encoded."""
     provider_id: str | None = None
-    # The rest exists only while it is open.
     version: int | None = None
     """Of the template, if not the one that it was accepted with."""
+    # The rest exists only while it is open.
     unknown_outcomes: int = 0
     first_tried_at: int | None = None
     profile: str | None = None
@@ -102,6 +102,11 @@ class Delivery(Struct, gc=False):
     @property
     def is_open(self) -> bool:
         return self.state in OPEN_STATES
+
+    @property
+    def is_dead_letter(self) -> bool:
+        """It failed for anything but its address, so it may be replayed."""
+        return self.state == "failed" and self.reason not in ADDRESS_REASONS
 
     def history(self) -> list[Event]:
         return decoder(Event).decode_lines(self.events)

@@ -110,7 +110,7 @@ Outcome = Sent | Failure
 class TransientError(Exception):
     """A provider may raise this instead of returning a failure: the message is tried again."""
 
-    def __init__(self, detail: str, *, retry_after: float = 0) -> None:
+    def __init__(self, detail: str, *, retry_after: float | None = None) -> None:
         super().__init__(detail)
         self.retry_after = retry_after
 

@@ -23,7 +23,7 @@ _REASONS = {
     "rejected": "The provider refused it",
     "template_error": "The template could not be rendered with this data",
     "exhausted": "Every attempt failed",
-    "no_provider": "No provider was there to send it",
+    "no_provider": "There is no provider to send it",
     "unknown_outcome": "The provider never answered, so it may or may not have arrived",
     "opted_out": "The user has opted out",
     "no_consent": "The user has not opted in",
@@ -34,7 +34,8 @@ _REASONS = {
     "expired": "It expired before it could be sent",
     "canceled": "It was canceled",
     "replaced": "A newer notification replaced it",
-    "not_needed": "An earlier step was enough",
+    "not_needed": "Another step was enough",
+    "digest_failed": "The digest that it is part of was not sent",
     "digested": "It is part of a digest",
 }
 

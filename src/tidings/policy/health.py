@@ -1,111 +1,177 @@
-"""One node's opinion of one provider: the breaker, and how far a 429 has slowed it."""
+"""One node's opinion of one provider: its circuit breaker, and how far throttling has slowed it.
 
-from tidings.model.message import Failure, FailureScope, Fault
-from tidings.policy.retry import is_permanent
+A run of failures may be the provider's, or only a run of bad recipients. So the breaker first opens on
+suspicion, and sends a probe at once to somebody from the far end of the line. If that gets through, work
+goes on and the failures stay the recipients'. If not, the outage is confirmed.
+"""
 
-# One recipient must never stop a provider. Deliveries that have failed before prove little, since
-# a few hopeless ones keep coming back.
-FRESH_FAILURES_TO_OPEN = 5
-ANY_FAILURES_TO_OPEN = 50
+from msgspec import Struct
+
+from tidings.model.message import Failure, FailureScope, Fault, scope_of
+from tidings.policy.failures import PROVIDERS_FAULT, is_excused, is_refusal, throttle_ms
+
+FAILURES_TO_OPEN = 5
 
 SUSPICIOUS_REFUSALS = 20
 """So many in a row point at our setup rather than at the recipients."""
 
 FIRST_PROBE_MS = 1000
 SLOWEST_PROBE_MS = 15_000
-CRITICAL_PROBE_MS = 300_000
-DEFAULT_THROTTLE_MS = 1000
-LONGEST_THROTTLE_MS = 3_600_000
+URGENT_PROBE_MS = 300_000
+
+_SLOWDOWN_EVERY_MS = 1000
+_KNOWN_TO_THROTTLE_MS = 60_000
+
+
+class Span(Struct, frozen=True):
+    """A wait. It knows its start too, so that a clock that steps back does not lengthen it."""
+
+    start: int = 0
+    end: int = 0
+
+    def covers(self, now: int) -> bool:
+        return self.start - FIRST_PROBE_MS <= now < self.end
 
 
 class Health:
     def __init__(self, concurrency: int) -> None:
+        self.failing = False
+        """The breaker is open."""
+        self.confirmed = False
+        """A probe has failed too, or the vendor has said that the fault is its own or the account's."""
+        self.last_fault = Fault.TRANSIENT
+        self.last_error: str | None = None
+        self.throttle = Span()
+        """The vendor has asked the whole account to wait."""
+        self.doubt = Span()
+        """One call was throttled or went unanswered, so a code is better sent elsewhere."""
+        self.probed_at = 0
         self._concurrency = concurrency
         self._window = float(concurrency)
-        self._suspects: dict[str, bool] = {}
-        """Who has failed since the last success, and whether on their first try."""
-        self._probe_wait = 0
-        self._probe_at = 0
-        self._probe_is_out = False
+        self._suspects: set[str] = set()
+        """Who has failed since the last success."""
         self._refusals = 0
         """Since the last success."""
-        self.throttled_until = 0
-        self.last_error: str | None = None
-
-    @property
-    def failing(self) -> bool:
-        return self._probe_wait > 0
+        self._probe_wait = 0
+        self._before_probe = Span()
+        self._before_early_probe = Span()
+        self._probe: int | None = None
+        """The claim of the probe that is out."""
+        self._throttled: set[str] = set()
+        """Who was throttled during `_counting`."""
+        self._counting = Span()
+        self._known_to_throttle = Span()
 
     @property
     def refusing(self) -> bool:
         return self._refusals >= SUSPICIOUS_REFUSALS
 
-    def takes_work(self, now: int) -> bool:
-        """If not, the next provider does."""
-        return not self._probe_wait or now >= self._probe_at
-
-    def takes_critical(self, now: int) -> bool:
-        """A probe may hang until the timeout, so a login code is one only when nothing else comes."""
-        return not self._probe_wait or now >= self._probe_at + CRITICAL_PROBE_MS
-
-    def slots(self, now: int) -> int:
+    @property
+    def window(self) -> int:
         """How many calls may be in flight."""
-        if now < self.throttled_until:
-            return 0
-        return int(now >= self._probe_at) if self._probe_wait else int(self._window)
+        return int(self._window)
 
-    def probing(self, now: int, timeout_ms: int) -> None:
-        self._probe_at, self._probe_is_out = now + timeout_ms + self._probe_wait, True
+    def is_stopped(self, now: int) -> bool:
+        return self.failing or self.throttle.covers(now)
 
-    def untried(self, now: int) -> None:
-        """What was claimed taught nothing about the provider, so a probe is still due."""
-        self._probe_at, self._probe_is_out = now, False
+    def probe_is_due(self, now: int) -> bool:
+        return not self._before_probe.covers(now)
+
+    def probe_is_overdue(self, now: int) -> bool:
+        """No other work has come to be one. A probe may hang, so urgent work is the last choice."""
+        return now >= self._before_probe.end + URGENT_PROBE_MS
+
+    def takes_early_probe(self, now: int) -> bool:
+        """Work that came after the last probe is new evidence, and need not wait for the next."""
+        return self._probe is None and not self._before_early_probe.covers(now)
+
+    def probing(self, claim: int, now: int, timeout_ms: int) -> None:
+        self._probe, self.probed_at = claim, now
+        self._before_probe = Span(now, now + timeout_ms + self._probe_wait)
+
+    def found_no_early_probe(self, now: int) -> None:
+        self._before_early_probe = Span(now, now + FIRST_PROBE_MS)
+
+    def inconclusive(self, claim: int, now: int) -> None:
+        """A call has taught nothing about the provider. If it was the probe, another is due."""
+        if claim == self._probe:
+            self._wait_to_probe(0, now)
 
     def succeeded(self) -> None:
-        if self._suspects or self._probe_wait:
-            self._close()
+        if self._suspects or self.failing or self.doubt.end:
+            self._suspects, self.doubt, self._probe = set(), Span(), None
+            self.failing = self.confirmed = False
         self._refusals = 0
         if self._window < self._concurrency:
             self._window = min(self._concurrency, self._window + 0.1)
 
-    def failed(self, failure: Failure, recipient: str, *, first_try: bool, now: int) -> bool:
-        """True if the provider is to blame, so that the delivery spends no attempt."""
-        # Where users give the URLs, a wrong key of ours fails each destination alone.
-        if is_permanent(failure) or (
-            failure.scope in (FailureScope.RECIPIENT, FailureScope.DESTINATION)
-            and failure.fault is Fault.SETUP
-        ):
+    def failed(self, failure: Failure, recipient: str | None, claim: int, now: int) -> bool:
+        """True if the delivery is not to blame, and so spends no attempt.
+
+        `recipient` is None if an earlier failure was put down to them. They then prove nothing.
+        """
+        scope = scope_of(failure)
+        concerns_provider = scope in PROVIDERS_FAULT or scope is FailureScope.UNCLEAR
+        if concerns_provider:
+            self.last_error = failure.detail
+        if is_refusal(failure) or (failure.fault is Fault.SETUP and not concerns_provider):
             self._refusals += 1
             if self.refusing:
                 self.last_error = f"Refused {self._refusals} messages in a row. The last: {failure.detail}"
-        if failure.scope in (FailureScope.RECIPIENT, FailureScope.DESTINATION):
-            self.untried(now)
-            return False
-        if is_permanent(failure):
-            self._close()  # A considered refusal shows that the provider is up.
-            return False
-        self.last_error = failure.detail
-        if failure.fault is Fault.THROTTLED:
-            self._slow_down(failure.retry_after_ms or DEFAULT_THROTTLE_MS, now)
-            return True
-        if self._probe_wait:
-            if self._probe_is_out:  # Calls from before it opened do not lengthen the wait.
-                self._probe_wait = min(self._probe_wait * 2, SLOWEST_PROBE_MS)
+        if not concerns_provider:
+            self.inconclusive(claim, now)
+        elif failure.fault is Fault.THROTTLED and scope in PROVIDERS_FAULT:
+            self._stop_for(throttle_ms(failure), now)
+            self.inconclusive(claim, now)
         else:
-            self._suspects[recipient] = first_try or self._suspects.get(recipient, False)
-            fresh = sum(self._suspects.values())
-            if fresh < FRESH_FAILURES_TO_OPEN and len(self._suspects) < ANY_FAILURES_TO_OPEN:
-                return False
-            self._probe_wait = FIRST_PROBE_MS
-        self._probe_at, self._probe_is_out = max(now + self._probe_wait, self.throttled_until), False
-        return True
+            self._note_warning_signs(failure, recipient, now)
+            self._weigh(failure, recipient, claim, now)
+            if failure.fault is Fault.THROTTLED and self.confirmed:
+                self._known_to_throttle = Span(now, now + _KNOWN_TO_THROTTLE_MS)
+            if self.confirmed or (failure.fault is Fault.THROTTLED and self._known_to_throttle.covers(now)):
+                return True
+        return is_excused(failure)
 
-    def _close(self) -> None:
-        self._suspects, self._probe_wait, self._probe_is_out = {}, 0, False
+    def _weigh(self, failure: Failure, recipient: str | None, claim: int, now: int) -> None:
+        scope, self.last_fault = scope_of(failure), failure.fault
+        if claim == self._probe:
+            self.confirmed = True
+            self._wait_to_probe(min(max(self._probe_wait * 2, FIRST_PROBE_MS), SLOWEST_PROBE_MS), now)
+        if self.failing:
+            return
+        if scope is FailureScope.SERVICE:
+            self._suspects.add(f"call {len(self._suspects)}")  # Whoever it was for.
+        elif recipient is not None:
+            self._suspects.add(recipient)
+        if scope is FailureScope.ACCOUNT or len(self._suspects) >= FAILURES_TO_OPEN:
+            self.failing, self.confirmed, self.probed_at = True, scope in PROVIDERS_FAULT, now
+            self._probe_wait = 0
+            self._wait_to_probe(FIRST_PROBE_MS if self.confirmed else 0, now)
 
-    def _slow_down(self, wait_ms: int, now: int) -> None:
-        if now >= self.throttled_until:  # The calls that were in flight together count as one signal.
-            self._window = max(1.0, self._window / 2)
-        self.throttled_until = max(self.throttled_until, now + min(wait_ms, LONGEST_THROTTLE_MS))
-        # If it was failing, the next provider keeps the work until this one can be probed.
-        self._probe_at, self._probe_is_out = self.throttled_until, False
+    def _wait_to_probe(self, wait_ms: int, now: int) -> None:
+        self._probe, self._probe_wait = None, wait_ms or self._probe_wait
+        self._before_probe = Span(now, now + wait_ms)
+        self.found_no_early_probe(now)
+
+    def _note_warning_signs(self, failure: Failure, recipient: str | None, now: int) -> None:
+        if failure.fault is Fault.UNKNOWN:
+            self.doubt = Span(now, now + SLOWEST_PROBE_MS)
+        elif failure.fault is Fault.THROTTLED:
+            self.doubt = Span(now, now + throttle_ms(failure))
+            if not self._counting.covers(now):
+                self._counting, self._throttled = Span(now, now + _SLOWDOWN_EVERY_MS), set()
+            # A rate limit lets some calls through, so successes in between do not clear it.
+            if recipient is not None and recipient not in self._throttled:
+                self._throttled.add(recipient)
+                if len(self._throttled) == FAILURES_TO_OPEN:
+                    self._halve_window()
+
+    def _stop_for(self, wait_ms: int, now: int) -> None:
+        if self.throttle.covers(now):  # The calls that were in flight together count as one signal.
+            wait_ms = max(wait_ms, self.throttle.end - now)
+        else:
+            self._halve_window()
+        self.throttle = Span(now, now + wait_ms)
+
+    def _halve_window(self) -> None:
+        self._window = max(1.0, self._window / 2)

@@ -73,6 +73,9 @@ class CustomProvider(Provider[ProviderSettings]):
 
 async def _result_of(answer: object) -> object:
     """A plain `def` may return an awaitable, as a decorator around an `async def` does."""
-    while inspect.isawaitable(answer):
-        answer = await answer
+    try:
+        while inspect.isawaitable(answer):
+            answer = await answer
+    except SystemExit as error:  # Out of a task, it would stop the event loop.
+        raise RuntimeError("send called sys.exit.") from error
     return answer

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from tidings.model.delivery import DEAD_LETTER_REASONS, Delivery
-from tidings.model.erasure import ERASED_USER, impersonal_events
+from tidings.model.delivery import Delivery
+from tidings.model.erasure import impersonal_events
 from tidings.store.database import Transaction
 
 COLUMNS = """
     h.id, h.lane, h.user_number, h.user_id, h.address, h.address_key, h.state, h.reason, h.finished_at,
-    h.expires_at, h.step, h.attempts, h.provider, h.events, h.provider_id
+    h.expires_at, h.step, h.attempts, h.provider, h.events, h.provider_id, h.version
 """
 """The first fields of `Delivery`, in its order."""
 
@@ -21,13 +21,13 @@ async def insert(tx: Transaction, deliveries: Sequence[Delivery]) -> None:
         INSERT INTO history SELECT * FROM unnest(:rows) AS r(
             id text, lane text, user_number bigint, user_id text, address text, address_key bigint,
             state text, reason text, finished_at bigint, expires_at bigint, step smallint, attempts integer,
-            provider text, events text, provider_id text, dead_letter smallint)
+            provider text, events text, provider_id text, dead_letter smallint, version bigint)
         """,
         rows=[
             (
                 d.id, d.lane, d.user_number, d.user_id, d.address, d.address_key, d.state,
                 d.reason, d.due_at, d.expires_at, d.step, d.attempts, d.provider,
-                d.events, d.provider_id, 1 if d.reason in DEAD_LETTER_REASONS else 0,
+                d.events, d.provider_id, int(d.is_dead_letter), d.version,
             )
             for d in deliveries
         ],
@@ -42,22 +42,23 @@ async def load(tx: Transaction, ids: Sequence[str], *, lock: bool = False) -> li
 async def amend(tx: Transaction, deliveries: Sequence[Delivery]) -> None:
     """Saves what was learnt after they finished."""
     deliveries = [
-        replace(d, events=impersonal_events(d), provider_id=None) if d.user_number == ERASED_USER else d
+        replace(d, events=impersonal_events(d), provider_id=None) if d.address is None else d
         for d in deliveries
     ]
     await tx.execute(
         """
         UPDATE history SET state = r.state, reason = r.reason, attempts = r.attempts, provider = r.provider,
-            provider_id = r.provider_id, events = r.events, dead_letter = dead_letter * r.still_dead
+            provider_id = r.provider_id, events = r.events,
+            dead_letter = r.is_dead * CASE WHEN history.state = 'failed' THEN history.dead_letter ELSE 1 END
         FROM unnest(:rows) AS r(
             id text, state text, reason text, attempts integer, provider text, provider_id text, events text,
-            still_dead smallint)
+            is_dead smallint)
         WHERE history.id = r.id
         """,
         rows=[
             (
                 d.id, d.state, d.reason, d.attempts, d.provider, d.provider_id, d.events,
-                1 if d.reason in DEAD_LETTER_REASONS else 0,
+                int(d.is_dead_letter),
             )
             for d in deliveries
         ],

@@ -2,7 +2,10 @@
 
 from msgspec import Struct
 
+from tidings.model.channels import channel_of
 from tidings.model.codec import decoder, to_text
+from tidings.model.units import Rate
+from tidings.policy.health import Span
 from tidings.store.database import Transaction
 
 
@@ -10,6 +13,8 @@ class ProviderReport(Struct, omit_defaults=True):
     """One node's view of one provider."""
 
     failing: bool = False
+    throttled: bool = False
+    """Its breaker is open because several recipients in a row were throttled."""
     rate_limited: bool = False
     in_flight: int = 0
     last_error: str | None = None
@@ -19,17 +24,44 @@ class Switches(Struct, frozen=True):
     """What holds for a provider on every node."""
 
     paused: bool = False
-    throttled_until: int = 0
+    throttle: Span = Span()
+    cooldowns_until: int = 0
+    """Until then some of its addresses may have a cooldown."""
 
 
-async def beat(tx: Transaction, node: int, report: dict[str, ProviderReport]) -> None:
+class KnownProvider(Struct, frozen=True):
+    route: str
+    categories: list[str]
+    concurrency: int
+    rate: Rate
+
+
+class NodeConfig(Struct, frozen=True):
+    """What one node is set up to send."""
+
+    providers: dict[str, KnownProvider]
+    categories: dict[str, str]
+    """The rules of each, as JSON."""
+
+    def serving(self, route: str, category: str) -> list[str]:
+        """In failover order. One that is set up for a whole channel serves all of its routes."""
+        routes = route, channel_of(route)
+        return [
+            name
+            for name, each in self.providers.items()
+            if each.route in routes and category in each.categories
+        ]
+
+
+async def beat(tx: Transaction, node: int, report: dict[str, ProviderReport], config: NodeConfig) -> None:
     await tx.execute(
         """
-        INSERT INTO nodes VALUES (:id, 1, :report)
+        INSERT INTO nodes (id, beats, report, config) VALUES (:id, 1, :report, :config)
         ON CONFLICT (id) DO UPDATE SET beats = nodes.beats + 1, report = excluded.report
         """,
         id=node,
         report=to_text(report),
+        config=to_text(config),
     )
 
 
@@ -52,6 +84,11 @@ async def reports(tx: Transaction) -> dict[int, dict[str, ProviderReport]]:
     return {node: decoder(dict[str, ProviderReport]).decode(report) for node, report in rows}
 
 
+async def configs(tx: Transaction) -> list[NodeConfig]:
+    texts = await tx.column("SELECT DISTINCT config FROM nodes WHERE config IS NOT NULL")
+    return [decoder(NodeConfig).decode(text) for text in texts]
+
+
 async def remove(tx: Transaction, node: int) -> None:
     await tx.execute("DELETE FROM nodes WHERE id = :id", id=node)
 
@@ -72,8 +109,12 @@ async def end_frozen_transactions(tx: Transaction, seconds: int) -> int:
 
 
 async def switches(tx: Transaction) -> dict[str, Switches]:
-    rows = await tx.fetch("SELECT name, paused, throttled_until FROM providers")
-    return {name: Switches(bool(paused), until) for name, paused, until in rows}
+    rows = await tx.fetch(
+        "SELECT name, paused, throttled_at, throttled_until, cooldowns_until FROM providers"
+    )
+    return {
+        name: Switches(bool(paused), Span(start, end), cooling) for name, paused, start, end, cooling in rows
+    }
 
 
 async def set_paused(tx: Transaction, provider: str, paused: bool) -> None:
@@ -87,12 +128,16 @@ async def set_paused(tx: Transaction, provider: str, paused: bool) -> None:
     )
 
 
-async def throttle(tx: Transaction, provider: str, until: int) -> None:
+async def throttle(tx: Transaction, provider: str, wait: Span) -> None:
     await tx.execute(
         """
-        INSERT INTO providers (name, throttled_until) VALUES (:name, :until) ON CONFLICT (name)
-        DO UPDATE SET throttled_until = greatest(providers.throttled_until, excluded.throttled_until)
+        INSERT INTO providers (name, throttled_at, throttled_until) VALUES (:name, :at, :until)
+        ON CONFLICT (name) DO UPDATE
+        SET throttled_at = excluded.throttled_at, throttled_until = excluded.throttled_until
+        WHERE excluded.throttled_until > providers.throttled_until
+            OR excluded.throttled_until < providers.throttled_at
         """,
         name=provider,
-        until=until,
+        at=wait.start,
+        until=wait.end,
     )

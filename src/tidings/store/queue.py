@@ -112,15 +112,18 @@ async def heads(tx: Transaction, lane: str, since: int, limit: int) -> list[tupl
     return [(due_at, each) for due_at, each in await tx.fetch(sql, lane=lane, since=since, limit=limit)]
 
 
-async def candidates(tx: Transaction, lane: str, since: int, limit: int) -> list[Candidate]:
-    """Locks the next of a lane. `since` spares PostgreSQL the dead index entries at its head."""
+async def candidates(
+    tx: Transaction, lane: str, since: int, limit: int, *, last: bool = False
+) -> list[Candidate]:
+    """Locks the next of a lane, or its `last`. `since` spares PostgreSQL dead index entries at its head."""
+    order = "q.due_at DESC, q.id DESC" if last else "q.due_at, q.id"
     rows = await tx.fetch(
         f"""
         SELECT {COLUMNS}, b.reason, o.choices FROM queue q
         LEFT JOIN blocks b ON b.address_key = q.address_key
         LEFT JOIN address_opt_outs o ON o.address_key = q.address_key
         WHERE q.state = 'ready' AND q.lane = :lane AND q.due_at >= :since
-        ORDER BY q.due_at, q.id LIMIT :limit FOR UPDATE OF q SKIP LOCKED
+        ORDER BY {order} LIMIT :limit FOR UPDATE OF q SKIP LOCKED
         """,
         lane=lane,
         since=since,

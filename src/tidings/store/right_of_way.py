@@ -20,7 +20,7 @@ class RightOfWay:
         self.closed = False
         """Any thread may read it."""
         self._holders = 0
-        self._closed_at = self._open_until = 0.0
+        self._closed_at = self._open_until = self._left_at = 0.0
         self._timer: asyncio.TimerHandle | None = None
         self._waiting: list[Callable[[], object]] = []
         self.on_open: Callable[[], object] = lambda: None
@@ -36,8 +36,12 @@ class RightOfWay:
             yield
         finally:
             self._holders -= 1
+            self._left_at = time.monotonic()
             if not self._holders:
                 self._open_within(_LINGER_SECONDS)
+
+    def was_taken_within(self, seconds: float) -> bool:
+        return self._holders > 0 or time.monotonic() - self._left_at < seconds
 
     def when_open(self, callback: Callable[[], object]) -> None:
         """On a later turn of the event loop."""

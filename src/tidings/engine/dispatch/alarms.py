@@ -3,7 +3,7 @@
 import logging
 
 from tidings.model.message import Fault
-from tidings.policy.health import SUSPICIOUS_REFUSALS, Health
+from tidings.policy.health import FIRST_PROBE_MS, SUSPICIOUS_REFUSALS, Health
 
 log = logging.getLogger("tidings")
 
@@ -19,19 +19,29 @@ class Alarms:
         self._refusing = False
         self._quiet_until = 0
 
+    def check_breaker(self, now: int) -> None:
+        """A breaker that its first probe closes again is no news."""
+        health = self._health
+        if self.breaker_open and not health.failing:
+            self.breaker_open = False
+            log.warning("Provider %s is working again.", self._provider)
+        elif (
+            health.failing
+            and not self.breaker_open
+            and (health.confirmed or now - health.probed_at >= FIRST_PROBE_MS)
+        ):
+            self.breaker_open = health.last_fault is not Fault.THROTTLED
+            if self.breaker_open:
+                log.warning(
+                    "Provider %s is failing (%s). Its work waits or goes to the next provider. "
+                    "GET /v1/providers shows its last error.",
+                    self._provider,
+                    health.last_fault.value,
+                )
+
     def after_failure(self, fault: Fault, now: int) -> None:
         health = self._health
-        if health.failing and not self.breaker_open:
-            self.breaker_open = True
-            log.warning(
-                "Provider %s is failing (%s). Its work waits or goes to the next provider. "
-                "GET /v1/providers shows its last error.",
-                self._provider,
-                fault.value,
-            )
-        elif self.breaker_open and not health.failing:
-            self.after_recovery()
-
+        self.check_breaker(now)
         was_refusing, self._refusing = self._refusing, health.refusing
         if health.refusing and not was_refusing and now >= self._quiet_until:
             self._quiet_until = now + _QUIET_MS
@@ -42,7 +52,3 @@ class Alarms:
                 SUSPICIOUS_REFUSALS,
                 fault.value,
             )
-
-    def after_recovery(self) -> None:
-        self.breaker_open = False
-        log.warning("Provider %s is working again.", self._provider)

@@ -1,29 +1,33 @@
-"""The calls that one provider has in flight."""
+"""The calls that one provider has in flight. Each ends in a result, whatever the provider does."""
 
 import asyncio
-from collections import deque
+import time
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
 
 from tidings.engine.context import Context
 from tidings.engine.dispatch.alarms import Alarms
-from tidings.engine.dispatch.failures import check_failure, failure_from, masked, storable, without_secrets
+from tidings.engine.dispatch.failures import (
+    PREMIUM_NUMBER,
+    checked,
+    failure_from,
+    masked,
+    storable,
+    without_secrets,
+)
 from tidings.engine.dispatch.jobs import Job, Result
-from tidings.model.errors import TidingsError
+from tidings.engine.dispatch.starting import Starter
+from tidings.model.channels import PhoneChannel, channel_named, channel_of
+from tidings.model.errors import TidingsError, UnavailableError
 from tidings.model.ids import SUBMISSION_LENGTH
+from tidings.model.limits import ATTACHMENT_BYTES
 from tidings.model.message import Failure, Message, Outcome, Sent
+from tidings.model.premium_numbers import is_premium
 from tidings.policy.health import Health
 from tidings.providers.base import Provider
 from tidings.store import submissions
-
-_BURST = 48
-"""So many calls start together, which libcurl and the network do far more cheaply than one by one."""
-_TURNS_BETWEEN_BURSTS = 3
-"""A burst takes several turns of the event loop, and bursts that overlapped would make each turn long.
-A login code needs a dozen turns, and so does a claim on PostgreSQL."""
 
 
 class Calls:
@@ -38,87 +42,120 @@ class Calls:
         on_room: Callable[[], None],
     ) -> None:
         self.count = 0
+        """Including those that wait to start."""
         self.bulk_count = 0
         self.total = 0
-        self.starting: deque[Job] = deque()
-        """Bulk that has its slots and waits for a burst."""
+        self.alarms = Alarms(provider.name, health)
+        self.starter = Starter(context.db.right_of_way, self._launch, self._put_back, on_room)
+        # A provider may sign in before its call, and each of the two may take its timeout.
+        self.longest_seconds = 2 * provider.settings.timeout.seconds + 1
         self._context = context
         self._provider = provider
         self._health = health
-        self._alarms = Alarms(provider.name, health)
         self._on_result = on_result
         self._on_room = on_room
-        self._tasks: dict[int, asyncio.Task[None]] = {}
-        self._has_next_burst = False
-        self._followed = 0
-        """How many were started since the last burst by a task that had ended its call."""
+        by_phone = isinstance(channel_named(channel_of(provider.route)), PhoneChannel)
+        self._refuses_premium = by_phone and not provider.settings.allow_premium
+        self._tasks: dict[int, tuple[asyncio.Task[None], float]] = {}
+        """Oldest first, each with when it began."""
+        self._launched = 0
+        self._launched_at = 0.0
         self._none_left = asyncio.Event()
 
     def start(self, jobs: list[Job]) -> None:
-        """The urgent ones come first in `jobs`, and go before the bulk that has yet to start."""
-        urgent = [job for job in jobs if job.lane.urgent]
         self.count += len(jobs)
-        self.bulk_count += len(jobs) - len(urgent)
+        self.bulk_count += sum([not job.lane.urgent for job in jobs])
         self.total += len(jobs)
-        self.starting.extend(jobs[len(urgent) :])
-        self._launch(urgent)
-        if not self._has_next_burst:
-            self._start_burst()
+        self.starter.add(jobs)
+
+    def seconds_since_last_start(self) -> float:
+        return time.monotonic() - self._launched_at
+
+    def end_overdue(self) -> None:
+        """Cancels the calls that a provider has let run far past its timeout, to get their slots back."""
+        cutoff = time.monotonic() - 2 * self.longest_seconds
+        for task, began in self._tasks.values():
+            if began > cutoff:
+                break
+            task.cancel("The call ran far past its timeout.")
 
     async def finished(self) -> None:
         while self.count:
             self._none_left.clear()
             await self._none_left.wait()
 
-    def _start_burst(self) -> None:
-        starting = self.starting
-        way = self._context.db.right_of_way
-        fresh, self._followed = _BURST - self._followed, 0
-        if not way.closed:
-            self._launch([starting.popleft() for _ in range(min(len(starting), fresh))])
-        self._has_next_burst = bool(starting)
-        if starting:
-            way.when_open(partial(_after_turns, _TURNS_BETWEEN_BURSTS, self._start_burst))
-        else:
-            self._on_room()
-
-    def _launch(self, jobs: list[Job]) -> None:
+    def _launch(self, count: int, job: Job | None) -> None:
         create_task = asyncio.get_running_loop().create_task
-        for job in jobs:
-            self._tasks[id(job)] = create_task(self._call_in_a_row(job))
+        self._launched_at = now = time.monotonic()
+        for number in range(self._launched, self._launched + count):
+            self._tasks[number] = create_task(self._call(number, job)), now
+        self._launched += count
 
-    async def _call_in_a_row(self, first: Job) -> None:
-        """Going on with the next costs less than a new task."""
-        starting, way = self.starting, self._context.db.right_of_way
-        await self._call(first)
-        while starting and self._followed < _BURST and not way.closed:
-            self._followed += 1
-            await self._call(starting.popleft())
-        del self._tasks[id(first)]
-
-    async def _call(self, job: Job) -> None:
-        context = self._context
-        outcome: Outcome | TidingsError
-        message = None
+    async def _call(self, number: int, given: Job | None) -> None:
+        starter = self.starter
+        if (job := given or starter.take()) is None:
+            del self._tasks[number]
+            return
+        outcome: Outcome | TidingsError | None = None
+        message, size = None, 0
         try:
-            message = context.renderer.message(job.delivery, job.lane, job.source, job.profile, job.device)
-        except Exception as error:
-            outcome = error if isinstance(error, TidingsError) else failure_from(error, self._provider.name)
-        else:
-            try:
-                if job.source.options.has_attachments and job.lane.channel.takes_attachments:
-                    submission_id = job.delivery.id[:SUBMISSION_LENGTH]
-                    message.attachments = await context.db.read(submissions.attachments, submission_id)
-                outcome = await self._provider.send(message)
-                if type(outcome) is not Sent:
-                    check_failure(outcome)
-            except Exception as error:
+            if self._refuses_premium and is_premium(job.delivery.address or ""):
+                outcome = PREMIUM_NUMBER
+            else:
+                message = self._render(job)
+                size = sum(map(len, map(str, message.content.values())))
+                starter.bytes += size
+                attaches = job.source.options.has_attachments and job.lane.channel.takes_attachments
+                if attaches:
+                    size += await self._attach(message)
+                if message.attachments or not attaches:
+                    outcome = await self._provider.send(message)
+                    if type(outcome) is not Sent:
+                        outcome = checked(outcome)
+        except (Exception, asyncio.CancelledError, SystemExit) as error:
+            if message is None and isinstance(error, TidingsError):
+                outcome = error
+            else:
                 outcome = failure_from(error, self._provider.name)
-        result = Result(job, outcome, context.clock.now())
+        del self._tasks[number]
+        starter.bytes -= size
+        self._finish(job, outcome, message)
+        if starter.waits_for_bytes:
+            starter.resume()
+
+    def _render(self, job: Job) -> Message:
+        began = time.perf_counter()
+        try:
+            return self._context.renderer.message(job.delivery, job.lane, job.source, job.profile, job.device)
+        finally:
+            self.starter.rendered_for += time.perf_counter() - began
+
+    async def _attach(self, message: Message) -> int:
+        """Loads its attachments, unless the database is lost. Returns the bytes counted for them."""
+        starter, submission_id = self.starter, message.id[:SUBMISSION_LENGTH]
+        starter.bytes += ATTACHMENT_BYTES  # The most that they can be.
+        try:
+            message.attachments = await self._context.db.read(submissions.attachments, submission_id)
+        except UnavailableError:
+            return 0
+        finally:
+            starter.bytes -= ATTACHMENT_BYTES
+        size = sum(len(file.content) for file in message.attachments)
+        starter.bytes += size
+        starter.resume()
+        return size
+
+    def _put_back(self, job: Job) -> None:
+        self._finish(job, None, None)
+
+    def _finish(self, job: Job, outcome: Outcome | TidingsError | None, message: Message | None) -> None:
+        result = Result(job, outcome, self._context.clock.now())
         if type(outcome) is Sent:
             self._health.succeeded()
-            if self._alarms.breaker_open:
-                self._alarms.after_recovery()
+            if self.alarms.breaker_open:
+                self.alarms.check_breaker(result.at)
+        elif outcome is None:
+            self._health.inconclusive(job.claim, result.at)
         else:
             self._judge(result, message)
         self._on_result(result)
@@ -129,29 +166,24 @@ class Calls:
         self._on_room()
 
     def _judge(self, result: Result, message: Message | None) -> None:
-        job, outcome = result.job, result.outcome
-        assert not isinstance(outcome, Sent)
+        job, outcome, health = result.job, result.outcome, self._health
+        assert isinstance(outcome, Failure | TidingsError)
         detail = outcome.detail
         if self._context.config.rules_of(job.lane.category).sensitive:
             detail = without_secrets(detail, job.source.data, message and message.content)
-        detail = storable(detail)
+        detail = storable(self._context.renderer.with_inert_links(detail))
         if not isinstance(outcome, Failure):
             result.outcome = TidingsError(outcome.code, detail)
-            self._health.untried(result.at)
+            health.inconclusive(job.claim, result.at)
             return
 
         delivery = job.delivery
         result.outcome = replace(outcome, detail=detail)
         # The provider's last error outlives the recipient's data.
         impersonal = replace(outcome, detail=masked(detail, [delivery.address or ""], "[address]"))
-        recipient = str(delivery.user_number or delivery.address_key)
-        first_try = not (delivery.attempts or delivery.unknown_outcomes)
-        result.excused = self._health.failed(impersonal, recipient, first_try=first_try, now=result.at)
-        self._alarms.after_failure(outcome.fault, result.at)
-
-
-def _after_turns(turns: int, callback: Callable[[], None]) -> None:
-    if turns:
-        asyncio.get_running_loop().call_soon(_after_turns, turns - 1, callback)
-    else:
-        callback()
+        recipient = None if delivery.attempts else str(delivery.user_number or delivery.address_key)
+        was_stopped = health.is_stopped(result.at)
+        result.excused = health.failed(impersonal, recipient, job.claim, result.at)
+        self.alarms.after_failure(outcome.fault, result.at)
+        if health.is_stopped(result.at) and not was_stopped:
+            self.starter.put_back_all()

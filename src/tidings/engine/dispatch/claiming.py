@@ -9,12 +9,14 @@ from typing import Any
 
 from msgspec import Struct
 
+from tidings.engine import holding
 from tidings.engine.context import Context
+from tidings.engine.dispatch.cooldowns import without_cooling
 from tidings.engine.dispatch.jobs import Job
 from tidings.engine.dispatch.rates import Rates
 from tidings.engine.dispatch.screening import screen
 from tidings.engine.dispatch.sources import Sources
-from tidings.engine.dispatch.supply import Arrivals, Supply
+from tidings.engine.dispatch.supply import Arrivals, Probe, Supply
 from tidings.engine.expansion import Expansion
 from tidings.model.category import Priority
 from tidings.model.clock import NEVER
@@ -25,6 +27,7 @@ from tidings.providers.base import Provider
 from tidings.store import campaigns, nodes
 from tidings.store.database import Transaction
 from tidings.store.nodes import Switches
+from tidings.store.queue import Candidate
 
 _TURNS_AT_ONCE = 4
 """A turn costs a few statements, so it takes all that it can. Who gets none is first in the next claim."""
@@ -41,6 +44,7 @@ class Plan(Struct):
     share: Share
     may_draw: bool
     """From the cursors of campaigns."""
+    probe: Probe | None = None
 
 
 class Haul(Struct):
@@ -54,6 +58,8 @@ class Haul(Struct):
     rests: dict[str, int] = {}
     """Lanes that cannot go on yet, with how many milliseconds that lasts."""
     rate_limited: bool = False
+    rate_wait_ms: int = 0
+    """Until the provider's own rate lets urgent work through."""
 
 
 class Claimer:
@@ -65,11 +71,13 @@ class Claimer:
     async def claim(self, tx: Transaction, plan: Plan, arrivals: Arrivals | None = None) -> Haul:
         context = self.context
         switches = (await nodes.switches(tx)).get(plan.provider.name, Switches())
-        if switches.paused or switches.throttled_until > context.clock.now():
+        if switches.paused or switches.throttle.covers(context.clock.now()):
             return Haul(switches)
         lanes = [lane_of(key) for key in plan.lanes]
         owners = await campaigns.load(tx, {lane.campaign_id for lane in lanes if lane.campaign_id})
         stopped = [lane.key for lane in lanes if lane.campaign_id and not _runs(owners.get(lane.campaign_id))]
+        if context.hold:
+            stopped += [lane.key for lane in lanes if holding.holds_lane(context, lane)]
         lanes = [lane for lane in lanes if lane.key not in stopped]
         # Accepting must not wait for another claim, whose node may be frozen.
         rates = await Rates.lock(tx, context, plan.provider, owners, wait=arrivals is None)
@@ -79,7 +87,9 @@ class Claimer:
         supply = Supply(tx, context, expansion, plan.lanes, arrivals or Arrivals(), rates.now)
         haul = Haul(switches, visited=supply.visited, rests=dict.fromkeys(stopped, NEVER))
 
-        await _Filling(tx, self, supply, plan, rates, haul).fill(lanes)
+        filling = _Filling(tx, self, supply, plan, rates, haul)
+        await (filling.find_probe(lanes, plan.probe) if plan.probe else filling.fill(lanes))
+        haul.rate_wait_ms = rates.provider_wait_ms()
         await rates.save(tx)
         await supply.save(plan.claim, plan.provider.name)
         for lane in lanes:
@@ -121,13 +131,22 @@ class _Filling:
                 room = self._room() - min(kept, self._plan.bulk_slots)
             else:
                 # Sustained urgent work uses up the rate's reserve, and must not starve the rest through it.
-                room = self._bulk_room(entitled=owed[priority] + kept if Priority.HIGH in waiting else 0)
+                contested = Priority.HIGH in waiting and any(
+                    map(self._has_more, turns[Priority.HIGH].values())
+                )
+                room = self._bulk_room(entitled=owed[priority] + kept if contested else 0)
                 room = max(room - kept, min(room, owed[priority]))
             await self._take(priority, turns[priority], room)
 
         with_more = [p for p in waiting if any(self._has_more(each) for each in turns[p].values())]
         if waiting:
             self._haul.share = self._plan.share.after(self._taken, with_more)
+
+    async def find_probe(self, lanes: list[Lane], probe: Probe) -> None:
+        """Lanes take turns whatever their priority, since one of them may hold only what fails."""
+        for lane in lanes:
+            if not self._haul.jobs and not self._rates.wait_ms(lane):
+                self._haul.jobs = await self._screen(lane, await self._supply.take_probe(lane, probe))
 
     def _room(self) -> int:
         return min(self._plan.slots - self._taken.total(), self._rates.room(urgent=True))
@@ -146,7 +165,7 @@ class _Filling:
                 return
             jobs: list[Job] = []
             for lane, limit in (await self._oldest(lanes, portion)).items():
-                jobs += await self._take_from(lane, limit)
+                jobs += await self._screen(lane, await self._supply.take(lane, limit))
             if len(lanes) > 1:
                 jobs.sort(key=lambda job: (job.delivery.due_at, job.delivery.id))
             self._haul.jobs += jobs
@@ -163,11 +182,16 @@ class _Filling:
             heads += [(due_at, each, lane) for due_at, each in await self._supply.heads(lane, count)]
         return Counter(lane for _, _, lane in sorted(heads)[:count])
 
-    async def _take_from(self, lane: Lane, limit: int) -> list[Job]:
-        candidates = await self._supply.take(lane, limit)
+    async def _screen(self, lane: Lane, candidates: list[Candidate]) -> list[Job]:
+        plan, claimer, now = self._plan, self._claimer, self._rates.now
+        if claimer.context.hold:
+            candidates = await holding.park_candidates(self._tx, claimer.context, candidates)
+        if candidates and self._haul.switches and self._haul.switches.cooldowns_until > now:
+            candidates = await without_cooling(
+                self._tx, claimer.context, plan.provider, lane, candidates, now
+            )
         if not candidates:
             return []
-        plan, claimer = self._plan, self._claimer
         jobs = await screen(
             self._tx,
             claimer.context,

@@ -1,17 +1,19 @@
-"""Gives each lane to the first of its providers that is working."""
+"""Gives each lane to the first of its providers that is ready for it."""
 
 import itertools
+import logging
 from functools import lru_cache
 
 from tidings.engine.context import Context
 from tidings.engine.dispatch.claiming import Claimer
 from tidings.engine.dispatch.handover import Handovers
 from tidings.engine.dispatch.lanes import ReadyLanes
-from tidings.engine.dispatch.pump import Pump
+from tidings.engine.dispatch.pump import Pump, Readiness
 from tidings.engine.expansion import Expansion
-from tidings.model.category import Priority
 from tidings.model.delivery import Lane, lane_of
 from tidings.store.nodes import Switches
+
+log = logging.getLogger("tidings")
 
 
 class Dispatcher:
@@ -20,6 +22,8 @@ class Dispatcher:
         self.lanes = ReadyLanes()
         self.unserved_since: dict[str, int] = {}
         """The lanes that have work and no working provider."""
+        self._unknown: set[tuple[str, str]] = set()
+        """The routes and categories that the log has named as having no provider."""
         self.expansion = Expansion(context)
         claimer = Claimer(context, self.expansion)
         self.handovers = Handovers(claimer, self.pump_for)
@@ -31,14 +35,17 @@ class Dispatcher:
         self._candidates = lru_cache(maxsize=8192)(self._in_order)
 
     def pump_for(self, lane: Lane) -> Pump | None:
+        if lane.provider and self._is_anothers(lane):
+            return None
         now = self._context.clock.now()
-        last_resort = None
+        best, best_readiness = None, Readiness.UNAVAILABLE
         for pump in self._candidates(lane):
-            if pump.takes_work(now):
-                if lane.priority is not Priority.CRITICAL or pump.health.takes_critical(now):
-                    return pump
-                last_resort = last_resort or pump
-        return last_resort
+            readiness = pump.readiness(lane, now)
+            if readiness is Readiness.READY:
+                return pump
+            if readiness < best_readiness:
+                best, best_readiness = pump, readiness
+        return best
 
     def mark_ready(self, lanes: dict[str, int]) -> None:
         for key, since in lanes.items():
@@ -58,11 +65,32 @@ class Dispatcher:
         for lane, _, _ in self.lanes.with_work():
             self._wake_for(lane)
         now = self._context.clock.now()
+        for pump in self.pumps.values():
+            pump.watch(now)
         self.unserved_since = {
-            key: self.unserved_since.get(key, now)
-            for key in lanes
-            if all(pump.switches.paused or pump.health.failing for pump in self._candidates(lane_of(key)))
+            key: self.unserved_since.get(key, now) for key in lanes if self._is_unserved(lane_of(key))
         }
+
+    def _is_unserved(self, lane: Lane) -> bool:
+        routing, pumps = self._context.routing, self._candidates(lane)
+        if any(not (pump.switches.paused or pump.health.failing) for pump in pumps):
+            return False
+        names = routing.names_serving(lane.route, lane.category)
+        if not names and (lane.route, lane.category) not in self._unknown:
+            self._unknown.add((lane.route, lane.category))
+            log.warning(
+                "Work on %s in the category %s waits, since no worker has a provider for it.",
+                lane.route,
+                lane.category,
+            )
+        return len(names) == len(pumps)  # Or it is for the nodes that have the others to give up.
+
+    def _is_anothers(self, lane: Lane) -> bool:
+        """It is to go to a provider that only another running node has."""
+        fleet = self._context.routing.fleet
+        return lane.provider not in self.pumps and any(
+            lane.provider in each.providers for each in fleet.running
+        )
 
     def _wake_for(self, lane: Lane) -> None:
         if pump := self.pump_for(lane):

@@ -3,8 +3,15 @@
 import logging
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import timedelta
+from typing import Any
 
+from msgspec.structs import replace
+
+from tidings.model.clock import NEVER
 from tidings.model.message import Failure, FailureScope, Fault, PermanentError, TransientError
+from tidings.model.premium_numbers import PREMIUM_DETAIL
 
 log = logging.getLogger("tidings")
 
@@ -14,24 +21,45 @@ _WORD = re.compile(r"[A-Za-z0-9]{4,}")
 _NUMBER = re.compile(r"[0-9](?:[ ,.-]?[0-9]){3,}")
 
 
-def check_failure(answer: object) -> None:
+PREMIUM_NUMBER = Failure(Fault.BAD_ADDRESS, PREMIUM_DETAIL, scope=FailureScope.DESTINATION)
+
+
+def checked(answer: object) -> Failure:
     """A plug-in may return anything."""
     if not (
-        isinstance(answer, Failure) and isinstance(answer.fault, Fault) and isinstance(answer.detail, str)
+        isinstance(answer, Failure)
+        and isinstance(answer.fault, Fault)
+        and isinstance(answer.detail, str)
+        and isinstance(answer.scope, FailureScope | None)
+        and isinstance(answer.dead_since, int | None)
     ):
         raise TypeError("send must return Sent, or a Failure with a Fault and a text.")
+    return replace(answer, retry_after_ms=_wait_ms(answer.retry_after_ms, 1))
 
 
-def failure_from(error: Exception, provider: str) -> Failure:
+def failure_from(error: BaseException, provider: str) -> Failure:
+    """Never raises, whatever a plug-in has made of the error."""
+    text = ""
+    with suppress(Exception):
+        text = str(error)
     if isinstance(error, TransientError):
-        return Failure(Fault.TRANSIENT, str(error), int(error.retry_after * 1000))
+        return Failure(Fault.TRANSIENT, text, _wait_ms(getattr(error, "retry_after", 0), 1000))
     if isinstance(error, PermanentError):
-        return Failure(Fault.REJECTED, str(error))
+        return Failure(Fault.REJECTED, text)
     # Its text may quote the message, so the log gets only where it was raised.
     log.error("Provider %s raised %s.", provider, type(error).__name__, exc_info=_without_text(error))
     return Failure(
-        Fault.UNKNOWN, f"The provider raised {type(error).__name__}: {error}", scope=FailureScope.RECIPIENT
+        Fault.UNKNOWN, f"The provider raised {type(error).__name__}: {text}", scope=FailureScope.MESSAGE
     )
+
+
+def _wait_ms(amount: Any, unit_ms: int) -> int:
+    """0 for what is no length of time, such as None."""
+    try:
+        wait = amount.total_seconds() * 1000 if isinstance(amount, timedelta) else float(amount) * unit_ms
+        return int(min(max(wait, 0), NEVER))
+    except (TypeError, ValueError, OverflowError):
+        return 0
 
 
 def storable(detail: str) -> str:
@@ -67,5 +95,5 @@ def _values(data: object) -> Iterator[str]:
         yield str(data)
 
 
-def _without_text(error: Exception) -> Exception:
+def _without_text(error: BaseException) -> Exception:
     return Exception(type(error).__name__).with_traceback(error.__traceback__)

@@ -20,8 +20,8 @@ class Job(Struct, gc=False):
 
 class Result(Struct, gc=False):
     job: Job
-    outcome: Outcome | TidingsError
-    """An error means that the message could not be built, so no call was made."""
+    outcome: Outcome | TidingsError | None
+    """An error means that the message could not be built. None means that it goes back in line untried."""
     at: int
     excused: bool = False
     """The provider is to blame, so no attempt is spent."""

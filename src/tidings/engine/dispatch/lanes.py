@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 
+from tidings.model.category import Priority
 from tidings.model.clock import NEVER
 from tidings.model.delivery import Lane, lane_of
 
@@ -45,6 +46,11 @@ class ReadyLanes:
             for entry in list(self._entries.values())
             if (since := min(entry.since, entry.lent_since)) != NEVER
         ]
+
+    def has_critical(self) -> bool:
+        return any(
+            each.lane.priority is Priority.CRITICAL and each.since != NEVER for each in self._entries.values()
+        )
 
     def borrow(self, wanted: Callable[[Lane], bool]) -> dict[str, int]:
         """The wanted lanes, unless all of them rest. Work that arrives meanwhile marks them anew."""

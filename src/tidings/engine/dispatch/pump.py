@@ -8,6 +8,7 @@ Calls and unrecorded results together never exceed twice `concurrency`, which bo
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Collection, Iterator
+from enum import IntEnum
 from typing import Any
 
 from tidings.engine.context import Context
@@ -15,12 +16,14 @@ from tidings.engine.dispatch.calls import Calls
 from tidings.engine.dispatch.claiming import Claimer, Haul, Plan
 from tidings.engine.dispatch.lanes import SHORTEST_REST, ReadyLanes
 from tidings.engine.dispatch.recording import Recorder
-from tidings.engine.dispatch.supply import NONE_QUEUED
+from tidings.engine.dispatch.starting import SLOW_CLAIM
+from tidings.engine.dispatch.supply import NONE_QUEUED, Probe
 from tidings.engine.routine import Routine
 from tidings.model.category import Priority
 from tidings.model.clock import NEVER
 from tidings.model.delivery import Lane, lane_of
-from tidings.policy.health import Health
+from tidings.model.message import Fault
+from tidings.policy.health import Health, Span
 from tidings.policy.share import Share, bulk_slots
 from tidings.providers.base import Provider
 from tidings.store.nodes import ProviderReport, Switches
@@ -31,6 +34,25 @@ _SLOTS_PER_ORDER = 3
 _TOKEN_IS_NEAR_MS = 2000
 _STALE_SECONDS = 5
 """A claim that took longer to arrive, as after a freeze, may be another node's by now."""
+
+
+_STUCK_SECONDS = 0.5
+_LONG_WAIT_FOR_TOKEN_MS = 250
+_KEEPS_LAST_SLOT_FROM = 4
+"""With fewer slots than this, keeping one for codes would cost other work too much."""
+
+
+class Readiness(IntEnum):
+    """How well a provider could take a lane's work now. The lane goes to the first of the best."""
+
+    READY = 0
+    DOUBTED = 1
+    """A moment ago it throttled somebody, or did not answer."""
+    LAST_RESORT = 2
+    """Its breaker is open, but it would try."""
+    BUSY = 3
+    """It has no token, or its calls hang in all slots."""
+    UNAVAILABLE = 4
 
 
 class Pump:
@@ -63,6 +85,9 @@ class Pump:
         self._claim_ended = asyncio.Event()
         self._share = Share()
         self._rate_limited = False
+        self._out_of_tokens = Span()
+        self._looked_further_after = -1
+        """The time of the last probe after which a campaign's cursor was moved on."""
         self._may_draw = True
         """Not after a claim has failed: a campaign that cannot be expanded must not stop all other work."""
         self._token_comes_at = 0.0
@@ -73,18 +98,58 @@ class Pump:
         """One of its lanes will get a token within moments."""
         return time.monotonic() < self._token_comes_at + SHORTEST_REST
 
-    def takes_work(self, now: int) -> bool:
-        """If not, its lanes go to the next provider."""
-        if self.health.failing and self.calls.count >= self.provider.settings.concurrency:
-            return False
-        return not self.switches.paused and self.health.takes_work(now)
+    def readiness(self, lane: Lane, now: int) -> Readiness:
+        health, critical = self.health, lane.priority is Priority.CRITICAL
+        if self.switches.paused:
+            return Readiness.UNAVAILABLE
+        if self._is_throttled(now):
+            # It may have the message already, and only it can drop a repeat.
+            stays = lane.provider == self.provider.name and not lane.urgent
+            return Readiness.READY if stays else Readiness.UNAVAILABLE
+        is_full = self.calls.count >= self.provider.settings.concurrency
+        if health.failing:
+            return Readiness.UNAVAILABLE if is_full else self._readiness_to_probe(lane, now)
+        if lane.urgent and self._out_of_tokens.covers(now):
+            return Readiness.BUSY
+        if lane.urgent and self._is_stuck(critical=critical):
+            return Readiness.BUSY
+        if critical and not lane.provider and health.doubt.covers(now):
+            return Readiness.DOUBTED
+        return Readiness.READY
+
+    def _readiness_to_probe(self, lane: Lane, now: int) -> Readiness:
+        health = self.health
+        if health.probe_is_due(now):
+            too_risky = lane.priority is Priority.CRITICAL or (
+                lane.urgent and health.last_fault is Fault.UNKNOWN
+            )
+            return (
+                Readiness.LAST_RESORT if too_risky and not health.probe_is_overdue(now) else Readiness.READY
+            )
+        if _is_new_code(lane) or (not lane.campaign_id and health.takes_early_probe(now)):
+            return Readiness.LAST_RESORT
+        return Readiness.UNAVAILABLE
 
     def wake_for(self, lane: Lane) -> None:
         (self._express if lane.priority is Priority.CRITICAL else self._main).wake()
 
     def report(self) -> ProviderReport:
         health = self.health
-        return ProviderReport(health.failing, self._rate_limited, self.calls.count, health.last_error)
+        return ProviderReport(
+            failing=health.failing,
+            throttled=health.failing and health.last_fault is Fault.THROTTLED,
+            rate_limited=self._rate_limited,
+            in_flight=self.calls.count,
+            last_error=health.last_error,
+        )
+
+    def watch(self, now: int) -> None:
+        self.calls.end_overdue()
+        self.calls.alarms.check_breaker(now)
+
+    def stop_claiming(self) -> None:
+        self.draining = True
+        self.calls.starter.put_back_all()
 
     async def settled(self) -> None:
         """Returns once no transaction is under way. One follows every result, until it commits."""
@@ -100,10 +165,9 @@ class Pump:
         `critical` says that the transaction has only critical work. Any other may be slow, and so must not
         sit on the slots that are kept for urgent work.
         """
-        slots, bulk = self._room()
+        slots, bulk = self._room(critical=critical)
         if not critical:
-            window = self.health.slots(self._context.clock.now())
-            slots -= max(1, window - bulk_slots(window))
+            slots = min(slots, min(bulk_slots(self.health.window), self.health.window - 1) - self._busy())
         if slots < orders or self.health.failing or (self._rate_limited and not critical):
             return None
         since = dict.fromkeys((lane.key for lane in lanes), NONE_QUEUED)
@@ -117,61 +181,103 @@ class Pump:
     def end(self, plan: Plan, haul: Haul | None) -> None:
         """Without a haul, the transaction failed. It may have committed all the same."""
         _, began = self._under_way.pop(plan.claim)
+        now = self._context.clock.now()
         self._claim_ended.set()
         self._main.wake()
         if haul is None or (haul.jobs and (self.draining or time.monotonic() - began > _STALE_SECONDS)):
             self.recorder.release(plan.claim)
         elif haul.jobs:
             self.recorder.open_claims[plan.claim] = len(haul.jobs)
-            if self.health.failing:
-                self.health.probing(self._context.clock.now(), self.provider.settings.timeout.ms)
+            if self.health.failing and (plan.probe or self.health.probe_is_due(now)):
+                self.health.probing(plan.claim, now, self.provider.settings.timeout.ms)
             self.calls.start(haul.jobs)
         else:
             del self.recorder.open_claims[plan.claim]
+            if plan.probe and plan.probe.new_after:
+                self.health.found_no_early_probe(now)
         if haul and haul.switches:
             self.switches, self._rate_limited = haul.switches, haul.rate_limited
             self._share = haul.share or self._share
+            wait = haul.rate_wait_ms
+            self._out_of_tokens = Span(now, now + wait) if wait > _LONG_WAIT_FOR_TOKEN_MS else Span()
 
     async def _claim(self) -> bool:
-        # Claiming further ahead of the calls being started would only make the steps small and many.
-        far_ahead = len(self.calls.starting) > self._context.db.batch_size
-        if plan := self._plan(Priority.HIGH if far_ahead else Priority.LOW):
+        if plan := self._plan_probe() if self.health.failing else self._plan():
             await self._run(plan, self._context.db.write(self._claimer.claim, plan))
+        elif self._lanes.has_critical():
+            self._express.wake()  # It may use slots that other work may not.
         return False
 
     async def _claim_critical(self) -> bool:
-        if plan := self._plan(Priority.CRITICAL):
+        slots, _ = self._room(critical=True)
+        # An open breaker is only a guess, so a new code that has nowhere else to go is tried all the same.
+        wanted = _is_new_code if self.health.failing else _is_critical
+        if slots > 0 and (lanes := self._lanes.borrow(lambda lane: wanted(lane) and self._serves(lane))):
+            plan = self._begin(min(slots, self._context.db.batch_size // 2), 0, lanes)
             await self._run(plan, self._context.db.urgent(self._claimer.claim, plan))
-        self._main.wake()  # For what is left, in a fair contest for slots and tokens.
         return False
 
-    def _plan(self, lowest: Priority) -> Plan | None:
-        slots, bulk = self._room()
+    def _plan(self) -> Plan | None:
+        slots, bulk = self._room(critical=False)
         if slots <= 0:
             return None
-        bulk = bulk if lowest is Priority.LOW else 0
-        lowest = lowest if bulk else min(lowest, Priority.HIGH)
-        lanes = self._lanes.borrow(lambda lane: lane.priority <= lowest and self._serves(lane))
+        starter, batch_size = self.calls.starter, self._context.db.batch_size
+        if starter.renders_slowly:
+            bulk = 0 if starter.bulk else min(bulk, SLOW_CLAIM)
+        elif len(starter.bulk) > batch_size:
+            bulk = 0  # Claiming further ahead would only make the steps small and many.
+        lanes = self._lanes.borrow(lambda lane: (bulk > 0 or lane.urgent) and self._serves(lane))
         if not lanes:
             return None
         if not any(lane_of(key).urgent for key in lanes):
             slots = min(slots, bulk)  # The rest stays free for an express claim.
         # What is queued costs twice as much to claim as what is drawn from a cursor.
-        most = self._context.db.batch_size // (2 if min(lanes.values()) < NONE_QUEUED else 1)
+        most = batch_size // (2 if min(lanes.values()) < NONE_QUEUED else 1)
         return self._begin(min(slots, most), bulk, lanes)
 
-    def _room(self) -> tuple[int, int]:
+    def _plan_probe(self) -> Plan | None:
+        """A probe does not wait for the calls that still hang."""
+        health, now = self.health, self._context.clock.now()
+        if health.probe_is_due(now):
+            probe = Probe(looks_further=self._looked_further_after != health.probed_at)
+        elif health.takes_early_probe(now):
+            probe = Probe(new_after=health.probed_at)
+        else:
+            return None
+        if self._room(critical=True)[0] <= 0:
+            return None
+        if not (lanes := self._lanes.borrow(lambda lane: not _is_new_code(lane) and self._serves(lane))):
+            return None
+        if probe.looks_further:
+            self._looked_further_after = health.probed_at
+        return self._begin(1, 1, lanes, probe)
+
+    def _room(self, *, critical: bool) -> tuple[int, int]:
         """How many more may be claimed, and how many of normal and low priority."""
-        now, concurrency = self._context.clock.now(), self.provider.settings.concurrency
-        if self.draining or self.recorder.doubtful_claims or self.switches.throttled_until > now:
+        concurrency, recorder = self.provider.settings.concurrency, self.recorder
+        if self.draining or recorder.doubtful_claims or self._is_throttled(self._context.clock.now()):
             return 0, 0
-        window, busy = self.health.slots(now), self._busy()
-        for_bulk = bulk_slots(window)
-        if self.health.failing:  # A probe does not wait for the calls that still hang.
-            window, for_bulk = min(window + self.calls.count, concurrency), bulk_slots(concurrency)
-        slots = min(window, 2 * concurrency - self.recorder.backlog) - busy
+        window, busy = self.health.window, self._busy()
+        if critical:
+            return min(concurrency, 2 * concurrency - recorder.backlog) - busy, 0
+        # A throttled call keeps its slot until claims can know of its cooldown.
+        slots = min(window - recorder.cooldowns_unrecorded, 2 * concurrency - recorder.backlog) - busy
+        if concurrency >= _KEEPS_LAST_SLOT_FROM:
+            # The last slot is for codes, unless bulk has left `high` no other.
+            free = concurrency - busy
+            slots = min(slots, free if free == 1 and self.calls.count == self.calls.bulk_count else free - 1)
         bulk = self.calls.bulk_count + sum(plan.bulk_slots for plan, _ in self._under_way.values())
-        return slots, max(0, for_bulk - bulk)
+        return slots, max(0, bulk_slots(window) - bulk)
+
+    def _is_throttled(self, now: int) -> bool:
+        return self.switches.throttle.covers(now) or self.health.throttle.covers(now)
+
+    def _is_stuck(self, *, critical: bool) -> bool:
+        """No slot has come free for a while."""
+        most = self.provider.settings.concurrency - (
+            not critical and self.calls.count > self.calls.bulk_count
+        )
+        return self.calls.count >= most and self.calls.seconds_since_last_start() > _STUCK_SECONDS
 
     def _busy(self) -> int:
         """Slots that have a call, or that a claim under way may fill."""
@@ -180,9 +286,9 @@ class Pump:
     def _serves(self, lane: Lane) -> bool:
         return self._pump_for(lane) is self
 
-    def _begin(self, slots: int, bulk: int, lanes: dict[str, int]) -> Plan:
+    def _begin(self, slots: int, bulk: int, lanes: dict[str, int], probe: Probe | None = None) -> Plan:
         bulk = 0 if all(lane_of(key).urgent for key in lanes) else min(bulk, slots)
-        plan = Plan(self.provider, next(self._claims), slots, bulk, lanes, self._share, self._may_draw)
+        plan = Plan(self.provider, next(self._claims), slots, bulk, lanes, self._share, self._may_draw, probe)
         self._under_way[plan.claim] = plan, time.monotonic()
         self.recorder.open_claims[plan.claim] = 1
         return plan
@@ -198,7 +304,15 @@ class Pump:
             self._give_back(plan, haul or Haul())
 
     def _give_back(self, plan: Plan, haul: Haul) -> None:
-        if (rest := self._lanes.give_back(plan.lanes, haul.visited, haul.rests)) is not None:
+        # A lane that waits for this provider's rate need not rest if another provider takes it now.
+        moved = {
+            key: pump for key in plan.lanes if (pump := self._pump_for(lane_of(key))) not in (self, None)
+        }
+        rests = {key: wait for key, wait in haul.rests.items() if key not in moved}
+        for key, pump in moved.items():
+            if pump:
+                pump.wake_for(lane_of(key))
+        if (rest := self._lanes.give_back(plan.lanes, haul.visited, rests)) is not None:
             if self._rest_timer:
                 self._rest_timer.cancel()
             self._rest_timer = asyncio.get_running_loop().call_later(rest + 0.001, self._main.wake)
@@ -207,6 +321,15 @@ class Pump:
         if any(since == NEVER and lane_of(key).campaign_id for key, since in haul.visited.items()):
             self._context.expand_campaigns()
 
-    def _news_of_throttling(self) -> int:
-        until = self.health.throttled_until
-        return until if until > self.switches.throttled_until else 0
+    def _news_of_throttling(self) -> Span | None:
+        own, shared, now = self.health.throttle, self.switches.throttle, self._context.clock.now()
+        return own if own.covers(now) and not (shared.covers(now) and shared.end >= own.end) else None
+
+
+def _is_critical(lane: Lane) -> bool:
+    return lane.priority is Priority.CRITICAL
+
+
+def _is_new_code(lane: Lane) -> bool:
+    """Critical work that has not failed yet. After a failure its lane names a provider."""
+    return lane.priority is Priority.CRITICAL and not lane.provider

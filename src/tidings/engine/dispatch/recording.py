@@ -12,6 +12,9 @@ from tidings.engine.dispatch.recovery import release_unsent, settle_apart
 from tidings.engine.dispatch.settling import settle
 from tidings.engine.routine import Routine
 from tidings.model.errors import UnavailableError
+from tidings.model.message import Failure
+from tidings.policy.failures import cooldown_ms
+from tidings.policy.health import Span
 from tidings.providers.base import Provider
 from tidings.store import nodes
 from tidings.store.database import Transaction
@@ -21,19 +24,20 @@ _LINGER_SECONDS = 0.015
 
 
 class Recorder:
-    """`throttle` gives the end of a wait that other nodes have yet to learn of, or 0."""
+    """`throttle` gives the wait that other nodes have yet to learn of, if there is one."""
 
     def __init__(
         self,
         context: Context,
         provider: Provider[Any],
-        throttle: Callable[[], int],
+        throttle: Callable[[], Span | None],
         on_recorded: Callable[[], None],
     ) -> None:
         self.routine = Routine(f"Provider {provider.name}", self._record)
         self.open_claims: Counter[int] = Counter()
         """Each with how many results it awaits: one while it is under way, or awaits its release."""
         self.doubtful_claims: list[int] = []
+        self.cooldowns_unrecorded = 0
         self._context = context
         self._provider = provider
         self._throttle = throttle
@@ -50,6 +54,8 @@ class Recorder:
 
     def add(self, result: Result) -> None:
         self._results.append(result)
+        if type(result.outcome) is Failure and cooldown_ms(result.outcome):
+            self.cooldowns_unrecorded += 1
         waiting = len(self._results)
         if waiting == 1:
             self.routine.wake()
@@ -82,6 +88,9 @@ class Recorder:
             self._settling = 0
         self._context.meter.record(self._provider.name, results)
         self.open_claims -= Counter([result.job.claim for result in results] + doubtful)
+        if self.cooldowns_unrecorded:
+            left = (each.outcome for each in self._results)
+            self.cooldowns_unrecorded = sum(type(each) is Failure and cooldown_ms(each) > 0 for each in left)
         self._on_recorded()
         return True
 
@@ -95,12 +104,12 @@ class Recorder:
         self._recorded_at = time.monotonic()
 
     async def _settle(
-        self, tx: Transaction, results: list[Result], doubtful: list[int], throttled_until: int
+        self, tx: Transaction, results: list[Result], doubtful: list[int], throttle: Span | None
     ) -> None:
         context = self._context
         if results:
             await settle(tx, context, self._provider, results)
-            if throttled_until > context.clock.now():
-                await nodes.throttle(tx, self._provider.name, throttled_until)
+            if throttle:
+                await nodes.throttle(tx, self._provider.name, throttle)
         for unsent in doubtful:
             await release_unsent(tx, context, unsent)

@@ -8,11 +8,14 @@ from msgspec.structs import replace
 
 from tidings.engine.blocking import retire
 from tidings.engine.context import Context
+from tidings.engine.dispatch.cooldowns import start_cooldowns
 from tidings.engine.dispatch.jobs import Result
+from tidings.model.category import Priority
+from tidings.model.channels import ChatChannel
 from tidings.model.delivery import Delivery, Event, lane_of
 from tidings.model.errors import TidingsError
-from tidings.model.message import Failure, FailureScope, Fault, Sent
-from tidings.policy.retry import GiveUp, Tries, after_failure
+from tidings.model.message import Failure, FailureScope, Fault, Sent, scope_of
+from tidings.policy.failures import GiveUp, Tries, after_failure
 from tidings.policy.status import advance
 from tidings.providers.base import Provider
 from tidings.store import history, lookup, queue
@@ -73,12 +76,15 @@ async def _settle_failures(
     held = [d for d in await queue.lock(tx, [each for each, _ in by_claim]) if (d.id, d.claim) in by_claim]
     for delivery in held:
         result = by_claim[delivery.id, delivery.claim or 0]
-        if isinstance(result.outcome, TidingsError):
+        if result.outcome is None:
+            delivery.state = "ready"
+        elif isinstance(result.outcome, TidingsError):
             delivery.record(Event(result.at, "template_error", None, result.outcome.detail))
             delivery.end("failed", "template_error", now)
         elif isinstance(result.outcome, Failure):
             fail(context, delivery, result.outcome, result.at, excused=result.excused)
     await context.ledger.update(tx, held)
+    await start_cooldowns(tx, provider, results)
     if len(held) < len(results):
         await _record_overtaken(tx, context, provider.name, results)
 
@@ -108,13 +114,22 @@ def fail(context: Context, delivery: Delivery, failure: Failure, now: int, *, ex
     delivery.record(Event(now, failure.fault.value, name, failure.detail))
     delivery.attempts += not excused
     delivery.unknown_outcomes += failure.fault is Fault.UNKNOWN
-    elapsed = now - (delivery.first_tried_at or now)
+    tries = Tries(
+        attempts=delivery.attempts,
+        failed_at=[event.provider for event in delivery.history() if event.provider is not None],
+        unknown_outcomes=delivery.unknown_outcomes,
+        elapsed_ms=now - (delivery.first_tried_at or now),
+        critical=lane.priority is Priority.CRITICAL,
+    )
+    # Through another account, the same name is another room.
+    is_room = isinstance(lane.channel, ChatChannel) and scope_of(failure) is FailureScope.DESTINATION
     verdict = after_failure(
         failure,
         context.config.retry,
-        Tries(delivery.attempts, delivery.events.count("\n"), delivery.unknown_outcomes, elapsed),
+        tries,
+        [name] if is_room else context.routing.names_serving(lane.route, lane.category),
         excused=excused,
-        drops_repeats=bool(provider and provider.drops_repeats and elapsed < provider.remembers_ms),
+        drops_repeats=bool(provider and provider.drops_repeats and tries.elapsed_ms < provider.remembers_ms),
         jitter=random.random(),
     )
     if delivery.canceled:
@@ -123,19 +138,4 @@ def fail(context: Context, delivery: Delivery, failure: Failure, now: int, *, ex
         delivery.end("failed", verdict.reason, now)
     else:
         delivery.wait("retrying", now + verdict.wait_ms, now)
-        names = [each.name for each in context.routing.serving(lane.route, lane.category)]
-        delivery.lane = lane.key_with(provider=_next_provider(names, name, failure, delivery))
-
-
-def _next_provider(names: list[str], tried: str, failure: Failure, delivery: Delivery) -> str:
-    """The one to try first next time. Empty means the usual order."""
-    if len(names) < 2 or tried not in names:
-        return ""
-    if delivery.unknown_outcomes and failure.fault in (Fault.UNKNOWN, Fault.THROTTLED):
-        return tried  # It may have the message already, and only it can drop a repeat.
-    if (
-        failure.scope in (FailureScope.RECIPIENT, FailureScope.DESTINATION)
-        or failure.fault is Fault.THROTTLED
-    ):
-        return ""
-    return names[(names.index(tried) + 1) % len(names)]
+        delivery.lane = lane.key_with(provider=verdict.provider)

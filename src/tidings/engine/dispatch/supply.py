@@ -34,6 +34,15 @@ class Arrivals(Struct):
     """By notification."""
 
 
+class Probe(Struct, frozen=True):
+    """Which delivery may test a provider whose breaker is open."""
+
+    new_after: int = 0
+    """If set, only one that fell due after this and has never been tried."""
+    looks_further: bool = False
+    """A campaign's cursor is moved on, to get past a run of bad recipients."""
+
+
 class Supply:
     """Without an `expansion` it draws from no cursor."""
 
@@ -76,6 +85,19 @@ class Supply:
         self.visited[lane.key], room = NEVER, limit - len(found)
         new = self.arrivals.by_lane.get(lane.key) or await self._draw(lane, room)
         return (found + await self._candidates(new[:room])) if new else found
+
+    async def take_probe(self, lane: Lane, probe: Probe) -> list[Candidate]:
+        """The last in line, whose recipient has least in common with those who have just failed."""
+        since = self._since[lane.key]
+        if probe.looks_further and (drawn := await self._draw(lane, self._context.db.batch_size)):
+            self.visited[lane.key] = min(since, self.visited.get(lane.key, NEVER))
+            return await self._candidates(drawn[-1:])
+        found = await queue.candidates(self._tx, lane.key, probe.new_after + 1, 1, last=True)
+        if probe.new_after and not (found and found[0].delivery.first_tried_at is None):
+            return []
+        self._queued += [candidate.delivery for candidate in found]
+        self.visited[lane.key] = min(since, found[0].delivery.due_at) if found else NEVER
+        return found
 
     async def save(self, claim: int, provider: str) -> None:
         if claimed := [delivery for delivery in self._queued if delivery.state == "sending"]:

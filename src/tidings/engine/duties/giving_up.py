@@ -1,5 +1,6 @@
 """Makes dead letters of deliveries that have waited `give_up_after` with no working provider."""
 
+from tidings.engine import holding
 from tidings.engine.context import Context
 from tidings.engine.dispatch.dispatcher import Dispatcher
 from tidings.engine.duties.base import Chore
@@ -23,14 +24,15 @@ class GivingUp(Chore):
 
     async def work(self, tx: Transaction, now: int) -> bool:
         for lane in await self._hopeless_lanes(tx, now):
-            deliveries = await queue.lock_ready_before(tx, lane, now - self._patience, _CHUNK)
+            overdue = await queue.lock_ready_before(tx, lane, now - self._patience, _CHUNK)
+            deliveries = await holding.park(tx, self.context, overdue)
             for delivery in deliveries:
                 if delivery.expires_at is not None and delivery.expires_at <= now:
                     delivery.end("suppressed", "expired", now)
                 else:
                     delivery.end("failed", "no_provider", now)
             await self.context.ledger.update(tx, deliveries)
-            if deliveries:
+            if overdue:
                 return True
         return False
 
@@ -42,5 +44,6 @@ class GivingUp(Chore):
             lane
             for lane in lanes
             if lane_of(lane).campaign_id not in paused
+            and not holding.holds_lane(self.context, lane_of(lane))
             and any(due_at <= now - self._patience for due_at, _ in await queue.heads(tx, lane, 0, 1))
         ]

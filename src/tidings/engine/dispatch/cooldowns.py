@@ -1,0 +1,79 @@
+"""Keeps calls from an address that a provider has throttled, on every node.
+
+When the wait is over, the deliveries that piled up must not all call at once. So each reserves a slot in
+time, and the slots are the provider's `pace_ms` apart.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from tidings.engine.context import Context
+from tidings.engine.dispatch.jobs import Result
+from tidings.model.category import Priority
+from tidings.model.delivery import Delivery, Lane
+from tidings.model.message import Failure, FailureScope, scope_of
+from tidings.policy.failures import cooldown_ms
+from tidings.providers.base import Provider
+from tidings.store import cooldowns
+from tidings.store.cooldowns import Cooldown
+from tidings.store.database import Transaction
+from tidings.store.queue import Candidate
+
+
+async def start_cooldowns(tx: Transaction, provider: Provider[Any], results: Sequence[Result]) -> None:
+    started = {}
+    for result in results:
+        if isinstance(failure := result.outcome, Failure) and (wait := cooldown_ms(failure)):
+            is_room, ends_at = scope_of(failure) is FailureScope.DESTINATION, result.at + wait
+            key = result.job.delivery.address_key or 0
+            started[key] = Cooldown(ends_at, ends_at + provider.pace_ms, int(is_room))
+    if started:
+        await cooldowns.extend(tx, provider.name, started)
+
+
+async def without_cooling(
+    tx: Transaction,
+    context: Context,
+    provider: Provider[Any],
+    lane: Lane,
+    candidates: Sequence[Candidate],
+    now: int,
+) -> list[Candidate]:
+    """Returns those that may be called now, and puts the others back."""
+    found = await cooldowns.load(tx, provider.name, {each.delivery.address_key or 0 for each in candidates})
+    backup = _backup(context, provider, lane)
+    free, stopped, extended = [], [], {}
+    for candidate in candidates:
+        delivery, key = candidate.delivery, candidate.delivery.address_key or 0
+        cooldown = found.get(key)
+        if cooldown is None or _passes(delivery, lane, cooldown, now):
+            free.append(candidate)
+            continue
+        if backup and not cooldown.holds_critical:
+            delivery.lane = lane.key_with(provider=backup)
+        else:
+            delivery.hold("rate_limited", cooldown.next_slot, now)
+            cooldown.next_slot += provider.pace_ms
+            extended[key] = cooldown
+        if candidate.is_queued:
+            stopped.append(delivery)
+    if extended:
+        await cooldowns.extend(tx, provider.name, extended)
+    await context.ledger.update(tx, stopped)
+    return free
+
+
+def _passes(delivery: Delivery, lane: Lane, cooldown: Cooldown, now: int) -> bool:
+    if lane.priority is Priority.CRITICAL:
+        # A limit on one recipient may not apply to a code, and asking once costs little.
+        return now >= cooldown.ends_at or not (cooldown.holds_critical or delivery.attempts)
+    has_slot = delivery.reason == "rate_limited"
+    return now >= (cooldown.ends_at if has_slot else cooldown.next_slot)
+
+
+def _backup(context: Context, provider: Provider[Any], lane: Lane) -> str | None:
+    """Where urgent work goes instead of waiting, unless it was already sent on from elsewhere."""
+    if not lane.urgent or lane.provider:
+        return None
+    serving = context.routing.serving(lane.route, lane.category)
+    return next((each.name for each in serving if each is not provider), None)

@@ -1,0 +1,138 @@
+"""Decides when a provider's claimed jobs start, which bounds calls by bytes and by time on the event loop.
+
+Jobs start in bursts. A burst makes a task for each call, and each task takes the next job when it first runs,
+unless the burst has used up its time or the calls in flight hold too many bytes.
+"""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable
+
+from tidings.engine.dispatch.jobs import Job
+from tidings.model.category import Priority
+from tidings.model.limits import ATTACHMENT_BYTES
+from tidings.store.right_of_way import RightOfWay
+
+_BURST = 48
+"""So many calls start together, which libcurl and the network do far more cheaply than one by one."""
+_TURNS_BETWEEN_BURSTS = 3
+"""A burst takes several turns of the event loop, and bursts that overlapped would make each turn long.
+A login code needs a dozen turns, and so does a claim on PostgreSQL."""
+_BURST_SECONDS = 0.005
+"""A burst starts no further call once it has rendered for this long."""
+
+_REST_SECONDS = 0.004
+"""Follows each slow render, so that a code that arrived meanwhile gets under way."""
+_CODE_SECONDS = 0.03
+"""About what a code needs from its claim to its provider. No slow render starts within that time."""
+_MOST_RESTS = 50
+"""In a row, so that a stream of codes does not stop all other work."""
+SLOW_CLAIM = 16
+"""While rendering is slow, no more bulk than this is claimed ahead, so that a pause or a cancel holds."""
+
+_MOST_BYTES = 48 * 1024 * 1024
+_MOST_BYTES_FOR_ATTACHMENTS = 2 * ATTACHMENT_BYTES
+"""Less, so that large mails leave room for small ones. An adapter holds a few copies of each."""
+
+
+class Starter:
+    """`launch` makes so many tasks, for the given job or else for `take`. `put_back` gives a job up."""
+
+    def __init__(
+        self,
+        right_of_way: RightOfWay,
+        launch: Callable[[int, Job | None], None],
+        put_back: Callable[[Job], None],
+        on_all_started: Callable[[], None],
+    ) -> None:
+        self.bytes = 0
+        """Held by the calls in flight."""
+        self.rendered_for = 0.0
+        """Seconds, in the present burst."""
+        self.waits_for_bytes = False
+        self.bulk: deque[Job] = deque()
+        self._urgent: deque[Job] = deque()
+        self._with_attachments: deque[Job] = deque()
+        self._right_of_way = right_of_way
+        self._launch = launch
+        self._put_back = put_back
+        self._on_all_started = on_all_started
+        self._bursting = False
+        self._slow_bursts = 0
+
+    @property
+    def renders_slowly(self) -> bool:
+        return self._slow_bursts > 1  # A single one may have been the machine's doing.
+
+    def add(self, jobs: list[Job]) -> None:
+        for job in jobs:
+            critical = job.lane.priority is Priority.CRITICAL
+            if job.source.options.has_attachments and job.lane.channel.takes_attachments:
+                self._with_attachments.insert(0 if critical else len(self._with_attachments), job)
+            elif critical:
+                self._launch(1, job)
+            else:
+                (self._urgent if job.lane.urgent else self.bulk).append(job)
+        self.resume()
+
+    def resume(self) -> None:
+        if not self._bursting:
+            self._start_burst()
+
+    def take(self) -> Job | None:
+        if self.rendered_for > _BURST_SECONDS or self.bytes >= _MOST_BYTES:
+            return None
+        if self._with_attachments and self.bytes < _MOST_BYTES_FOR_ATTACHMENTS:
+            return self._with_attachments.popleft()
+        line = self._urgent or self.bulk
+        return line.popleft() if line else None
+
+    def put_back_all(self) -> None:
+        for line in (self._urgent, self._with_attachments, self.bulk):
+            while line:
+                self._put_back(line.pop())
+
+    def _burst_size(self) -> int:
+        if self.bytes >= _MOST_BYTES:
+            return 0
+        with_attachments = bool(self._with_attachments) and self.bytes < _MOST_BYTES_FOR_ATTACHMENTS
+        return len(self._urgent) + with_attachments + min(len(self.bulk), _BURST)
+
+    def _start_burst(self) -> None:
+        size = self._burst_size()
+        self._bursting = size > 0
+        self.waits_for_bytes = not size and bool(self._urgent or self._with_attachments or self.bulk)
+        if not size:
+            self._on_all_started()
+        elif self._right_of_way.closed:
+            self._right_of_way.when_open(self._start_burst)
+        else:
+            self.rendered_for = 0.0
+            self._launch(size, None)
+            asyncio.get_running_loop().call_soon(self._end_burst)
+
+    def _end_burst(self) -> None:
+        """Runs once each of its tasks has rendered its message."""
+        self._slow_bursts = self._slow_bursts + 1 if self.rendered_for > 2 * _BURST_SECONDS else 0
+        if self.renders_slowly:
+            while len(self.bulk) > SLOW_CLAIM:
+                self._put_back(self.bulk.pop())
+            self._rest(_MOST_RESTS)
+        else:
+            _after_turns(_TURNS_BETWEEN_BURSTS if self._burst_size() else 0, self._start_burst)
+
+    def _rest(self, rests_left: int) -> None:
+        def go_on() -> None:
+            if rests_left and self._right_of_way.was_taken_within(_CODE_SECONDS):
+                self._rest(rests_left - 1)
+            else:
+                self._start_burst()
+
+        asyncio.get_running_loop().call_later(_REST_SECONDS, go_on)
+
+
+def _after_turns(turns: int, callback: Callable[[], None]) -> None:
+    if turns:
+        asyncio.get_running_loop().call_soon(_after_turns, turns - 1, callback)
+    else:
+        callback()

@@ -1,0 +1,50 @@
+"""Addresses that a provider has throttled."""
+
+from collections.abc import Collection, Mapping
+
+from msgspec import Struct
+from msgspec.structs import astuple
+
+from tidings.store.database import Transaction
+
+
+class Cooldown(Struct, gc=False):
+    ends_at: int
+    """The end of the wait that the provider asked for."""
+    next_slot: int
+    """The first time that no waiting delivery has reserved."""
+    holds_critical: int
+
+
+async def load(tx: Transaction, provider: str, keys: Collection[int]) -> dict[int, Cooldown]:
+    sql = """
+        SELECT c.address_key, c.ends_at, c.next_slot, c.holds_critical
+        FROM unnest(:keys) AS r(address_key bigint)
+        CROSS JOIN cooldowns c ON c.provider = :provider AND c.address_key = r.address_key
+    """
+    rows = await tx.fetch(sql, provider=provider, keys=[(key,) for key in keys])
+    return {key: Cooldown(*rest) for key, *rest in rows}
+
+
+async def extend(tx: Transaction, provider: str, by_address: Mapping[int, Cooldown]) -> None:
+    """It never shortens one, so writers need no lock."""
+    await tx.execute(
+        """
+        INSERT INTO providers (name, cooldowns_until) VALUES (:name, :until) ON CONFLICT (name)
+        DO UPDATE SET cooldowns_until = greatest(providers.cooldowns_until, excluded.cooldowns_until)
+        """,
+        name=provider,
+        until=max(each.next_slot for each in by_address.values()),
+    )
+    await tx.execute(
+        """
+        INSERT INTO cooldowns SELECT CAST(:provider AS text), address_key, ends_at, next_slot, holds_critical
+        FROM unnest(:rows) AS r(address_key bigint, ends_at bigint, next_slot bigint, holds_critical smallint)
+        WHERE true ON CONFLICT (provider, address_key) DO UPDATE
+        SET ends_at = greatest(cooldowns.ends_at, excluded.ends_at),
+            next_slot = greatest(cooldowns.next_slot, excluded.next_slot),
+            holds_critical = excluded.holds_critical
+        """,
+        provider=provider,
+        rows=[(key, *astuple(by_address[key])) for key in sorted(by_address)],
+    )
