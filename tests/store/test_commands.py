@@ -53,8 +53,8 @@ async def every_row(tx):
 async def test_migrate_creates_once_and_audit_reports_through_its_exit_code(command, start):
     with pytest.raises(ConfigError, match=r"no database at|is empty"):
         await command("audit")
-    assert "now at version 1" in (await command("migrate")).output
-    assert "already at version 1" in (await command("migrate")).output
+    assert "now at version 2" in (await command("migrate")).output
+    assert "already at version 2" in (await command("migrate")).output
 
     node = await (await start()).seed()
     await node.send()

@@ -126,3 +126,16 @@ async def test_nodes_that_sweep_together_count_each_delivery_once(node, start):
 
     found = await node.tidings.context.db.read(audit)
     assert (found.problems, found.pruned) == ([], 101)
+
+
+async def test_a_cooldown_goes_once_its_wait_and_its_reserved_slots_have_passed(node):
+    sql = "INSERT INTO cooldowns VALUES ('sms', :key, :ends_at, :next_slot, 0)"
+    now, db = node.clock.now(), node.tidings.context.db
+    for key, (ends_at, next_slot) in enumerate([(now, now), (now + 1000, now), (now, now + 1000)]):
+        await db.write(
+            lambda tx, k=key, e=ends_at, n=next_slot: tx.execute(sql, key=k, ends_at=e, next_slot=n)
+        )
+    await node.run()
+    assert await sizes(node, "cooldowns") == [2]
+    await node.run(minutes=2)
+    assert await sizes(node, "cooldowns") == [0]

@@ -14,21 +14,48 @@ _MILLISECOND = timedelta(milliseconds=1)
 NEVER = 2**53
 """Later than any real instant."""
 
+_JUMP_MS = 60_000
+_JUMP_IGNORED_MS = 30_000
+_UPTIME = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)
+"""Nobody can set it, and it goes on while the machine is suspended."""
+
 
 class Clock:
-    """The system's clock, corrected to agree with the database's so that all nodes share one time."""
+    """The system's clock, corrected to agree with the database's so that all nodes share one time.
+
+    It follows a jump only once that has lasted. A glitch would otherwise expire what waits, and send what is
+    scheduled for weeks ahead.
+    """
 
     runs = True
 
     def __init__(self) -> None:
         self._correction = 0
+        self._has_agreed = False
+        self._at_uptime_zero = self._reading() - _uptime()
+        self._jumped_at: int | None = None
 
     def now(self) -> int:
-        return time.time_ns() // 1_000_000 + self._correction
+        reading, uptime = self._reading(), _uptime()
+        if abs(reading - uptime - self._at_uptime_zero) > _JUMP_MS:
+            jumped_at = self._jumped_at = self._jumped_at or uptime
+            if uptime - jumped_at < _JUMP_IGNORED_MS:
+                return self._at_uptime_zero + uptime
+        self._at_uptime_zero, self._jumped_at = reading - uptime, None
+        return reading
 
     def agree_with(self, true_now: int, *, tolerance: int) -> None:
-        if abs(error := true_now - self.now()) > tolerance:
+        if abs(error := true_now - self._reading()) > tolerance:
             self._correction += error
+        if not self._has_agreed:  # The first correction is no jump, however large.
+            self._has_agreed, self._at_uptime_zero = True, self._reading() - _uptime()
+
+    def _reading(self) -> int:
+        return time.time_ns() // 1_000_000 + self._correction
+
+
+def _uptime() -> int:
+    return time.clock_gettime_ns(_UPTIME) // 1_000_000
 
 
 class ManualClock(Clock):

@@ -14,10 +14,12 @@ class Calls(Struct, omit_defaults=True):
     failed: int = 0
 
 
-async def append(tx: Transaction, at: int, node: int, calls: Calls, forget_before: int) -> None:
+async def append(tx: Transaction, at: int, node: int, calls: Calls, kept_ms: int) -> None:
     await tx.execute("INSERT INTO pulses VALUES (:at, :node, :calls)", at=at, node=node, calls=to_text(calls))
     if await tx.try_lock("pulses"):
-        await tx.execute("DELETE FROM pulses WHERE at < :before", before=forget_before)
+        await tx.execute("DELETE FROM pulses WHERE at < :before", before=at - kept_ms)
+        # Written by a clock that was ahead, they would make a dead worker look alive.
+        await tx.execute("DELETE FROM pulses WHERE at > :after", after=at + kept_ms)
 
 
 async def since(tx: Transaction, start: int) -> list[tuple[int, Calls]]:

@@ -23,11 +23,11 @@ class Pulsing(Duty):
         meter, now = self.context.meter, self.context.clock.now()
         if self._due(now):
             at = (meter.pulse_began_at or now) // PULSE_MS * PULSE_MS
-            await self.context.db.write(pulses.append, at, self._node, meter.take_pulse(), now - _KEPT_MS)
+            await self.context.db.write(pulses.append, at, self._node, meter.take_pulse(), _KEPT_MS)
             self._written_at = at
         return False
 
     def _due(self, now: int) -> bool:
-        if now - self._written_at >= IDLE_PULSE_MS:
+        if not 0 <= now - self._written_at < IDLE_PULSE_MS:
             return True
-        return (self.context.meter.pulse_began_at or now) // PULSE_MS < now // PULSE_MS
+        return (self.context.meter.pulse_began_at or now) // PULSE_MS != now // PULSE_MS

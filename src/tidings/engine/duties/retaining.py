@@ -2,6 +2,7 @@
 
 from tidings.engine.context import Context
 from tidings.engine.duties.base import Duty
+from tidings.store import trusted_time
 from tidings.store.database import Row, Transaction
 from tidings.store.retention import SWEEPS, Horizon, Sweep, Swept
 
@@ -14,40 +15,52 @@ class _Round:
 
     def __init__(self, sweep: Sweep) -> None:
         self.sweep = sweep
-        self.due_at = 0
+        self._due_at = 0
         self.position: Row | None = None
         self._began_at = 0
         self._kept = 0
 
+    def is_due(self, now: int) -> bool:
+        """Also once the clock has been set back."""
+        return not self._began_at <= now < self._due_at
+
     def advance(self, swept: Swept, now: int) -> None:
         if self.position is None:
-            self._began_at, self._kept = now, 0
+            self._began_at, self._due_at, self._kept = now, now, 0
         self.position = swept.position
         self._kept += swept.kept
         if swept.position is None:
             # Every round reads again the rows that must stay, so each of them earns a millisecond of rest.
-            self.due_at = self._began_at + min(_SHORTEST_REST_MS + self._kept, _LONGEST_REST_MS)
+            self._due_at = self._began_at + min(_SHORTEST_REST_MS + self._kept, _LONGEST_REST_MS)
 
 
 class Retaining(Duty):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._rounds = [_Round(sweep) for sweep in SWEEPS]
+        self._recorded_at = 0
 
     async def pending(self, tx: Transaction, now: int) -> bool:
-        return any(each.due_at <= now for each in self._rounds)
+        return self._must_record(now) or any(each.is_due(now) for each in self._rounds)
 
     async def run(self) -> bool:
-        config, now = self.context.config, self.context.clock.now()
-        horizon = Horizon(now, now - config.retention.ms, now - config.idempotency_ttl.ms)
+        db, clock = self.context.db, self.context.clock
+        now = clock.now()
+        if self._must_record(now):
+            self._recorded_at = now  # First, so that a full disk does not keep the sweeps from making room.
+            await db.chore(trusted_time.record, clock)
         # In this order, so that a request is looked at after its deliveries have gone.
-        current = next((each for each in self._rounds if each.due_at <= now), None)
+        current = next((each for each in self._rounds if each.is_due(now)), None)
         if current:
-            current.advance(await self.context.db.chore(_chunk, current, horizon), now)
+            current.advance(await db.chore(self._chunk, current), now)
         return current is not None
 
+    def _must_record(self, now: int) -> bool:
+        return not 0 <= now - self._recorded_at < _SHORTEST_REST_MS
 
-async def _chunk(tx: Transaction, current: _Round, horizon: Horizon) -> Swept:
-    if not await tx.try_lock(f"retention {SWEEPS.index(current.sweep)}"):
-        return Swept(None, 0)  # Another node is at it.
-    return await current.sweep(tx, horizon, current.position)
+    async def _chunk(self, tx: Transaction, current: _Round) -> Swept:
+        if not await tx.try_lock(f"retention {SWEEPS.index(current.sweep)}"):
+            return Swept(None, 0)  # Another node is at it.
+        config, now = self.context.config, (await trusted_time.load(tx, self.context.clock)).at
+        horizon = Horizon(now, now - config.retention.ms, now - config.idempotency_ttl.ms)
+        return await current.sweep(tx, horizon, current.position)
