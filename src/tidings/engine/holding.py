@@ -14,6 +14,7 @@ from tidings.engine.context import Context
 from tidings.model.clock import NEVER
 from tidings.model.delivery import Delivery, Lane, lane_of
 from tidings.model.hold import ADVICE, RESTORED, Hold
+from tidings.model.ids import AFTER_ALL
 from tidings.store import holds
 from tidings.store.database import Transaction
 from tidings.store.queue import Candidate
@@ -47,10 +48,13 @@ def covers(context: Context, hold: Hold, any_id: str, category: str) -> bool:
     return any_id < hold.before or (rules is not None and rules.marketing)
 
 
+def covers_lane(context: Context, hold: Hold, lane: Lane) -> bool:
+    """Whether it covers all of the lane's work."""
+    return covers(context, hold, lane.campaign_id or AFTER_ALL, lane.category)
+
+
 def holds_lane(context: Context, lane: Lane) -> bool:
-    """Whether all of its work is held."""
-    hold = context.hold
-    return hold is not None and covers(context, hold, lane.campaign_id or hold.before, lane.category)
+    return context.hold is not None and covers_lane(context, context.hold, lane)
 
 
 async def park(tx: Transaction, context: Context, locked: Sequence[Delivery]) -> list[Delivery]:

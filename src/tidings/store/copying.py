@@ -64,7 +64,6 @@ async def into_postgres(tx: Transaction, source: Path) -> dict[str, int]:
             copied[name] = await tx.load(name, columns, _rows(connection, name, columns))
     for table, column, sequence in await tx.fetch(_SEQUENCES):
         await tx.run_script(f"""SELECT setval('{sequence}', max("{column}")) FROM "{table}" """)
-    await holds.record_origin(tx)
     return copied
 
 

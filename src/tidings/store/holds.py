@@ -30,22 +30,22 @@ async def remove(tx: Transaction) -> None:
 async def place_if_restored(tx: Transaction, now: int) -> None:
     """Each restore is noticed once."""
     await tx.lock("hold")
-    restored = await tx.execute("DELETE FROM meta WHERE name = 'backup'") > 0
-    last_outbox_id = 0
-    if tx.dialect == "postgres":
-        if await tx.value("SELECT relispopulated FROM pg_class WHERE oid = to_regclass('origin')"):
-            [(token, last_outbox_id)] = await tx.fetch("SELECT token, last_outbox_id FROM origin")
-            restored |= token != await schema.get(tx, "origin")
-        else:  # A logical replica, whose schema came without data.
-            await tx.run_script("REFRESH MATERIALIZED VIEW origin")
-        await record_origin(tx)
-    if restored:
-        await place(tx, now, last_outbox_id or 0)
-
-
-async def record_origin(tx: Transaction) -> None:
-    """From now on this PostgreSQL database counts as the original."""
-    await schema.put(tx, "origin", await tx.value("SELECT token FROM origin"))
+    if await tx.execute("DELETE FROM meta WHERE name = 'backup'"):
+        await place(tx, now, last_outbox_id=0)
+    if tx.dialect != "postgres":
+        return
+    has_data = await tx.value("SELECT relispopulated FROM pg_class WHERE oid = to_regclass('origin')")
+    if not has_data:  # A logical replica, whose schema was dumped without data.
+        await tx.run_script("REFRESH MATERIALIZED VIEW origin")
+    [(token, known, last_outbox_id)] = await tx.fetch("""
+        SELECT token, coalesce(
+            (SELECT value FROM meta WHERE name = 'origin'), obj_description(to_regclass('origin'), 'pg_class')
+        ), last_outbox_id FROM origin
+    """)
+    if token != known:
+        await schema.put(tx, "origin", token)
+        if has_data:
+            await place(tx, now, last_outbox_id or 0)
 
 
 async def place(tx: Transaction, now: int, last_outbox_id: int = NEVER) -> Hold:
