@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from msgspec import Struct
 from msgspec.structs import astuple
 
+from tidings.model.ids import SUBMISSION_LENGTH
 from tidings.store import users
 from tidings.store.database import Transaction
 
@@ -29,6 +30,14 @@ class Item(Struct, gc=False):
 
     def is_unread(self, box: Box) -> bool:
         return self.unread_since == box.all_read
+
+
+class Pending(Struct, order=True, gc=False):
+    due_at: int
+    id: str
+    user_number: int
+    priority: int
+    state: str
 
 
 _ITEM = ", ".join(f"i.{name}" for name in Item.__struct_fields__)
@@ -59,6 +68,17 @@ async def lock_owners(tx: Transaction, delivery_ids: Sequence[str]) -> dict[str,
         # The id may have passed to a new user since the delivery was made.
         if not canceled and address in numbers and (address != user_id or numbers[address] == number)
     }
+
+
+async def on_their_way(tx: Transaction, numbers: Collection[int]) -> list[Pending]:
+    """These users' inbox deliveries that are due and not stored yet, in line. Campaigns are left out."""
+    sql = f"""
+        SELECT q.due_at, q.id, q.user_number, q.priority, q.state FROM unnest(:rows) AS r(number bigint)
+        CROSS JOIN queue q ON q.user_number = r.number
+        WHERE q.state <> 'waiting' AND substr(q.id, {SUBMISSION_LENGTH + 1}) = '-inbox'
+        AND (SELECT 1 FROM inbox_items i WHERE i.id = q.id) IS NULL
+    """
+    return sorted(Pending(*row) for row in await tx.fetch(sql, rows=[(each,) for each in numbers]))
 
 
 async def boxes(tx: Transaction, numbers: Collection[int]) -> dict[int, Box]:

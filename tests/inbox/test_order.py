@@ -1,0 +1,67 @@
+"""One user's items arrive in the order in which they were accepted, however their calls overlap."""
+
+import pytest
+from support.inbox import deliver, with_inbox
+from support.node import eventually
+from support.scripted import Scripted
+
+from tidings.engine.inbox.provider import InboxProvider
+from tidings.store import inbox
+
+
+async def titles(node, user_id="ada"):
+    return [item.title for item in reversed((await node.tidings.inbox.list(user_id, {"limit": 100})).items)]
+
+
+async def test_an_item_that_overtakes_an_earlier_one_waits_for_it(start, monkeypatch):
+    node = await with_inbox(await start(providers={}))
+    send, on_their_way, looks = InboxProvider.send, inbox.on_their_way, []
+
+    async def look(tx, numbers):
+        looks.append(numbers)
+        return await on_their_way(tx, numbers)
+
+    async def send_the_first_late(provider, message):
+        if message.content["title"] == "0":
+            await eventually(lambda: len(looks) > 1)
+        return await send(provider, message)
+
+    monkeypatch.setattr("tidings.engine.inbox.provider._PATIENCE_SECONDS", 60)
+    monkeypatch.setattr(inbox, "on_their_way", look)
+    monkeypatch.setattr(InboxProvider, "send", send_the_first_late)
+    await deliver(node, *range(5))
+
+    assert await titles(node) == list("01234")
+
+
+@pytest.mark.only("postgres")
+async def test_an_item_that_is_stuck_on_another_node_holds_up_the_next_only_briefly(start, monkeypatch):
+    monkeypatch.setattr("tidings.engine.inbox.provider._PATIENCE_SECONDS", 0)
+    stuck = await with_inbox(await start(Scripted("inbox", "own", concurrency=1)))
+    stuck["own"].hold()
+    await stuck.run()
+    await stuck.send("note", data={"title": "stuck"})
+    await eventually(lambda: stuck["own"].calls)
+    node = await start(providers={})
+    await deliver(node, "next")
+
+    assert await titles(node) == ["next"]
+
+
+@pytest.mark.only("postgres")
+async def test_two_nodes_keep_the_order(start, monkeypatch):
+    monkeypatch.setattr("tidings.engine.inbox.provider._PATIENCE_SECONDS", 60)
+    nodes = [await with_inbox(await start(providers={})) for _ in range(2)]
+    for node in nodes:
+        await node.run()
+    for n in range(80):
+        nodes[0].clock.advance(milliseconds=1)
+        await nodes[n % 2].send("note", data={"title": str(n)})
+    for node in nodes:
+        await node.run()
+
+    async def all_arrived():
+        return len(await titles(nodes[0])) == 80
+
+    await eventually(all_arrived)
+    assert await titles(nodes[0]) == [str(n) for n in range(80)]
