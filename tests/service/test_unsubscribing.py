@@ -148,3 +148,79 @@ async def test_coming_back_to_one_kind_of_marketing_revives_no_other(node, visit
     assert [await gets(node, each) for each in ("marketing", "offers", "comments")] == [False, False, True]
     await visitor.post(preferences, data=form_in(page, "marketing/email"))
     assert [await gets(node, each) for each in ("marketing", "offers")] == [True, False]
+
+
+COPY = {"user_id": "ada", "to": {"email": "accountant@example.com"}}
+
+
+@pytest.mark.parametrize("category", ["transactional", "comments", "offers"])
+async def test_a_link_in_a_copy_stops_the_copies_and_not_the_users_own(node, visitor, category):
+    unsubscribe, _ = await links(node, category, **COPY)
+    assert "You are unsubscribed" in (await visitor.post(unsubscribe)).text
+    assert await choices(node) == {}
+    assert (await gets(node, category), await gets(node, category, **COPY)) == (True, False)
+    assert await gets(node, "marketing", **COPY)
+
+    node.clock.advance(minutes=1)
+    await node.tidings.preferences.patch("ada", {"categories": {category: {"email": True}}})
+    assert not await gets(node, category, **COPY)
+
+
+async def test_an_addresses_opt_out_lasts_until_a_user_who_has_it_says_yes(node, visitor):
+    await visitor.post((await links(node, "transactional", **COPY))[0])
+    await node.tidings.users.put("accountant", COPY["to"])
+    await node.tidings.preferences.patch("accountant", {"categories": {"comments": False}})
+    assert not await gets(node, "transactional", **COPY)
+    node.clock.advance(minutes=1)
+    await node.tidings.preferences.patch("accountant", {"categories": {"transactional": {"email": True}}})
+    assert await gets(node, "transactional", **COPY)
+
+
+async def test_the_preference_page_of_a_copy_leaves_marketing_for_its_address_alone(node, visitor):
+    _, preferences = await links(node, "transactional", **COPY)
+    assert "checkbox" not in (await visitor.post(preferences, data={"was": "transactional/email"})).text
+    await visitor.post(preferences, data={"leave": "marketing"})
+    assert await choices(node) == {}
+    assert (await gets(node, "offers"), await gets(node, "offers", to=COPY["to"])) == (True, False)
+
+
+@pytest.mark.parametrize("kind", ["complained", "unsubscribed"])
+async def test_a_receipt_for_a_copy_counts_for_its_address_alone(node, kind):
+    sent = await node.send("transactional", **COPY)
+    await node.run()
+    await node.tidings.receipts.record("email", [{"kind": kind, "delivery_id": f"{sent}-email"}])
+    assert await choices(node) == {}
+    assert (await gets(node, "offers"), await gets(node, "offers", **COPY)) == (True, False)
+
+
+async def test_a_link_sent_to_the_users_own_address_with_to_acts_for_the_user(node, visitor):
+    await visitor.post((await links(node, "comments", user_id="ada", to={"email": "ADA@example.com"}))[0])
+    assert await choices(node) == {"comments/*": False}
+
+
+async def test_a_link_to_a_former_address_cannot_stop_the_users_receipts(node, visitor):
+    unsubscribe, _ = await links(node, "transactional")
+    await node.tidings.users.patch("ada", {"email": "new@example.com"})
+    await visitor.post(unsubscribe)
+    assert await gets(node, "transactional")
+    assert not await gets(node, "transactional", to={"email": "ada@example.com"})
+
+
+async def test_a_link_to_an_address_that_changed_hands_acts_for_its_new_holder(node, visitor):
+    unsubscribe, _ = await links(node, "offers")
+    await node.tidings.users.patch("ada", {"email": "new@example.com"})
+    await node.tidings.users.put("heir", {"email": "ada@example.com"})
+    await visitor.post(unsubscribe)
+    assert (await gets(node, "offers"), await gets(node, "offers", user_id="heir")) == (True, False)
+
+
+async def test_a_link_in_a_copy_to_a_device_acts_for_that_device(node, visitor):
+    template = {"category": "comments", "push": {"body": "{{ unsubscribe_url }}"}}
+    await node.tidings.templates.put("ping", template)
+    copy = {"user_id": "ada", "to": {"push": {"platform": "fcm", "token": "a-friends-phone"}}}
+    await node.send("ping", **copy)
+    await node.run()
+    await visitor.post(urlsplit(node["push"].sent[0].content["body"]).path)
+    sent = [await node.send("ping"), await node.send("ping", **copy)]
+    await node.run()
+    assert [await node.outcome(each) for each in sent] == [("sent", None), ("suppressed", "opted_out")]
