@@ -53,6 +53,7 @@ async def _blocks(tx: Transaction, keys: list[int]) -> list[dict[str, Any]]:
             "channel": b.channel,
             "address": b.address,
             "reason": b.reason,
+            "senders": b.senders,
             "blocked_at": to_datetime(b.blocked_at),
         }
         for b in await blocks.by_key(tx, keys)

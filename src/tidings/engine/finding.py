@@ -9,7 +9,7 @@ from tidings.engine.inert_links import with_inert_links
 from tidings.engine.paging import page_of, position
 from tidings.engine.presenting import delivery_views, notification_views
 from tidings.engine.sensitive_keys import searchable_categories
-from tidings.engine.traces import spellings
+from tidings.engine.traces import keys_on_channels
 from tidings.model.delivery import lane_of
 from tidings.model.ids import AFTER_ALL, SUBMISSION_LENGTH, notification_of
 from tidings.model.user import Profile
@@ -44,10 +44,8 @@ class Finder:
     async def search(self, text: str) -> Matches:
         """By any id, an idempotency key, a push token, or an address in any spelling."""
         context = self._context
-        matches = await context.db.read(
-            self._search, text, {*spellings(context, text, context.routing.channels)}
-        )
-        return with_inert_links(context.renderer, matches)
+        address_keys = set(keys_on_channels(context, text, context.routing.channels))
+        return with_inert_links(context.renderer, await context.db.read(self._search, text, address_keys))
 
     async def causes(self, cursor: str | None = None) -> Page[Cause]:
         """Groups the newest dead letters, largest group first. The cursor leads to the older ones."""

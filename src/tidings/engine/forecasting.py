@@ -22,7 +22,7 @@ from tidings.model.requests import OWNER, Caller
 from tidings.model.template import Content
 from tidings.model.user import User
 from tidings.policy.auto_pause import Marks, Outcomes, objection
-from tidings.policy.buckets import Bucket, pace, quota
+from tidings.policy.buckets import Bucket, allowance, pace, quota
 from tidings.store.database import Transaction
 
 SAMPLE_SIZE = 100_000
@@ -186,11 +186,13 @@ class Forecaster:
 
     def _limits(self, lane_key: str) -> list[tuple[str, Bucket]]:
         lane = lane_of(lane_key)
-        provider = self._context.routing.serving(lane.route, lane.category)[0]
+        routing, limits = self._context.routing, self._context.config.limits_of(lane.channel.name)
+        provider = routing.names_serving(lane.route, lane.category)[0]
         rates = (
             ("campaign", pace, self._draft.campaign.rate),
-            ("channel", quota, self._context.config.limits_of(lane.channel.name).rate),
-            (f"provider {provider.name}", quota, provider.settings.rate),
+            ("channel", quota, limits.rate),
+            ("cap", allowance, limits.cap.total),
+            (f"provider {provider}", quota, routing.fleet.providers()[provider].rate),
         )
         return [(name, bucket(rate)) for name, bucket, rate in rates if rate]
 

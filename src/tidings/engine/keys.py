@@ -84,7 +84,8 @@ class Keys:
         if not bearer.rate:
             return
         bucket, now = allowance(bearer.rate), self._context.clock.now()
-        full_at = self._full_at.get(bearer.key_id, 0)
+        # Never emptier than empty, so that a clock that steps back locks no key out.
+        full_at = self._full_at[bearer.key_id] = min(self._full_at.get(bearer.key_id, 0), bucket.empty(now))
         if not bucket.available(full_at, now):
             seconds = -(-(bucket.next_token_at(full_at) - now) // 1000)
             detail = f"This key may make {bearer.rate} requests. Try again in {seconds} s."

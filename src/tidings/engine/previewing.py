@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 from tidings.engine.context import Context
 from tidings.engine.dispatch.allowances import Allowances
+from tidings.engine.dispatch.caps import Caps
 from tidings.engine.drafting import Draft, Drafter, contents_of
 from tidings.engine.orders import Order
 from tidings.engine.presenting import Outlook, status_of, time_of
 from tidings.engine.roster import Roster, tokens_in
+from tidings.engine.standings import standings_of
 from tidings.engine.steps import plan_steps
 from tidings.model.category import Priority
 from tidings.model.clock import NEVER
@@ -15,9 +17,9 @@ from tidings.model.delivery import Delivery, lane_of
 from tidings.model.user import User
 from tidings.model.views import PlannedDelivery, Preview
 from tidings.policy.digests import closes_at
-from tidings.policy.gate import CLEAN, decide
+from tidings.policy.gate import decide
 from tidings.policy.steps import due_at, earlier_than
-from tidings.store import addresses, digests, submissions
+from tidings.store import digests, submissions
 from tidings.store.database import Transaction
 
 
@@ -88,19 +90,22 @@ async def foresee(
     """Holds or ends each open delivery as a claim at its due time would."""
     config = context.config
     planned = [(delivery, user) for delivery, user in planned if delivery.is_open]
-    standings = await addresses.standings(tx, {delivery.address_key or 0 for delivery, _ in planned})
+    deliveries = [delivery for delivery, _ in planned]
+    standings, caps = await standings_of(tx, context, deliveries), await Caps.read(tx, context, deliveries)
     by_channel: dict[str, list[Delivery]] = {}
-    for delivery, _ in planned:
+    for delivery in deliveries:
         by_channel.setdefault(lane_of(delivery.lane).channel.name, []).append(delivery)
     allowances = {name: await Allowances.load(tx, config, name, each) for name, each in by_channel.items()}
 
     for delivery, user in planned:
         lane = lane_of(delivery.lane)
-        rules, standing = config.rules_of(lane.category), standings.get(delivery.address_key or 0, CLEAN)
+        rules, standing = config.rules_of(lane.category), standings[delivery.id]
         allowance = allowances[lane.channel.name]
         for _ in range(3):  # Quiet hours, then the limit, then quiet hours again: a hold can end in another.
             at = max(now, delivery.due_at)
             stop = decide(delivery, lane, rules, user, standing, direct, config.default_timezone, at)
+            if stop is None and caps:
+                stop = caps.stop(delivery, at)
             if stop is None and allowance:
                 stop = allowance.admit(delivery, lane, at)
             if stop is None:

@@ -15,7 +15,7 @@ def address_keys(context: Context, user: User) -> list[int]:
     return [*keys_by_channel(context, user.profile).values(), key(INBOX, user.profile.id), *devices]
 
 
-def spellings(context: Context, text: str, channels: Iterable[str]) -> dict[int, str]:
+def keys_on_channels(context: Context, text: str, channels: Iterable[str]) -> dict[int, str]:
     """The text as an address on each channel that can read it, by its key."""
     found = {}
     for channel in map(channel_named, channels):

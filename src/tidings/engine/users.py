@@ -12,9 +12,9 @@ from tidings.engine.context import Context
 from tidings.engine.erasure import delete_user, erase_address
 from tidings.engine.exporting import export_address, export_user
 from tidings.engine.roster import Roster, tokens_in
-from tidings.engine.traces import spellings
+from tidings.engine.traces import keys_on_channels
 from tidings.engine.user_checks import checked_address, checked_device, checked_patch
-from tidings.model.channels import CHANNELS, PhoneChannel
+from tidings.model.channels import CHANNELS
 from tidings.model.codec import Given, parsed
 from tidings.model.errors import InvalidError, TidingsError
 from tidings.model.limits import check_id
@@ -83,9 +83,12 @@ class Users:
         channel = context.routing.channel(recipient.channel, "channel")
         address = checked_address(context, channel, recipient.address, "address")
         # One phone number takes both texts and WhatsApp messages.
-        is_phone = isinstance(channel, PhoneChannel)
-        phones = [name for name, each in CHANNELS.items() if is_phone and isinstance(each, PhoneChannel)]
-        return spellings(context, address, {channel.name, *phones})
+        phones = [name for name, each in CHANNELS.items() if each.uses_phone_numbers]
+        names = phones if channel.uses_phone_numbers else [channel.name]
+        found: dict[int, str] = {}
+        for text in (address, *channel.other_spellings(address)):
+            found |= keys_on_channels(context, text, names)
+        return found
 
     def _checked(self, user_id: str | int, user: Given[UserPatch]) -> UserPatch:
         patch = parsed(user, UserPatch)
