@@ -67,6 +67,7 @@ async def test_nothing_of_a_deleted_user_is_left_in_any_table(start):
         limits={"sms": {"per_user": "100/h"}},
     )
     tidings = (await node.seed()).tidings
+    await tidings.users.patch("ada", {"timezone": "UTC"})  # Where it is day, so the campaign can finish.
     await tidings.users.put("zelda-7", ZELDA | {"email": "zelda.old@example.com"})
     note = {"category": "transactional", "dedupe_window": "1h", "inbox": {"title": "{{ what }}"}}
     await tidings.templates.put("note", note)
@@ -103,6 +104,7 @@ async def test_nothing_of_a_deleted_user_is_left_in_any_table(start):
     tables = await dump(node)
     assert (len(tables["blocks"]), len(tables["address_opt_outs"])) == (2, 2)
     assert not any(tables[name] for name in ("erasures", "queue", "digests", "recent_content", "inboxes"))
+    assert tables["former_addresses"] == []
     assert not [row for row in tables["history"] if "+12025550100" in row]
     assert await tidings.notifications.get(adas) == before
 

@@ -15,6 +15,7 @@ EVERYONE = {"template": "links", "audience": {"all": True}}
 
 @pytest.fixture
 async def node(node):
+    await node.tidings.users.patch("ada", {"timezone": "UTC"})  # Where it is day, for marketing texts.
     content = {"email": {"subject": "Hi", "text": TEXT}, "sms": {"text": TEXT}}
     await node.tidings.templates.put("links", {"category": "marketing", **content})
     return node
