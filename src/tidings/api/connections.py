@@ -1,12 +1,14 @@
 """Bounds the time, memory and descriptors that a slow or endless client can hold. Uvicorn does not."""
 
 import asyncio
-import resource
+import time
+from collections import OrderedDict
 from typing import Any, cast
 
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol, RequestResponseCycle
 
 from tidings.api.joining import JoiningWriter
+from tidings.api.public.inbox import STREAM_PATH
 from tidings.model.codec import to_json
 from tidings.model.errors import LimitError, TidingsError, UnavailableError
 
@@ -18,24 +20,57 @@ PATIENCE_SECONDS = 10
 _PROGRESS_BYTES = 64 * 1024
 _UNREAD_SECONDS = 60
 _UNFINISHED_AT_ONCE = 2000
+_QUIET_SECONDS = 0.05
+"""A client that has just connected, or had its answer, may have its request on the way."""
 
 
 class Crowd:
-    """One server's connections. When they are too many, the slowest makes room for a newcomer."""
+    """One server's connections. When they are too many, the one that is quiet longest makes room."""
 
     def __init__(self) -> None:
-        descriptors, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
-        self.most = descriptors * 3 // 4  # The database and the providers need the rest.
+        self.most = 0
         self.most_unfinished = _UNFINISHED_AT_ONCE
         self.unfinished: dict[Connection, None] = {}
         """Those whose request has not fully arrived, the longest without progress first."""
         self.everyone: dict[Connection, None] = {}
+        self.someone_waits = False
+        """A newcomer found no room, so connections close after their next answer."""
+        self._active_at: OrderedDict[Connection, float] = OrderedDict()
+        """All but the inbox streams, the one that is quiet longest first."""
+        self._streams: dict[Connection, None] = {}
 
     def admit(self, newcomer: "Connection") -> None:
         self.everyone[newcomer] = None
-        if len(self.everyone) > self.most:
-            spare = next(iter(self.unfinished), None) or next(each for each in self.everyone if each.idle)
+        self.saw_activity(newcomer)
+
+    def saw_activity(self, connection: "Connection") -> None:
+        if connection in self.everyone:
+            self._streams.pop(connection, None)
+            self._active_at[connection] = time.monotonic()
+            self._active_at.move_to_end(connection)
+
+    def saw_stream(self, connection: "Connection") -> None:
+        self._active_at.pop(connection, None)
+        self._streams[connection] = None
+
+    def make_room(self) -> bool:
+        """Closes one connection, but none that waits for an answer. Returns whether there was one."""
+        spare = self._spare()
+        if spare:
             spare.refuse(_crowded())
+        return spare is not None
+
+    def _spare(self) -> "Connection | None":
+        if len(self._streams) > self.most * 3 // 4:  # Its browser reconnects, and misses nothing.
+            return next(iter(self._streams))
+        quiet_since = time.monotonic() - _QUIET_SECONDS
+        for connection, active_at in self._active_at.items():
+            if active_at > quiet_since:
+                break
+            has_its_answer = connection.idle and not connection.transport.get_write_buffer_size()
+            if has_its_answer or (connection in self.unfinished and not connection.flow.read_paused):
+                return connection
+        return None
 
     def wait_for(self, connection: "Connection") -> None:
         self.unfinished[connection] = None
@@ -43,8 +78,8 @@ class Crowd:
             next(iter(self.unfinished)).refuse(_crowded())
 
     def forget(self, connection: "Connection") -> None:
-        self.everyone.pop(connection, None)
-        self.unfinished.pop(connection, None)
+        for group in (self.everyone, self.unfinished, self._active_at, self._streams):
+            group.pop(connection, None)
 
     def second_passed(self) -> None:
         """Counted, not read off a clock, so that clients are not blamed for a standstill of ours."""
@@ -111,6 +146,10 @@ class Connection(HttpToolsProtocol):
         self._head_bytes = 0
         super().on_headers_complete()
         self.cycle.transport = cast(asyncio.Transport, self._writer)
+        if self._crowd.someone_waits:
+            self.cycle.keep_alive = False
+        if self.scope["path"] == STREAM_PATH:
+            self._crowd.saw_stream(self)
 
     def on_body(self, body: bytes) -> None:
         self._head_bytes = 0
@@ -118,6 +157,7 @@ class Connection(HttpToolsProtocol):
             self._progress += len(body)
             if self._progress >= _PROGRESS_BYTES:
                 self._progressed()
+                self._crowd.saw_activity(self)
         super().on_body(body)
 
     def on_message_complete(self) -> None:
@@ -127,6 +167,7 @@ class Connection(HttpToolsProtocol):
 
     def on_response_complete(self) -> None:
         self._writer.flush()
+        self._crowd.saw_activity(self)
         if self.pipeline:
             super().on_response_complete()
         elif not self.transport.is_closing():

@@ -3,17 +3,17 @@
 import asyncio
 import gc
 import logging
-import resource
 import signal
 import socket
 import sys
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager, suppress
-from functools import partial
-from typing import Literal, cast
+from contextlib import asynccontextmanager, contextmanager
+from typing import Literal
 
 import uvicorn
 
+from tidings.api import descriptors
+from tidings.api.acceptor import Acceptor
 from tidings.api.app import App
 from tidings.api.connections import Connection, Crowd
 from tidings.api.public.inbox import STREAM_PATH
@@ -27,13 +27,20 @@ Role = Literal["all", "api", "worker"]
 
 _REQUEST_DRAIN_SECONDS = 10
 _TICKS_A_SECOND = 10
-_DESCRIPTORS = 65_536
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, settings: uvicorn.Config, crowd: Crowd) -> None:
+    def __init__(self, settings: uvicorn.Config, listener: socket.socket, crowd: Crowd) -> None:
         super().__init__(settings)
         self._crowd = crowd
+        self._acceptor = Acceptor(listener, crowd, self._connection)
+
+    def _connection(self) -> Connection:
+        return Connection(self._crowd, config=self.config, server_state=self.server_state, app_state={})
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup([])  # Uvicorn would accept connections without any limit.
+        self._acceptor.start()
 
     async def on_tick(self, counter: int) -> bool:
         if counter % _TICKS_A_SECOND == 0:
@@ -47,6 +54,7 @@ class _Server(uvicorn.Server):
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         """Inbox streams never end by themselves, and browsers resume them on another node."""
+        await self._acceptor.close()
         for connection in list(self.server_state.connections):
             if (getattr(connection, "scope", None) or {}).get("path") == STREAM_PATH:
                 connection.transport.abort()
@@ -57,9 +65,10 @@ class _Server(uvicorn.Server):
 async def listening(tidings: Tidings, listener: socket.socket, *, api: bool = True) -> AsyncIterator[str]:
     """Serves HTTP on a bound socket, and gives its URL."""
     crowd = Crowd()
+    crowd.most = descriptors.most_clients(tidings)
     settings = uvicorn.Config(
         App(tidings, api=api),
-        http=cast(type[Connection], partial(Connection, crowd)),
+        http="httptools",
         ws="none",
         lifespan="off",
         log_config=None,
@@ -75,8 +84,8 @@ async def listening(tidings: Tidings, listener: socket.socket, *, api: bool = Tr
         listener.listen(settings.backlog)
     except OSError as error:  # Two nodes that start together can both bind a port.
         raise _unusable(host, port, error) from None
-    server = _Server(settings, crowd)
-    serving = asyncio.create_task(server.serve([listener]))
+    server = _Server(settings, listener, crowd)
+    serving = asyncio.create_task(server.serve([]))
     try:
         yield f"http://{f'[{host}]' if ':' in host else host}:{port}"
     finally:
@@ -109,12 +118,13 @@ def stop_signal() -> asyncio.Event:
 
 async def serve(config: Config, role: Role, admin_key: str | None) -> None:
     stop = stop_signal()
-    _allow_descriptors()
+    descriptors.raise_limit()
     async with await Tidings.open(config) as tidings:
         with bind(*config.address) as listener:
             if made := await tidings.keys.prepare(admin_key):
                 print(f"Your admin API key, shown only this once:\n\n    {made}\n", flush=True)
             if role != "api":
+                descriptors.fit_concurrency(tidings)
                 await tidings.start_worker()
             _tune_interpreter()
             async with listening(tidings, listener, api=role != "worker") as url:
@@ -123,13 +133,6 @@ async def serve(config: Config, role: Role, admin_key: str | None) -> None:
                 log.info("Stopping once the calls in flight have ended.")
                 if tidings.worker:
                     tidings.worker.stop_claiming()
-
-
-def _allow_descriptors() -> None:
-    """Many systems start a process with 1,024, and leave it to ask for more."""
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with suppress(ValueError, OSError):  # macOS allows fewer than its hard limit says.
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _DESCRIPTORS)), hard))
 
 
 def _tune_interpreter() -> None:
