@@ -24,6 +24,13 @@ groups:
         annotations:
           summary: No worker is running, so nothing is sent.
 
+      - alert: TidingsRestoreHold
+        expr: max(tidings_restore_hold) == 1
+        for: 1m
+        labels: {severity: page}
+        annotations:
+          summary: The database was restored, and its old work and all marketing are held. See `tidings db release`.
+
       - alert: TidingsCriticalWaiting
         expr: max by (channel) (tidings_queue_oldest_wait_seconds{priority="critical"}) > 30
         for: 1m

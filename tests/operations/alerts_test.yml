@@ -9,6 +9,7 @@ tests:
       - {series: 'up{job="tidings", instance="b"}', values: 0x90}
       - {series: tidings_database_up, values: 1x90}
       - {series: tidings_workers, values: 1x90}
+      - {series: tidings_restore_hold, values: 0x90}
       - {series: 'tidings_queue_oldest_wait_seconds{channel="sms", priority="critical"}', values: 1x90}
       - {series: 'tidings_queue_oldest_wait_seconds{channel="sms", priority="low"}', values: 0+60x90}
       - {series: 'tidings_time_to_send_seconds_bucket{priority="critical", le="1.0"}', values: 0+9x90}
@@ -28,6 +29,7 @@ tests:
     input_series:
       - {series: 'up{job="tidings"}', values: 0x90}
       - {series: tidings_database_up, values: 0x90}
+      - {series: tidings_restore_hold, values: 1x90}
       - {series: 'tidings_workers{instance="a"}', values: 0x90}
       - {series: 'tidings_workers{instance="b"}', values: 0x90}
       - {series: 'tidings_queue_oldest_wait_seconds{channel="sms", priority="critical"}', values: 0+60x90}
@@ -49,6 +51,7 @@ tests:
           - {labels: '{alertname="TidingsDown"}', value: 1}
           - {labels: '{alertname="TidingsDatabaseLost"}', value: 1}
           - {labels: '{alertname="TidingsNoWorker"}', value: 1}
+          - {labels: '{alertname="TidingsRestoreHold"}', value: 1}
           - {labels: '{alertname="TidingsCriticalWaiting"}', value: 1}
           - {labels: '{alertname="TidingsHighWaiting"}', value: 1}
           - {labels: '{alertname="TidingsCriticalSlow"}', value: 1}

@@ -121,6 +121,8 @@ def _of_service(readings: Readings) -> Iterator[Metric]:
 
     meaning = f"Dead letters that were not replayed, counted up to {MOST_DEAD_LETTERS}."
     yield _gauge("dead_letters", meaning, "", {(): readings.dead_letters})
+    meaning = "1 while old work and marketing are held after a restore."
+    yield _gauge("restore_hold", meaning, "", {(): int(readings.held)})
     yield _gauge("workers", "Workers that are alive.", "", {(): readings.workers})
     for name, value in readings.statistics.items():
         yield _gauge(f"database_{name}", _STATISTICS[name], "", {(): value})

@@ -1,12 +1,18 @@
 """`tidings db`."""
 
+from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 
 import typer
 
 from tidings.cli import output
 from tidings.cli.options import AsJson, ConfigFile
+
+if TYPE_CHECKING:
+    from tidings.service import Tidings
+
+T = TypeVar("T")
 
 app = typer.Typer(help="Look after the database.", no_args_is_help=True)
 
@@ -67,6 +73,37 @@ def backup(file: Annotated[Path, typer.Argument(help="A new file.")], config: Co
 
 
 @app.command()
+def hold(config: ConfigFile = None) -> None:
+    """Hold all open work and all marketing, after a restore that Tidings cannot detect.
+
+    Run it before any node starts on the restored database. It also works while Tidings is serving.
+    """
+    from tidings.model.hold import ADVICE
+
+    _attached(config, lambda tidings: tidings.hold.place())
+    output.say(ADVICE)
+
+
+@app.command()
+def release(
+    send: Annotated[bool, typer.Option("--send", help="Send it, even if it has been sent since.")] = False,
+    cancel: Annotated[bool, typer.Option("--cancel", help="End it as canceled.")] = False,
+    config: ConfigFile = None,
+) -> None:
+    """Send or cancel all that is held after a restore. It works while Tidings is serving.
+
+    Example: tidings db release --cancel
+    """
+    if send == cancel:
+        raise typer.BadParameter("Give either --send or --cancel.")
+    request = {"action": "send" if send else "cancel"}
+    held = _attached(config, lambda tidings: tidings.hold.release(request))
+    counts = {"deliveries": held.deliveries, "campaigns": held.campaigns, "enqueued requests": held.enqueued}
+    output.say(f"{'Released' if send else 'Canceled'}: {output.counted(counts) or 'nothing'}.")
+    output.say("Nothing is held now.")
+
+
+@app.command()
 def copy(
     url: Annotated[str, typer.Argument(help="An empty PostgreSQL database.")], config: ConfigFile = None
 ) -> None:
@@ -92,20 +129,27 @@ def set_mode(mode: Literal["live", "sandbox"], config: ConfigFile = None) -> Non
 
     Going live also drops the sandbox's inbox items, captures, dead letters and idempotency keys.
     """
+    from tidings.engine import maintenance
+
+    canceled = _attached(config, lambda tidings: maintenance.set_mode(tidings.context, mode))
+    if canceled is None:
+        output.say(f"This is already a {mode} database. Nothing was changed.")
+    else:
+        output.say(f"This is now a {mode} database. Open deliveries canceled: {canceled:,}.")
+
+
+def _attached(config: Path | None, act: "Callable[[Tidings], Awaitable[T]]") -> T:
+    """Acts on the config's database, which must exist and is migrated first."""
     import asyncio
 
     from tidings.config import load_config
     from tidings.engine import maintenance
     from tidings.service import Tidings
 
-    async def run() -> int | None:
+    async def run() -> T:
         settings = load_config(config)
-        await maintenance.require_database(settings)
+        await maintenance.upgrade(settings)
         async with await Tidings.attach(settings) as tidings:
-            return await maintenance.set_mode(tidings.context, mode)
+            return await act(tidings)
 
-    canceled = asyncio.run(run())
-    if canceled is None:
-        output.say(f"This is already a {mode} database. Nothing was changed.")
-    else:
-        output.say(f"This is now a {mode} database. Open deliveries canceled: {canceled:,}.")
+    return asyncio.run(run())

@@ -13,6 +13,7 @@ from tidings.config import Config, load_config
 from tidings.config.loading import DEFAULT_FILE
 from tidings.engine import trials
 from tidings.model.errors import TidingsError
+from tidings.model.hold import ADVICE
 from tidings.model.overview import Overview
 from tidings.service import Tidings
 
@@ -85,6 +86,8 @@ def _running(overview: Overview) -> Iterator[Finding]:
         yield Finding("workers", "ok", f"{overview.workers:,} running")
     else:
         yield Finding("workers", "failed", "None is running, so nothing is sent. Start `tidings serve`.")
+    if overview.hold:
+        yield Finding("restored", "failed", ADVICE)
     for provider in overview.providers:
         if provider.status != "healthy":
             detail = ": ".join(filter(None, (provider.status, provider.last_error)))

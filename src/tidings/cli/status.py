@@ -109,7 +109,10 @@ def _with_history(view: "NotificationView") -> None:
 
 def _overview(overview: "Overview") -> None:
     from tidings.cli import views
+    from tidings.model.hold import ADVICE
 
+    if overview.hold:
+        output.say(output.styled("This database was restored.", "red"), ADVICE)
     output.fields(
         {
             "Workers": overview.workers or output.styled("none: nothing is being sent", "red"),

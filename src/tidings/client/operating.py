@@ -3,6 +3,7 @@
 from tidings.client.answers import answer
 from tidings.client.operation import Mode, Request, Section, operation, path
 from tidings.model.codec import Given
+from tidings.model.hold import HoldView, Released, ReleaseRequest
 from tidings.model.keys import AuditEntry, KeyRequest, KeyView, NewKey
 from tidings.model.outbox import Refusal
 from tidings.model.overview import Overview
@@ -42,6 +43,16 @@ class Providers(Section[Mode]):
     @operation
     def resume(self, name: str) -> Request[ProviderView]:
         return Request("POST", path("/v1/providers/{}/resume", name), answer(ProviderView))
+
+
+class Holds(Section[Mode]):
+    @operation
+    def place(self) -> Request[HoldView]:
+        return Request("POST", "/v1/hold", answer(HoldView))
+
+    @operation
+    def release(self, request: Given[ReleaseRequest]) -> Request[Released]:
+        return Request("POST", "/v1/hold/release", answer(Released), request)
 
 
 class Keys(Section[Mode]):

@@ -23,3 +23,4 @@ class Surface(Generic[Mode]):
         self.keys: operating.Keys[Mode] = operating.Keys("keys", backend)
         self.sandbox: operating.Sandbox[Mode] = operating.Sandbox("sandbox", backend)
         self.monitor: operating.Monitor[Mode] = operating.Monitor("monitor", backend)
+        self.hold: operating.Holds[Mode] = operating.Holds("hold", backend)

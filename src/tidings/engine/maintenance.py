@@ -43,6 +43,18 @@ async def require_database(config: Config) -> None:
         await db.read(schema.require_current)
 
 
+async def upgrade(config: Config) -> None:
+    """Migrates a database that exists, and makes no new one."""
+    async with _existing(config) as db:
+        await db.write(_upgrade)
+
+
+async def _upgrade(tx: Transaction) -> None:
+    if await schema.version(tx):
+        await schema.migrate(tx, "live")  # Only a new database would get that stamp.
+    await schema.require_current(tx)
+
+
 async def migrate(config: Config) -> tuple[int, int]:
     """Returns the schema's version before and after. A new database is stamped with the config's mode."""
     async with _opened(config.database_location) as db:
@@ -74,9 +86,7 @@ async def copy(config: Config, url: str) -> dict[str, int]:
     async with _existing(config) as source, _opened(url) as target:
         assert isinstance(source, Sqlite)
         with source.exclusively():
-            if await source.read(schema.version):
-                await source.write(schema.migrate, "live")  # Only a new database would get that stamp.
-            await source.read(schema.require_current)
+            await source.write(_upgrade)
             copied = await target.write(copying.into_postgres, source.path)
             if await source.read(schema.mode) == "live":
                 await source.write(rehearsal.begin)

@@ -7,6 +7,7 @@ from typing import get_args
 
 from msgspec import Struct
 
+from tidings.engine import holding
 from tidings.engine.context import Context
 from tidings.engine.duties.pulsing import IDLE_PULSE_MS, PULSE_MS
 from tidings.engine.providers import Providers
@@ -14,10 +15,11 @@ from tidings.model.category import PRIORITIES
 from tidings.model.clock import to_datetime
 from tidings.model.delivery import lane_of
 from tidings.model.events import STATUS_EVENTS
+from tidings.model.hold import Hold, HoldView
 from tidings.model.overview import LaneView, Overview, Pulse
 from tidings.model.requests import Status
 from tidings.model.views import ProviderView
-from tidings.store import campaigns, counts, lookup, pulses, queue
+from tidings.store import campaigns, counts, holds, lookup, pulses, queue
 from tidings.store.counts import Count
 from tidings.store.database import Transaction
 from tidings.store.pulses import Calls
@@ -37,6 +39,7 @@ class Readings(Struct):
     lanes: list[LaneView]
     """Every one that was ever used."""
     dead_letters: int
+    held: bool
     providers: list[ProviderView] = []
     statistics: dict[str, int] = {}
 
@@ -48,18 +51,18 @@ class Monitor:
 
     async def overview(self) -> Overview:
         providers = await self._providers.list()
-        return await self._context.db.read(_overview, providers.items, self._context.clock.now())
+        return await self._context.db.read(_overview, self._context, providers.items)
 
     async def readings(self) -> Readings:
         """For `/metrics`."""
-        readings = await self._context.db.read(_readings, self._context.clock.now())
+        readings = await self._context.db.read(_readings, self._context)
         readings.providers = (await self._providers.list()).items
         readings.statistics = await self._context.db.statistics()
         return readings
 
 
-async def _overview(tx: Transaction, providers: list[ProviderView], now: int) -> Overview:
-    counted = await counts.overall(tx)
+async def _overview(tx: Transaction, context: Context, providers: list[ProviderView]) -> Overview:
+    counted, hold, now = await counts.overall(tx), await holds.load(tx), context.clock.now()
     totals = dict.fromkeys(get_args(Status), 0)
     for count in counted:
         if count.status in totals and count.scope.split()[1] != STATUS_EVENTS:
@@ -71,31 +74,36 @@ async def _overview(tx: Transaction, providers: list[ProviderView], now: int) ->
     return Overview(
         at=to_datetime(now),
         workers=await pulses.workers(tx, now - _SILENT_MS),
-        lanes=[lane for lane in await _lanes(tx, counted, now) if lane.queued],
+        lanes=[lane for lane in await _lanes(tx, context, counted, hold) if lane.queued],
         providers=providers,
         totals=totals,
         pulse_seconds=PULSE_MS // 1000,
         pulse=await _pulse(tx, now),
+        hold=HoldView(to_datetime(hold.since)) if hold else None,
     )
 
 
-async def _readings(tx: Transaction, now: int) -> Readings:
-    counted = await counts.overall(tx)
+async def _readings(tx: Transaction, context: Context) -> Readings:
+    counted, hold, now = await counts.overall(tx), await holds.load(tx), context.clock.now()
     return Readings(
         workers=await pulses.workers(tx, now - _SILENT_MS),
         counts=counted,
-        lanes=await _lanes(tx, counted, now),
+        lanes=await _lanes(tx, context, counted, hold),
+        held=hold is not None,
         dead_letters=await lookup.count_dead_letters(tx, MOST_DEAD_LETTERS),
     )
 
 
-async def _lanes(tx: Transaction, counted: Sequence[Count], now: int) -> list[LaneView]:
+async def _lanes(
+    tx: Transaction, context: Context, counted: Sequence[Count], hold: Hold | None
+) -> list[LaneView]:
+    now = context.clock.now()
     ready = {lane_of(key): due_at for key, due_at in (await queue.ready_lanes(tx)).items()}
-    # What an operator has paused is not stuck.
+    # What an operator has paused, or has yet to release, is not stuck.
     paused = await campaigns.paused(tx)
     waits: dict[str, float] = {}
     for lane, due_at in ready.items():
-        if lane.campaign_id not in paused:
+        if lane.campaign_id not in paused and not (hold and holding.covers_lane(context, hold, lane)):
             waits[lane.scope] = max(waits.get(lane.scope, 0.0), (now - due_at) / 1000)
     queued = {count.scope: count.total for count in counted if count.status == "queued"}
     lanes = []

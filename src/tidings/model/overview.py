@@ -4,6 +4,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
+from tidings.model.hold import HoldView
 from tidings.model.views import ProviderView
 
 
@@ -39,3 +40,5 @@ class Overview(Struct):
     pulse_seconds: int
     pulse: list[Pulse]
     """The last ten minutes, oldest first, with no gaps."""
+    hold: HoldView | None = None
+    """Set while old work and marketing are held after a restore."""

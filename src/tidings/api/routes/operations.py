@@ -1,4 +1,5 @@
 from tidings.api.routing import Call, Routes
+from tidings.model.hold import HoldView, Released, ReleaseRequest
 from tidings.model.requests import CaptureQuery, ListQuery, ReplayRequest
 from tidings.model.views import CapturedMessage, DeliveryView, Page, ProviderView, Replayed
 
@@ -33,6 +34,18 @@ async def pause_provider(call: Call, name: str) -> ProviderView:
 async def resume_provider(call: Call, name: str) -> ProviderView:
     """Resume a provider."""
     return await call.tidings.providers.resume(name)
+
+
+@route("POST", "/v1/hold", "admin")
+async def place_hold(call: Call) -> HoldView:
+    """Hold all open work and all marketing, as after a restore."""
+    return await call.tidings.hold.place()
+
+
+@route("POST", "/v1/hold/release", "admin")
+async def release_hold(call: Call, body: ReleaseRequest) -> Released:
+    """Send or cancel what is held after a restore."""
+    return await call.tidings.hold.release(body)
 
 
 @route("GET", "/v1/sandbox/messages", "admin")

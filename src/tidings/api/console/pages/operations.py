@@ -29,6 +29,13 @@ async def resume_provider(visit: Visit) -> Response:
     return visit.done(f"Resumed {provider.name}.", "")
 
 
+@screen("POST", "/hold/release", "admin")
+async def release_hold(visit: Visit) -> Response:
+    action = visit.fields["action"]
+    await visit.perform("release_hold", body={"action": action})
+    return visit.done("The held work is being sent." if action == "send" else "Canceled the held work.", "")
+
+
 @screen("GET", "/dead-letters", "read")
 async def dead_letters(visit: Visit) -> Response:
     cursor = visit.fields["cursor"]
