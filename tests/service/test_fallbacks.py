@@ -199,3 +199,27 @@ async def test_a_digest_falls_back_before_its_events_expire(node, is_paused):
     await node.run(minutes=2)
 
     assert len(node["email"].sent) == 1
+
+
+async def test_a_capped_step_lets_its_fallback_go_at_once(start):
+    node = await (await start(limits={"sms": {"cap": {"per_address": "1/h"}}})).seed()
+    await define(node, SMS, EMAIL | {"after": "10m"}, category="security")
+    await node.send("alert")
+    await node.run()
+    sent = await node.send("alert")
+    await node.run()
+
+    assert await outcomes(node, sent) == {"sms": ("suppressed", "capped"), "email": SENT}
+
+
+async def test_a_step_with_no_provider_lets_its_fallback_go_at_once(start):
+    node = await (await start(Scripted("email"))).seed()
+    await define(node, SMS, EMAIL | {"after": "10m"})
+    await node.send("alert")
+    await node.run()
+    await define(node, SMS, EMAIL | {"after": "10m"}, digest={"window": "1m"})
+    await node.send("alert")
+    await node.run(minutes=1)
+
+    assert len(node["email"].sent) == 2
+    assert not (await node.tidings.dead_letters.list()).items

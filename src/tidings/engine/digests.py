@@ -133,6 +133,8 @@ def _plan(
     deliveries: list[Delivery] = []
     for channel, model in {lane_of(each.lane).channel.name: each for each in models}.items():
         kind = lane_of(model.lane).channel
+        if (model.state, model.reason) == ("suppressed", "no_provider"):
+            continue  # The event was accepted without this channel, and says so itself.
         if not options.direct:
             destinations = kind.destinations(user) if user else []
         elif kind.uses_devices and options.device:
