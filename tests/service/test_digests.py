@@ -123,12 +123,12 @@ async def test_a_digest_that_dies_behind_a_paused_provider_is_replayed_whole(nod
     event, _ = await comment(node, 1), await comment(node, 2)
     await node.run(minutes=10)
     await node.run(hours=73)
-    assert await node.outcome(event) == DIGESTED
+    assert await node.outcome(event) == ("suppressed", "digest_failed")
 
     await node.tidings.providers.resume("sms")
     await node.tidings.dead_letters.replay({"all": True})
     await node.run()
-    assert texts(node) == ["p: 2 by 1: 1 2"]
+    assert (texts(node), await node.outcome(event)) == (["p: 2 by 1: 1 2"], DIGESTED)
 
 
 async def test_retries_of_a_digest_end_when_its_last_event_expires(node):
