@@ -6,23 +6,26 @@ import pytest
 from support.node import START
 from support.scripted import Scripted
 
-from tidings.model.message import Failure, Fault
+from tidings.model.message import Failure, FailureScope, Fault
 
 
 async def test_a_users_limit_holds_without_cost_and_lets_the_most_urgent_go_next(start):
     node = await (await start(limits={"sms": {"per_user": "2/h"}})).seed()
-    sales = [await node.send("sale", channels=["sms"]) for _ in range(4)]
+    await node.tidings.users.patch("ada", {"timezone": "UTC"})
+    sales = [await node.send("sale", channels=["sms"]) for _ in range(2)]
     await node.run()
-    order, code = await node.send(channels=["sms"]), await node.send("code", data={"code": "493817"})
+    orders = [await node.send(channels=["sms"]) for _ in range(3)]
+    sales += [await node.send("sale", channels=["sms"]) for _ in range(2)]
+    code = await node.send("code", data={"code": "493817"})
     await node.run()
 
-    held = await node.delivery(order)
+    held = await node.delivery(orders[2])
     assert (held.status, held.reason, held.attempts) == ("queued", "rate_limited", 0)
     assert held.next_attempt_at == START + timedelta(minutes=30)
-    for count in (4, 5, 6):
+    for count in (6, 7, 8):
         await node.run(minutes=30)
         assert len(node["sms"].sent) == count
-    assert [m.notification_id for m in node["sms"].sent] == [*sales[:2], code, order, *sales[2:]]
+    assert [m.notification_id for m in node["sms"].sent] == [*sales[:2], code, *orders, *sales[2:]]
 
 
 async def test_a_notification_counts_once_however_many_devices_it_goes_to(start):
@@ -81,8 +84,8 @@ async def test_four_workers_together_never_overshoot_a_bucket(start, clock):
 
 
 async def test_a_429_stops_the_provider_for_as_long_as_it_asks_and_costs_no_attempt(start):
-    node = await (await start(Scripted("sms"), Scripted("sms", "backup"))).seed()
-    node["sms"].script(Failure(Fault.THROTTLED, "429 slow down", retry_after_ms=30_000))
+    node = await (await start(Scripted("sms"))).seed()
+    node["sms"].script(Failure(Fault.THROTTLED, "429 slow down", 30_000, FailureScope.ACCOUNT))
     first = await node.send()
     await node.run()
     second = await node.send()

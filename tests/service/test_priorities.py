@@ -62,7 +62,7 @@ async def test_priorities_share_a_binding_rate_by_weight(start, rate, step, coun
 
 
 async def test_critical_takes_the_first_slot_that_comes_free(start):
-    node = await (await start(Scripted("sms", concurrency=4))).seed()
+    node = await (await start(Scripted("sms", concurrency=4), categories={"security": {"cap": False}})).seed()
     sms = node["sms"]
     sms.hold()
     for priority in SHARES:

@@ -7,6 +7,12 @@ at = datetime.fromisoformat
 MORNING = at("2027-01-15T01:30Z")
 
 
+@pytest.fixture
+async def node(start):
+    """Without marketing's night hours, which `test_night_hours.py` is about."""
+    return await (await start(categories={"marketing": {"quiet_hours": False}})).seed()
+
+
 async def asleep_in_kolkata(node, moment="2027-01-14T19:00Z", **more):
     await node.tidings.users.patch("ada", {"timezone": "Asia/Kolkata"})
     await node.tidings.preferences.patch("ada", {"quiet_hours": {"start": "22:00", "end": "07:00", **more}})

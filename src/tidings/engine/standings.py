@@ -27,9 +27,10 @@ def other_keys(context: Context, channel: Channel, address: str) -> tuple[int, .
 
 
 def unstopped_providers(context: Context, lane: Lane, standing: Standing) -> list[str]:
-    """In failover order."""
-    serving = context.routing.serving(lane.route, lane.category)
-    return [provider.name for provider in serving if sender_of(provider) not in standing.stopped_senders]
+    """In failover order. Of a provider that only other nodes have, those nodes know the sender."""
+    routing = context.routing
+    stopped = {name for name, each in routing.providers.items() if sender_of(each) in standing.stopped_senders}
+    return [name for name in routing.names_serving(lane.route, lane.category) if name not in stopped]
 
 
 async def standings_of(
