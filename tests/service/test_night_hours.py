@@ -5,7 +5,11 @@ from support.scripted import Scripted
 
 at = datetime.fromisoformat
 NEW_YORK, BERLIN = "+12025550143", "+4915112345678"
-CONTENT = {"sms": {"text": "Sale"}, "whatsapp": {"text": "Sale"}, "email": {"subject": "Sale", "text": "Sale"}}
+CONTENT = {
+    "sms": {"text": "Sale"},
+    "whatsapp": {"text": "Sale"},
+    "email": {"subject": "Sale", "text": "Sale"},
+}
 
 
 async def selling(start, moment, phone, timezone=None, **rules):

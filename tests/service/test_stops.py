@@ -22,7 +22,9 @@ def sender(name, sender_id=None, **settings):
 @pytest.fixture
 async def node(start):
     """Two providers share the marketing number, and the third has its own."""
-    return await (await start(sender("offers", OFFERS), sender("spare", OFFERS), sender("codes", CODES))).seed()
+    return await (
+        await start(sender("offers", OFFERS), sender("spare", OFFERS), sender("codes", CODES))
+    ).seed()
 
 
 async def reply(node, provider, kind, **more):

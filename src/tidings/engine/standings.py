@@ -29,7 +29,9 @@ def other_keys(context: Context, channel: Channel, address: str) -> tuple[int, .
 def unstopped_providers(context: Context, lane: Lane, standing: Standing) -> list[str]:
     """In failover order. Of a provider that only other nodes have, those nodes know the sender."""
     routing = context.routing
-    stopped = {name for name, each in routing.providers.items() if sender_of(each) in standing.stopped_senders}
+    stopped = {
+        name for name, each in routing.providers.items() if sender_of(each) in standing.stopped_senders
+    }
     return [name for name in routing.names_serving(lane.route, lane.category) if name not in stopped]
 
 

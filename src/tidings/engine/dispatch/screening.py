@@ -40,7 +40,7 @@ async def screen(
     deliveries = [candidate.delivery for candidate in candidates]
     allowances = await Allowances.load(tx, config, channel.name, deliveries)
     standings = [candidate.standing for candidate in candidates]
-    if channel.uses_phone_numbers or rules.required:
+    if channel.uses_phone_numbers or (rules.required and any(each.stopped_senders for each in standings)):
         standings = await complete(tx, context, deliveries, standings)
     caps = await Caps.lock(tx, context, lane, deliveries)
     watched = [delivery for delivery in deliveries if delivery.step is not None]
