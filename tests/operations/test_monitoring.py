@@ -103,7 +103,7 @@ async def test_a_killed_worker_stops_counting_though_nobody_takes_over(node, sta
     await node.close()
     api = (await start()).tidings
     assert (await api.monitor.overview()).workers == 0
-    await api.context.db.write(nodes.beat, killed, {})  # As a kill leaves it.
+    await api.context.db.write(nodes.beat, killed, {}, api.context.routing.fleet.own)  # As a kill leaves it.
 
     assert (await api.monitor.overview()).workers == 1
     node.clock.advance(seconds=31)

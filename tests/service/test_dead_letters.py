@@ -2,6 +2,7 @@ import asyncio
 
 import pytest
 from support.node import TEMPLATES
+from support.reporting import Reporting, report
 from support.scripted import REJECTED, TRANSIENT, UNKNOWN
 
 from tidings.model.message import Failure, FailureScope, Fault, Sent
@@ -22,7 +23,7 @@ async def dead_letter(node, template="order", channel="sms", **fields):
 
 async def test_dead_letters_are_listed_filtered_and_replayed_once_with_the_current_template(node):
     order, sale = await dead_letter(node), await dead_letter(node, "sale", "email")
-    node["sms"].script(REJECTED)
+    node["sms"].script(Failure(Fault.BAD_ADDRESS, "no such number"))
     await node.send(channels=["sms"])
     await node.run()
     http = await node.http()
@@ -121,3 +122,43 @@ async def test_a_dead_letter_stays_one_while_its_template_lacks_the_channel(star
     assert (await node.tidings.dead_letters.replay({"all": True})).replayed == 1
     await node.run()
     assert len(node["sms"].sent) == 1
+
+
+async def test_a_campaigns_message_that_lacked_a_name_is_sent_once_the_user_or_the_template_is_mended(node):
+    sale = {"category": "marketing", "email": {"subject": "Hi {{ user.name }}", "text": "Sale"}}
+    await node.tidings.templates.put("sale", sale)
+    await node.add_users(3)
+    await node.campaign()
+    await node.run()
+    assert [each.reason for each in (await node.tidings.dead_letters.list()).items] == ["template_error"] * 3
+    assert await node.tidings.dead_letters.replay({"all": True}) == Replayed(replayed=0, skipped=3)
+
+    await node.tidings.users.patch("u0", {"name": "Una"})
+    assert await node.tidings.dead_letters.replay({"all": True}) == Replayed(replayed=1, skipped=2)
+    await node.run()
+    await node.tidings.templates.put("sale", sale | {"email": {"subject": "Hi", "text": "Sale"}})
+    assert await node.tidings.dead_letters.replay({"all": True}) == Replayed(replayed=2, skipped=0)
+    await node.run()
+    assert [each.content["subject"] for each in node["email"].sent] == ["Hi Ada", "Hi Una", "Hi", "Hi"]
+
+
+async def test_what_a_vendor_refused_or_could_not_deliver_is_replayed_once_but_a_bounce_is_not(start):
+    node = await (await start(Reporting("email"))).seed()
+    await node.add_users(3)
+    node["email"].script(REJECTED)
+    for i in range(3):
+        await node.send(user_id=f"u{i}")
+        await node.run()
+    undelivered, bounced = node["email"].sent
+    await report(
+        node,
+        "email",
+        {"kind": "failed", "delivery_id": undelivered.id},
+        {"kind": "bounced", "delivery_id": bounced.id},
+    )
+
+    assert await node.tidings.dead_letters.replay({"all": True}) == Replayed(replayed=2, skipped=0)
+    await report(node, "email", {"kind": "complained", "delivery_id": undelivered.id})
+    await node.run()
+    assert sorted(each.user_id for each in node["email"].sent[2:]) == ["u0", "u1"]
+    assert (await node.tidings.dead_letters.list()).items == []

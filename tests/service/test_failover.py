@@ -164,3 +164,95 @@ async def test_the_operator_is_told_once_of_a_run_of_refusals(start, caplog, loc
     [warning] = caplog.records
     assert "email has refused 20 messages in a row" in warning.message
     assert "@" not in warning.message
+
+
+ACCOUNT = Failure(Fault.SETUP, "554 Account suspended", scope=FailureScope.ACCOUNT)
+REFUSED = Failure(Fault.REJECTED, "554 No", scope=FailureScope.UNCLEAR)
+
+
+@pytest.mark.parametrize(
+    ("scope", "fault", "fails_over"),
+    [
+        (FailureScope.RECIPIENT, Fault.TRANSIENT, False),
+        (FailureScope.MESSAGE, Fault.REJECTED, False),
+        (FailureScope.DESTINATION, Fault.THROTTLED, False),
+        (FailureScope.DESTINATION, Fault.DEAD_ADDRESS, False),
+        (FailureScope.UNCLEAR, Fault.UNKNOWN, False),
+        (FailureScope.DESTINATION, Fault.REJECTED, True),
+        (FailureScope.SENDER, Fault.REJECTED, True),
+        (FailureScope.ACCOUNT, Fault.SETUP, True),
+        (FailureScope.ACCOUNT, Fault.THROTTLED, True),
+        (FailureScope.SERVICE, Fault.TRANSIENT, True),
+        (FailureScope.UNCLEAR, Fault.REJECTED, True),
+        (FailureScope.UNCLEAR, Fault.TRANSIENT, True),
+    ],
+)
+async def test_the_scope_decides_whether_the_next_provider_gets_it_at_once(start, scope, fault, fails_over):
+    providers = Scripted("email"), Scripted("email", "backup")
+    node = await (await start(*providers, retry={"max_attempts": 1})).seed()
+    node["email"].answer = Failure(fault, "no", 60_000, scope)
+    await node.send()
+    await node.run()
+
+    assert (len(node["email"].calls), len(node["backup"].sent)) == (1, fails_over)
+
+
+async def test_without_a_backup_a_refused_account_makes_work_wait_and_spends_no_attempt(start):
+    node = await (await start(Scripted("email"), retry={"max_attempts": 1})).seed()
+    node["email"].answer = ACCOUNT
+    sent = await node.send()
+    await node.run()
+    assert await statuses(node) == ["failing"]
+    for _ in range(24):
+        await node.run(hours=1)
+    node["email"].answer = Sent()
+    await node.run(minutes=1)
+
+    assert (await node.outcome(sent), (await node.delivery(sent)).attempts) == (("sent", None), 1)
+
+
+async def test_an_unexplained_refusal_ends_replayable_and_a_run_of_them_opens_the_breaker(start):
+    node = await (
+        await start(Scripted("email", concurrency=5), Scripted("email", "backup", concurrency=5))
+    ).seed()
+    node["email"].answer = node["backup"].answer = REFUSED
+    await node.add_users(100)
+    lone = await node.send()
+    await node.run()
+    assert await node.outcome(lone) == ("failed", "rejected")
+    assert [each.provider for each in (await node.delivery(lone)).history] == ["email", "backup"]
+
+    await order_for_each(node, 100)
+    await node.run()
+    assert await statuses(node) == ["failing", "failing"]
+    node["backup"].answer = Sent()
+    assert (await node.tidings.dead_letters.replay({"all": True})).replayed < 30
+    for _ in range(3):
+        await node.run(seconds=20)
+    assert len({each.to for each in node["backup"].sent}) == len(node["backup"].sent) == 101
+
+
+async def test_a_delivery_does_not_bounce_between_a_failing_provider_and_a_paused_one(start):
+    node = await (await start(Scripted("sms"), Scripted("sms", "backup"))).seed()
+    await node.tidings.providers.pause("backup")
+    node["sms"].answer = TRANSIENT
+    await node.send("code", data={"code": "493817"})
+    await node.run()
+
+    assert len(node["sms"].calls) == 2
+
+
+async def test_in_an_outage_each_code_is_tried_once_and_then_waits_for_a_probe(start):
+    node = await (await start(Scripted("email"))).seed()
+    node["email"].answer = ACCOUNT
+    for _ in range(20):
+        await node.send(priority="critical")
+        await node.run()
+    assert len(node["email"].calls) == 20
+    for _ in range(10):
+        await node.run(seconds=1)
+    assert len(node["email"].calls) < 25
+
+    node["email"].answer = Sent()
+    await node.run(seconds=15)
+    assert len(node["email"].sent) == 20

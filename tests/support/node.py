@@ -21,6 +21,7 @@ ADA = {
     "name": "Ada",
     "email": "ada@example.com",
     "phone": "+12025550143",
+    "timezone": "UTC",
     "devices": [{"platform": "fcm", "token": "ada-phone"}],
 }
 _TEXT = "Hello {{ what | default('there') }}"

@@ -44,7 +44,8 @@ class Scripted(Provider):
         if count is None:
             self._held, count = None, len(held or ())
         for _ in range(count):
-            held.popleft().set_result(None)
+            if not (call := held.popleft()).cancelled():
+                call.set_result(None)
 
     async def send(self, message):
         self.calls.append(message)

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from tidings.engine import holding
 from tidings.engine.context import Context
+from tidings.engine.digest_status import show_failed_digests
 from tidings.engine.sealing import DIGESTED
 from tidings.model.category import Priority
 from tidings.model.clock import NEVER, to_datetime
@@ -95,6 +96,7 @@ async def delivery_views(
     views = [_delivery_view(each, outlook, homes.get(notification_of(each.id))) for each in deliveries]
     for view, delivery in zip(views, deliveries, strict=True):
         view.template_version = delivery.version or accepted_with.get(delivery.id[:SUBMISSION_LENGTH])
+    await show_failed_digests(tx, views)
     return views
 
 

@@ -46,6 +46,7 @@ class Health:
         self.doubt = Span()
         """One call was throttled or went unanswered, so a code is better sent elsewhere."""
         self.probed_at = 0
+        self.failed_probes = 0
         self._concurrency = concurrency
         self._window = float(concurrency)
         self._suspects: set[str] = set()
@@ -135,7 +136,7 @@ class Health:
     def _weigh(self, failure: Failure, recipient: str | None, claim: int, now: int) -> None:
         scope, self.last_fault = scope_of(failure), failure.fault
         if claim == self._probe:
-            self.confirmed = True
+            self.confirmed, self.failed_probes = True, self.failed_probes + 1
             self._wait_to_probe(min(max(self._probe_wait * 2, FIRST_PROBE_MS), SLOWEST_PROBE_MS), now)
         if self.failing:
             return
@@ -145,7 +146,7 @@ class Health:
             self._suspects.add(recipient)
         if scope is FailureScope.ACCOUNT or len(self._suspects) >= FAILURES_TO_OPEN:
             self.failing, self.confirmed, self.probed_at = True, scope in PROVIDERS_FAULT, now
-            self._probe_wait = 0
+            self._probe_wait = self.failed_probes = 0
             self._wait_to_probe(FIRST_PROBE_MS if self.confirmed else 0, now)
 
     def _wait_to_probe(self, wait_ms: int, now: int) -> None:

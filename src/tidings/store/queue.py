@@ -112,21 +112,32 @@ async def heads(tx: Transaction, lane: str, since: int, limit: int) -> list[tupl
     return [(due_at, each) for due_at, each in await tx.fetch(sql, lane=lane, since=since, limit=limit)]
 
 
+async def last_untried(tx: Transaction, lane: str, after: int, limit: int) -> list[tuple[int, str]]:
+    """From the end of the line: the due time and id of those that fell due `after` and have not failed."""
+    sql = """
+        SELECT due_at, id FROM queue
+        WHERE state = 'ready' AND lane = :lane AND due_at > :after AND coalesce(reason, '') <> 'retrying'
+        ORDER BY due_at DESC, id DESC LIMIT :limit
+    """
+    return [(due_at, each) for due_at, each in await tx.fetch(sql, lane=lane, after=after, limit=limit)]
+
+
 async def candidates(
-    tx: Transaction, lane: str, since: int, limit: int, *, last: bool = False
+    tx: Transaction, lane: str, since: int, limit: int, first_id: str = ""
 ) -> list[Candidate]:
-    """Locks the next of a lane, or its `last`. `since` spares PostgreSQL dead index entries at its head."""
-    order = "q.due_at DESC, q.id DESC" if last else "q.due_at, q.id"
+    """Locks the next of a lane. `since` spares PostgreSQL the dead index entries at its head."""
+    start = "(q.due_at, q.id) >= (:since, :first_id)" if first_id else "q.due_at >= :since"
     rows = await tx.fetch(
         f"""
-        SELECT {COLUMNS}, b.reason, o.choices FROM queue q
+        SELECT {COLUMNS}, b.reason, b.stops, o.choices FROM queue q
         LEFT JOIN blocks b ON b.address_key = q.address_key
         LEFT JOIN address_opt_outs o ON o.address_key = q.address_key
-        WHERE q.state = 'ready' AND q.lane = :lane AND q.due_at >= :since
-        ORDER BY {order} LIMIT :limit FOR UPDATE OF q SKIP LOCKED
+        WHERE q.state = 'ready' AND q.lane = :lane AND {start}
+        ORDER BY q.due_at, q.id LIMIT :limit FOR UPDATE OF q SKIP LOCKED
         """,
         lane=lane,
         since=since,
+        first_id=first_id,
         limit=limit,
     )
     deliveries = [Delivery(*row[:_WIDTH]) for row in rows]
@@ -137,7 +148,7 @@ async def candidates(
         Candidate(
             delivery,
             owners.get(delivery.user_number or 0),
-            addresses.standing_from(row[-2], row[-1]) if row[-2] or row[-1] else CLEAN,
+            addresses.standing_from(row[-3], row[-1], row[-2]) if row[-3] or row[-1] else CLEAN,
         )
         for delivery, row in zip(deliveries, rows, strict=True)
     ]

@@ -112,7 +112,9 @@ class Calls:
                     outcome = await self._provider.send(message)
                     if type(outcome) is not Sent:
                         outcome = checked(outcome)
-        except (Exception, asyncio.CancelledError, SystemExit) as error:
+        except (KeyboardInterrupt, GeneratorExit):  # The program is ending.
+            raise
+        except BaseException as error:
             if message is None and isinstance(error, TidingsError):
                 outcome = error
             else:

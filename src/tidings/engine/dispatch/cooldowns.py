@@ -1,7 +1,7 @@
 """Keeps calls from an address that a provider has throttled, on every node.
 
-When the wait is over, the deliveries that piled up must not all call at once. So each reserves a slot in
-time, and the slots are the provider's `pace_ms` apart.
+A room may have hundreds of deliveries, which must not all call when its wait is over. So each reserves a slot
+in time, and the slots are the provider's `pace_ms` apart.
 """
 
 from collections.abc import Sequence
@@ -26,7 +26,7 @@ async def start_cooldowns(tx: Transaction, provider: Provider[Any], results: Seq
         if isinstance(failure := result.outcome, Failure) and (wait := cooldown_ms(failure)):
             is_room, ends_at = scope_of(failure) is FailureScope.DESTINATION, result.at + wait
             key = result.job.delivery.address_key or 0
-            started[key] = Cooldown(ends_at, ends_at + provider.pace_ms, int(is_room))
+            started[key] = Cooldown(ends_at, ends_at, int(is_room))
     if started:
         await cooldowns.extend(tx, provider.name, started)
 
@@ -42,33 +42,41 @@ async def without_cooling(
     """Returns those that may be called now, and puts the others back."""
     found = await cooldowns.load(tx, provider.name, {each.delivery.address_key or 0 for each in candidates})
     backup = _backup(context, provider, lane)
-    free, stopped, extended = [], [], {}
+    free, stopped, paced = [], [], {}
     for candidate in candidates:
         delivery, key = candidate.delivery, candidate.delivery.address_key or 0
         cooldown = found.get(key)
-        if cooldown is None or _passes(delivery, lane, cooldown, now):
-            free.append(candidate)
-            continue
-        if backup and not cooldown.holds_critical:
-            delivery.lane = lane.key_with(provider=backup)
+        if cooldown is None or cooldown.matters_until <= now:
+            passes = True
+        elif cooldown.is_room:
+            paced[key] = cooldown
+            passes = _take_slot(delivery, cooldown, provider.pace_ms, now)
         else:
-            delivery.hold("rate_limited", cooldown.next_slot, now)
-            cooldown.next_slot += provider.pace_ms
-            extended[key] = cooldown
-        if candidate.is_queued:
+            # A limit on one recipient may not apply to a code, and asking once costs little.
+            passes = lane.priority is Priority.CRITICAL and not lane.provider
+            if backup and not passes:
+                delivery.lane = lane.key_with(provider=backup)
+            elif not passes:
+                delivery.hold("rate_limited", cooldown.ends_at, now)
+        if passes:
+            free.append(candidate)
+        elif candidate.is_queued:
             stopped.append(delivery)
-    if extended:
-        await cooldowns.extend(tx, provider.name, extended)
+    if paced:
+        await cooldowns.extend(tx, provider.name, paced)
     await context.ledger.update(tx, stopped)
     return free
 
 
-def _passes(delivery: Delivery, lane: Lane, cooldown: Cooldown, now: int) -> bool:
-    if lane.priority is Priority.CRITICAL:
-        # A limit on one recipient may not apply to a code, and asking once costs little.
-        return now >= cooldown.ends_at or not (cooldown.holds_critical or delivery.attempts)
-    has_slot = delivery.reason == "rate_limited"
-    return now >= (cooldown.ends_at if has_slot else cooldown.next_slot)
+def _take_slot(delivery: Delivery, room: Cooldown, pace_ms: int, now: int) -> bool:
+    """Whether its slot is now. If not, it is held until then."""
+    if delivery.reason == "rate_limited" and now >= room.ends_at:
+        return True  # It has waited for the one that it reserved.
+    slot = max(room.next_slot, now)
+    room.next_slot = slot + pace_ms
+    if slot > now:
+        delivery.hold("rate_limited", slot, now)
+    return slot == now
 
 
 def _backup(context: Context, provider: Provider[Any], lane: Lane) -> str | None:

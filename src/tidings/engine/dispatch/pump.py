@@ -131,7 +131,7 @@ class Pump:
         return Readiness.UNAVAILABLE
 
     def wake_for(self, lane: Lane) -> None:
-        (self._express if lane.priority is Priority.CRITICAL else self._main).wake()
+        (self._express if self._is_express(lane) else self._main).wake()
 
     def report(self) -> ProviderReport:
         health = self.health
@@ -210,12 +210,16 @@ class Pump:
 
     async def _claim_critical(self) -> bool:
         slots, _ = self._room(critical=True)
-        # An open breaker is only a guess, so a new code that has nowhere else to go is tried all the same.
-        wanted = _is_new_code if self.health.failing else _is_critical
-        if slots > 0 and (lanes := self._lanes.borrow(lambda lane: wanted(lane) and self._serves(lane))):
+        if slots > 0 and (
+            lanes := self._lanes.borrow(lambda lane: self._is_express(lane) and self._serves(lane))
+        ):
             plan = self._begin(min(slots, self._context.db.batch_size // 2), 0, lanes)
             await self._run(plan, self._context.db.urgent(self._claimer.claim, plan))
         return False
+
+    def _is_express(self, lane: Lane) -> bool:
+        # An open breaker is only a guess, so a new code that has nowhere else to go is tried all the same.
+        return _is_new_code(lane) if self.health.failing else lane.priority is Priority.CRITICAL
 
     def _plan(self) -> Plan | None:
         slots, bulk = self._room(critical=False)
@@ -239,9 +243,9 @@ class Pump:
         """A probe does not wait for the calls that still hang."""
         health, now = self.health, self._context.clock.now()
         if health.probe_is_due(now):
-            probe = Probe(looks_further=self._looked_further_after != health.probed_at)
+            probe = Probe(health.failed_probes, looks_further=self._looked_further_after != health.probed_at)
         elif health.takes_early_probe(now):
-            probe = Probe(new_after=health.probed_at)
+            probe = Probe(0, new_after=health.probed_at)
         else:
             return None
         if self._room(critical=True)[0] <= 0:
@@ -324,10 +328,6 @@ class Pump:
     def _news_of_throttling(self) -> Span | None:
         own, shared, now = self.health.throttle, self.switches.throttle, self._context.clock.now()
         return own if own.covers(now) and not (shared.covers(now) and shared.end >= own.end) else None
-
-
-def _is_critical(lane: Lane) -> bool:
-    return lane.priority is Priority.CRITICAL
 
 
 def _is_new_code(lane: Lane) -> bool:

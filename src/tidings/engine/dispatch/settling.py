@@ -10,6 +10,7 @@ from tidings.engine.blocking import retire
 from tidings.engine.context import Context
 from tidings.engine.dispatch.cooldowns import start_cooldowns
 from tidings.engine.dispatch.jobs import Result
+from tidings.engine.dispatch.steering import outlives_stop
 from tidings.model.category import Priority
 from tidings.model.channels import ChatChannel
 from tidings.model.delivery import Delivery, Event, lane_of
@@ -134,6 +135,8 @@ def fail(context: Context, delivery: Delivery, failure: Failure, now: int, *, ex
     )
     if delivery.canceled:
         delivery.end("suppressed", delivery.canceled, now)
+    elif failure.fault is Fault.STOPPED and outlives_stop(context, delivery):
+        delivery.wait("retrying", now, now)  # The gate steers it to another sender.
     elif isinstance(verdict, GiveUp):
         delivery.end("failed", verdict.reason, now)
     else:

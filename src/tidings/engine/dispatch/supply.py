@@ -25,6 +25,10 @@ NONE_QUEUED = NEVER - 1
 _SMALLEST_DRAW = 32
 """Moving a cursor costs several statements, however few it yields."""
 
+_PROBE_REACH = 2000
+_GOLDEN_RATIO = 0.618
+"""The fractions of its multiples spread evenly between 0 and 1."""
+
 
 class Arrivals(Struct):
     """What a transaction has accepted and not yet added to the ledger."""
@@ -37,6 +41,8 @@ class Arrivals(Struct):
 class Probe(Struct, frozen=True):
     """Which delivery may test a provider whose breaker is open."""
 
+    number: int
+    """How many have failed before it. The first is the last in line, and the others are spread out."""
     new_after: int = 0
     """If set, only one that fell due after this and has never been tried."""
     looks_further: bool = False
@@ -87,16 +93,19 @@ class Supply:
         return (found + await self._candidates(new[:room])) if new else found
 
     async def take_probe(self, lane: Lane, probe: Probe) -> list[Candidate]:
-        """The last in line, whose recipient has least in common with those who have just failed."""
+        """One far from the head of the line, where a run of bad recipients may be."""
         since = self._since[lane.key]
         if probe.looks_further and (drawn := await self._draw(lane, self._context.db.batch_size)):
             self.visited[lane.key] = min(since, self.visited.get(lane.key, NEVER))
             return await self._candidates(drawn[-1:])
-        found = await queue.candidates(self._tx, lane.key, probe.new_after + 1, 1, last=True)
-        if probe.new_after and not (found and found[0].delivery.first_tried_at is None):
-            return []
+        reach = _PROBE_REACH if probe.number else 1
+        untried = await queue.last_untried(self._tx, lane.key, probe.new_after, reach)
+        if not untried:
+            return [] if probe.new_after else await self.take(lane, 1)
+        due_at, first_id = untried[int(probe.number * _GOLDEN_RATIO % 1 * len(untried))]
+        found = await queue.candidates(self._tx, lane.key, due_at, 1, first_id)
         self._queued += [candidate.delivery for candidate in found]
-        self.visited[lane.key] = min(since, found[0].delivery.due_at) if found else NEVER
+        self.visited[lane.key] = min(since, due_at) if found else NEVER
         return found
 
     async def save(self, claim: int, provider: str) -> None:

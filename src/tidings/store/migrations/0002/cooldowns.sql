@@ -6,8 +6,8 @@ CREATE TABLE cooldowns (
     ends_at bigint NOT NULL,
     -- The first time that no waiting delivery has reserved.
     next_slot bigint NOT NULL,
-    -- 1 if it also holds the first attempt of critical work.
-    holds_critical smallint NOT NULL,
+    -- 1 for a chat room or the like, whose deliveries are paced afterwards.
+    is_room smallint NOT NULL,
     PRIMARY KEY (provider, address_key)
 ) WITHOUT ROWID;
 
