@@ -15,6 +15,7 @@ async def test_a_users_limit_holds_without_cost_and_lets_the_most_urgent_go_next
     sales = [await node.send("sale", channels=["sms"]) for _ in range(2)]
     await node.run()
     orders = [await node.send(channels=["sms"]) for _ in range(3)]
+    await node.run()
     sales += [await node.send("sale", channels=["sms"]) for _ in range(2)]
     code = await node.send("code", data={"code": "493817"})
     await node.run()
@@ -25,7 +26,13 @@ async def test_a_users_limit_holds_without_cost_and_lets_the_most_urgent_go_next
     for count in (6, 7, 8):
         await node.run(minutes=30)
         assert len(node["sms"].sent) == count
-    assert [m.notification_id for m in node["sms"].sent] == [*sales[:2], code, *orders, *sales[2:]]
+    assert [m.notification_id for m in node["sms"].sent] == [
+        *sales[:2],
+        *orders[:2],
+        code,
+        orders[2],
+        *sales[2:],
+    ]
 
 
 async def test_a_notification_counts_once_however_many_devices_it_goes_to(start):
