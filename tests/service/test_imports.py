@@ -205,3 +205,150 @@ async def test_an_export_imports_back_unchanged(node, users_command, tmp_path, n
     copied = (await users_command("export", "--json", "-c", "other.toml")).stdout_bytes.splitlines()
     assert copied[:50] == [to_json(each) for each in (await node.tidings.imports.records()).items]
     assert (tmp_path / name).stat().st_mode & 0o077 == 0
+
+
+async def campaign_reaches(node):
+    """The addresses that a marketing email to everyone goes to, Ada's aside."""
+    before = len(node["email"].calls)
+    await node.campaign(channels=["email"])
+    await node.run()
+    return {message.to for message in node["email"].calls[before:]} - {"ada@example.com"}
+
+
+@pytest.mark.parametrize(
+    ("titles", "stays", "left"),
+    [
+        ("status", "subscribed", "unsubscribed"),
+        ("Status", "active", "cleaned"),
+        ("EMAIL_BLACKLISTED,SMS_BLACKLISTED", "No,Yes", "Yes,No"),
+        ("OPTIN_TIME,OPTIN_IP,UNSUB_TIME,UNSUB_REASON", "2020-01-01,192.0.2.1,,", "2020-01-01,,2021-01-01,"),
+        ("active_subscription,plan,email_disabled", "false,other,false", "true,paid,true"),
+        ("Abgemeldet", "nein", "ja"),
+    ],
+)
+async def test_another_products_export_does_not_mail_those_who_left(
+    node, users_command, tmp_path, titles, stays, left
+):
+    content = f"email,{titles}\nstays@example.com,{stays}\nleft@example.com,{left}\n"
+    (tmp_path / "list.csv").write_text(content, encoding="utf-8")
+
+    assert (await users_command("import", "list.csv")).exit_code == 0
+    assert await campaign_reaches(node) == {"stays@example.com"}
+    assert json.loads((await users_command("import", "list.csv", "--json")).stdout)["unchanged"] == 2
+
+
+@pytest.mark.parametrize("title", ["UNSUB_TIME", "attributes.unsub_time"])
+async def test_a_date_of_leaving_is_an_opt_out_with_that_date(node, users_command, tmp_path, title):
+    (tmp_path / "list.csv").write_text(f"Email Address,{title}\nada@example.com,2024-02-03 09:00:00\n")
+
+    assert (await users_command("import", "list.csv")).exit_code == 0
+    [record] = (await node.tidings.preferences.get("ada")).records
+    assert (record.allowed, record.changed_at) == (False, datetime(2024, 2, 3, 9, tzinfo=UTC))
+    assert (await node.tidings.users.get("ada")).attributes == {}
+    receipt = await node.send("order", channels=["email"])
+    await node.run()
+    assert await node.outcome(receipt) == ("sent", None)
+
+
+async def test_an_unclear_status_stores_nothing_until_it_is_named(node, users_command, tmp_path):
+    rows = "".join(f"u{i}@example.com,active\n" for i in range(1500)) + "left@example.com,cancelled\n"
+    (tmp_path / "list.csv").write_text("email,status\n" + rows)
+    result = await users_command("import", "list.csv")
+
+    assert result.exit_code == 1
+    assert "line 1502: status: 'cancelled'" in " ".join(result.stderr.split())
+    assert await campaign_reaches(node) == set()
+
+    (tmp_path / "list.csv").write_text("email,marketing_status\n" + "".join(rows.splitlines(True)[-2:]))
+    assert (await users_command("import", "list.csv")).exit_code == 0
+    assert await campaign_reaches(node) == {"u1499@example.com"}
+
+
+async def test_an_orders_status_is_an_attribute(node, users_command, tmp_path):
+    (tmp_path / "list.csv").write_text("id,status\nada,cancelled\nben,shipped\n")
+
+    assert (await users_command("import", "list.csv")).exit_code == 0
+    assert (await node.tidings.users.get("ada")).attributes == {"status": "cancelled"}
+    assert await gets_marketing(node, "ada")
+
+
+async def test_attributes_are_read_for_consent_over_http(node):
+    attributes = {
+        "stays": {"status": "gold", "order_status": "pending"},
+        "left": {"status": "unsubscribed"},
+        "barred": {"EMAIL_BLACKLISTED": True},
+        "dated": {"unsub_time": "2024-02-03 09:00:00", "optin_time": "2025-01-01"},
+        "unclear": {"status": "pending"},
+    }
+    users = [{"email": f"{name}@example.com", "attributes": each} for name, each in attributes.items()]
+    reply = await (await node.http()).post("/v1/users/import", json={"users": users})
+
+    results = [each.get("outcome") or each["code"] for each in reply.json()["results"]]
+    assert results == [*["created"] * 4, "unclear_consent"]
+    assert await campaign_reaches(node) == {"stays@example.com"}
+    stored = [each.attributes for each in (await node.tidings.imports.records()).items if each.attributes]
+    assert stored == [attributes["stays"]]
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"status": "unsubscribed"},
+        {"phone": "12", "attributes": {"email_opt_out": True}},
+        {"attributes": {"unsub_time": "01/02/2020"}},
+        {"attributes": {"status": "pending", "blacklisted": "yes"}},
+    ],
+)
+@pytest.mark.parametrize("from_file", [False, True])
+async def test_a_refused_record_keeps_the_opt_out_in_its_attributes(
+    node, users_command, tmp_path, fields, from_file
+):
+    record = {"id": "ada"} | fields
+    if from_file:
+        other = {"id": "ben", "attributes": {"status": "shipped"}, "phone": "12"}
+        (tmp_path / "list").write_text(f"{json.dumps(record | {'name': 5})}\n{json.dumps(other)}")
+        assert (await users_command("import", "list")).exit_code == 3
+    else:
+        assert await outcomes(node, record) != ["updated"]
+    assert not await gets_marketing(node, "ada")
+
+
+async def test_a_yes_in_an_attribute_lifts_no_opt_out(node):
+    await node.tidings.preferences.patch("ada", {"categories": {"marketing": False}})
+    node.clock.advance(days=2)
+    attributes = {"status": "subscribed", "email_opt_in_date": "2027-01-15", "EMAIL_BLACKLISTED": "No"}
+
+    [result] = await node.tidings.imports.apply([{"id": "ada", "attributes": attributes}])
+    assert result.kept_opt_out
+    assert not await gets_marketing(node, "ada")
+
+
+@pytest.mark.parametrize("name", ["users.csv", "users.jsonl"])
+async def test_stored_attributes_that_look_like_consent_survive_an_export(
+    node, users_command, tmp_path, name
+):
+    stored = [
+        {"status": "unsubscribed", "unsub_time": "2024-02-03", "plan": "pro"},
+        {"status": "pending", "Partner opt-out": True},
+        {"status": "active", "prefs": {"newsletter": False}},
+    ]
+    await node.add_users(3, lambda i: {"attributes": stored[i], "devices": []})
+    await users_command("export", name)
+
+    assert json.loads((await users_command("import", name, "--json")).stdout)["unchanged"] == 4
+    await asyncio.to_thread(CliRunner().invoke, app, ["db", "migrate", "-c", "other.toml"])
+    assert (await users_command("import", name, "-c", "other.toml")).exit_code == 0
+    copied = (await users_command("export", "--json", "-c", "other.toml")).stdout.splitlines()[1:]
+    assert [(each["attributes"], each.get("choices")) for each in map(json.loads, copied)] == [
+        (each, None) for each in stored
+    ]
+
+
+async def test_opt_outs_that_were_stored_as_attributes_can_be_found_and_recorded(node):
+    await node.add_users(2, lambda i: {"attributes": {"status": ["active", "unsubscribed"][i]}})
+
+    found = [each for each in (await node.tidings.imports.records()).items if each.plain_attributes]
+    assert await outcomes(node, *({"id": each.id, "attributes": each.attributes} for each in found)) == [
+        "updated"
+    ]
+    assert await campaign_reaches(node) == {"u0@example.com"}

@@ -73,7 +73,7 @@ def test_another_encoding_can_be_named():
         ("ines@example.com,Inès\n", "no header"),
         ("email,E-Mail\n", "both give email"),
         ("id,name;email\n", "both ',' and ';'"),
-        ("email,SMS opt-out\n", "about consent"),
+        ("email,Partner opt-out\na@example.com,yes\n", "about consent"),
         ("id,emial\n", "meant to be 'email'"),
         ('[{"id": "1"}]', "not JSON Lines"),
         (b"PK\x03\x04\x14\x00\x06\x00\x08\x00\x00\x00!\x00\xff\x00\x01\x02" * 9, "not a text file"),

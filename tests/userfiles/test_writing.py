@@ -3,25 +3,30 @@ import io
 
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from tidings.model.codec import parsed, to_canonical_json
 from tidings.model.user_record import UserRecord
+from tidings.userfiles.consent_records import like_consent
 from tidings.userfiles.reading import UserFile
 from tidings.userfiles.writing import CsvWriter, JsonLinesWriter
 
 TRICKY = ["", "42", "1,500", "TRUE", "NULL", "=1+1", '="a"', "'", "'=", " a ", "a\r\nb", "1.0", "Total", "#a"]
-texts = st.sampled_from(TRICKY) | st.text(max_size=5)
+LIKE_CONSENT = ["unsubscribed", "pending", "subscribed", "shipped", "vip, opted out"]
+texts = st.sampled_from(TRICKY + LIKE_CONSENT) | st.text(max_size=5)
 values = (
     texts | st.booleans() | st.integers(-(2**63), 2**63) | st.floats(allow_nan=False, allow_infinity=False)
 )
-names = st.sampled_from(["plan", "Plan", "email", "a b", "a:text"])
+names = st.sampled_from(
+    ["plan", "Plan", "email", "a b", "a:text", "status", "unsub_time", "SMS opt-out", "consent_x"]
+)
 users = st.builds(
     UserRecord,
     id=texts.filter(bool),
     name=st.none() | texts,
     attributes=st.none() | st.dictionaries(names, values | st.lists(values, max_size=2), min_size=1),
     topics=st.none() | st.lists(texts, min_size=1, max_size=2),
-)
+).map(lambda user: replace(user, plain_attributes=like_consent(user.attributes or {}) or None))
 
 
 def written(kind, records):

@@ -68,7 +68,7 @@ class Report(Struct):
     def summarize(self) -> None:
         lines = [f"Read as {self.encoding}."]
         if self.columns:
-            lines[0] += f" Columns: {', '.join(self.columns.values())}."
+            lines[0] += f" Columns: {', '.join(dict.fromkeys(self.columns.values()))}."
         lines.append(
             f"{self.created:,} created, {self.updated:,} updated, {self.unchanged:,} unchanged, "
             f"{self.refused:,} refused."
@@ -90,7 +90,7 @@ def opened(path: Path, encoding: str | None, dates: DateOrder | None) -> Iterato
     try:
         with path.open("rb") as file:
             try:
-                users = UserFile(file, encoding=encoding, dates=dates)
+                users = UserFile(file, name=path.name, encoding=encoding, dates=dates)
             except TidingsError as refusal:
                 raise InvalidError(str(path), refusal.detail) from None
             yield Source(file, path.stat().st_size, users)
@@ -99,9 +99,7 @@ def opened(path: Path, encoding: str | None, dates: DateOrder | None) -> Iterato
 
 
 async def run_import(importer: Importer, source: Source, *, dry_run: bool) -> Report:
-    report = Report(
-        dry_run, source.users.encoding, {each.title: each.meaning for each in source.users.columns}
-    )
+    report = Report(dry_run, source.users.encoding, source.users.columns)
     last_line = 0
     with output.progress() as progress:
         task = progress.add_task("Checking" if dry_run else "Importing", total=source.size)

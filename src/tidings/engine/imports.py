@@ -15,12 +15,13 @@ from tidings.engine.matching import Matcher
 from tidings.engine.preferences import Change, checked_change
 from tidings.engine.refused_records import Refused, salvaged
 from tidings.engine.roster import Roster, differs, keys_by_channel
+from tidings.engine.turns import Pace
 from tidings.engine.user_checks import checked_fields
 from tidings.engine.user_records import page_of_records
 from tidings.model.category import QuietHours
-from tidings.model.codec import Given, parsed
+from tidings.model.codec import Given, parsed, to_json
 from tidings.model.errors import InvalidError, TidingsError
-from tidings.model.limits import check_batch, check_id
+from tidings.model.limits import check_batch, check_data, check_id
 from tidings.model.requests import Paging
 from tidings.model.user import ANY, Choices, Device, PreferencesPatch, Profile, User, UserPatch
 from tidings.model.user_record import Imported, UserRecord
@@ -28,6 +29,10 @@ from tidings.model.views import Page
 from tidings.policy import consent
 from tidings.store import addresses, topics
 from tidings.store.database import Transaction
+from tidings.userfiles.consent_records import like_consent, with_consent_read
+
+_READING_COST = 10
+"""Reading attributes for consent takes many times as long as parsing them."""
 
 
 class Imports:
@@ -39,7 +44,7 @@ class Imports:
     ) -> list[Imported | TidingsError]:
         """Creates or updates up to 1,000 users. Nothing is removed, and no opt-out is lifted.
 
-        Of a record that is refused, only the opt-outs are stored.
+        Attributes about consent become choices. Of a record that is refused, only the opt-outs are stored.
         """
         transact = self._context.db.read if dry_run else self._context.db.chore
         return await in_chunks(
@@ -51,7 +56,13 @@ class Imports:
 
     async def records(self, paging: Given[Paging] | None = None) -> Page[UserRecord]:
         """All users, oldest first. Each page is a short read of its own."""
-        return await self._context.db.read(page_of_records, self._context, parsed(paging or {}, Paging))
+        page = await self._context.db.read(page_of_records, self._context, parsed(paging or {}, Paging))
+        pace = Pace()
+        for record in page.items:
+            if record.attributes:
+                await pace.before(_READING_COST * len(to_json(record.attributes)))
+                record.plain_attributes = like_consent(record.attributes) or None
+        return page
 
     def _entry(self, record: Given[UserRecord]) -> "_Entry | Refused":
         try:
@@ -71,6 +82,9 @@ class _Entry(Struct, gc=False):
 
 
 def _checked(context: Context, record: UserRecord) -> _Entry:
+    if record.attributes:
+        check_data(record.attributes, "attributes")  # First, since it bounds the work of reading them.
+        record = with_consent_read(record)
     patch = UserPatch(
         UNSET if record.id is None else check_id(record.id, "id"),
         UNSET if record.name is None else record.name,

@@ -16,6 +16,7 @@ from tidings.model.errors import TidingsError
 from tidings.model.limits import BATCH_ITEMS, check_id
 from tidings.model.user import UserPatch
 from tidings.model.user_record import ChoiceRecord, UserRecord
+from tidings.userfiles.consent_records import opt_outs_in
 
 
 class Refused(Struct, gc=False):
@@ -28,25 +29,18 @@ class Refused(Struct, gc=False):
     """Not if the email is bad: only that tells two people apart who share a phone."""
 
 
-class _Unchecked(Struct):
-    id: Any = None
-    email: Any = None
-    phone: Any = None
-    addresses: Any = None
-    choices: Any = None
-
-
 def salvaged(context: Context, record: object, refusal: TidingsError) -> Refused:
     """Raises `refusal` if the record holds no opt-out."""
     try:
-        given = parsed(asdict(record) if isinstance(record, UserRecord) else record, _Unchecked)
+        given = parsed(asdict(record) if isinstance(record, UserRecord) else record, dict)
     except TidingsError:
         raise refusal from None
-    choices = given.choices[:BATCH_ITEMS] if isinstance(given.choices, list | tuple) else ()
+    choices = list(own[:BATCH_ITEMS]) if isinstance(own := given.get("choices"), list | tuple) else []
+    choices += opt_outs_in(given)
     if not (opt_outs := [change for each in choices if (change := _opt_out(context, each))]):
         raise refusal
     patch = _valid_identity(context, given)
-    return Refused(refusal, patch, opt_outs, may_match=bool(patch.email or not given.email))
+    return Refused(refusal, patch, opt_outs, may_match=bool(patch.email or not given.get("email")))
 
 
 def _opt_out(context: Context, choice: object) -> Change | None:
@@ -60,20 +54,22 @@ def _opt_out(context: Context, choice: object) -> Change | None:
     return None
 
 
-def _valid_identity(context: Context, given: _Unchecked) -> UserPatch:
+def _valid_identity(context: Context, given: dict[str, Any]) -> UserPatch:
     def valid(**field: Any) -> UserPatch:
         with suppress(TidingsError):
             return checked_fields(context, parsed(field, UserPatch))
         return UserPatch()
 
-    others = given.addresses if isinstance(given.addresses, dict) else {}
+    others = given["addresses"] if isinstance(given.get("addresses"), dict) else {}
     addresses: dict[str, str | None] = {}
     for name in others.keys() & context.routing.channels:
         addresses |= valid(addresses={name: others[name]}).addresses or {}
     patch = UserPatch(
-        email=valid(email=given.email).email, phone=valid(phone=given.phone).phone, addresses=addresses
+        email=valid(email=given.get("email")).email,
+        phone=valid(phone=given.get("phone")).phone,
+        addresses=addresses,
     )
-    user_id = valid(id=given.id).id
+    user_id = valid(id=given.get("id")).id
     with suppress(TidingsError):
         patch = replace(patch, id=UNSET if user_id is UNSET else check_id(user_id, "id"))
     return patch

@@ -36,12 +36,15 @@ class UserRecord(Input):
     timezone: str | None = None
     locale: str | None = None
     attributes: dict[str, Any] | None = None
+    """Those that speak of consent, such as `"status": "unsubscribed"`, become choices."""
     addresses: dict[str, str | None] | None = None
     devices: list[Device] | None = None
     topics: list[str] | None = None
     choices: Annotated[list[ChoiceRecord], Meta(max_length=BATCH_ITEMS)] | None = None
     quiet_hours: QuietHours | None = None
     """Taken only for a user who has never set any."""
+    plain_attributes: list[str] | None = None
+    """Attributes to store as they are, although they look like consent. An export names those it holds."""
 
 
 class Imported(Struct, gc=False):

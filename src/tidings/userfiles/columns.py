@@ -1,9 +1,8 @@
 """What a table's header means, and the record that each of its rows then makes."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
 from difflib import get_close_matches
 from functools import partial
 from typing import Any, Literal
@@ -14,6 +13,9 @@ from tidings.model.category import MARKETING
 from tidings.model.errors import InvalidError, TidingsError
 from tidings.userfiles import cells
 from tidings.userfiles.cells import DateOrder
+from tidings.userfiles.consent import ConsentReader, FileHints
+from tidings.userfiles.consent_names import Role, read_name
+from tidings.userfiles.consent_survey import Cell
 
 # By the column's own name, then what else people call it. Case, spaces and punctuation do not count.
 _SPELLINGS = {
@@ -29,21 +31,27 @@ _SPELLINGS = {
     "devices": "",
     "choices": "",
     "quiet_hours": "",
-    "marketing": "consent marketingconsent subscribed optin optedin marketingoptin acceptsmarketing",
-    "unsubscribed": "unsubscribe optout optedout marketingoptout",
-    "unsubscribed_at": "unsubscribedate unsubscribedon optedoutat optoutdate",
-    "consent_at": "consentdate consentedat optindate",
+    "plain_attributes": "",
+    "consent_at": "consentdate consentedat",
     "consent_source": "",
 }
 _FIELDS = {each: name for name, rest in _SPELLINGS.items() for each in (name.replace("_", ""), *rest.split())}
 _GROUPS = ("attributes", "addresses", "devices", "channels", "categories")
 _JSON_FIELDS = ("attributes", "addresses", "devices", "choices", "quiet_hours")
-_CONSENT_FIELDS = ("unsubscribed", "unsubscribed_at", "consent_at", "consent_source")
+_LIST_FIELDS = ("topics", "plain_attributes")
+_CONSENT_FIELDS = ("consent_at", "consent_source")
 WHO_AND_CHOICES = ("id", "email", "phone", "addresses", "choices")
-_CHOICE_GROUPS = ("channels", "categories", "consent")
-_ABOUT_CONSENT = re.compile(
-    r"unsub|opt(ed)?(in|out)(?!g)|consent|subscribed|donot|suppress|marketing|newsletter"
+_KEPT_OF_A_BAD_ROW = (
+    *WHO_AND_CHOICES,
+    "channels",
+    "categories",
+    "consent",
+    "answers",
+    "attributes",
+    "plain_attributes",
 )
+_CONSENT_MEANINGS = ("unsubscribed", "categories.", "channels.", "choices")
+_CONSENT_SPELLINGS = ("marketing", "consent", "subscribed", "unsubscribed", "optedout", "acceptsmarketing")
 _TYPED = re.compile(r"(.*?)\s*:\s*(text|number|boolean|date|json)", re.IGNORECASE | re.DOTALL)
 
 
@@ -55,7 +63,8 @@ class BadRow(Struct):
 
 class Column(Struct, frozen=True):
     title: str
-    group: Literal["", "attributes", "addresses", "devices", "channels", "categories", "consent"]
+    group: Literal["", "attributes", "addresses", "devices", "channels", "categories", "consent", "answers"]
+    """`answers` are the columns that their names show to be about consent, such as `SMS opt-out`."""
     key: str
     read: Callable[[str], Any] = str
 
@@ -65,7 +74,7 @@ class Column(Struct, frozen=True):
 
 
 def is_known(title: str) -> bool:
-    return _squeezed(title) in _FIELDS or _grouped(title) is not None
+    return _squeezed(title) in _FIELDS or _grouped(title) is not None or read_name(title).is_consent
 
 
 def finds_users(title: str) -> bool:
@@ -80,53 +89,137 @@ class Header:
         self.columns = [
             _column(title.strip(), dates, decimal_point) if title.strip() else None for title in titles
         ]
+        self.hints = FileHints(dates, titles={each.key: each.title for each in self._open_columns().values()})
         seen: dict[str, Column] = {}
         for column in filter(None, self.columns):
-            if (first := seen.setdefault(column.meaning, column)) is not column:
-                detail = f"the columns {first.title!r} and {column.title!r} both give {column.meaning}."
-                raise InvalidError(None, f"{detail} Remove one, or name it attributes.something.")
+            if column.group != "answers" and (first := seen.setdefault(column.meaning, column)) is not column:
+                raise _given_twice(first, column)
+
+    def meanings(self) -> dict[str, str]:
+        """What each column is taken for, by its title."""
+        return {column.title: self._meaning(column) for column in filter(None, self.columns)}
+
+    def speaks_of_consent(self) -> bool:
+        return any(each.startswith(_CONSENT_MEANINGS) for each in self.meanings().values())
+
+    def attribute_cells(self, rows: Iterable[tuple[int, Sequence[str]]]) -> Iterator[Cell]:
+        """Those that a survey must see."""
+        keys = {i: each.key for i, each in self._open_columns().items() if each.group == "attributes"}
+        marks = [i for i, each in enumerate(self.columns) if each and each.meaning == "plain_attributes"]
+        for line, row in rows if keys else ():
+            plain = []
+            if marks and marks[0] < len(row):
+                with suppress(ValueError):
+                    plain = cells.listed(row[marks[0]].strip())
+            for position, key in keys.items():
+                if position < len(row) and (text := cells.unguarded(row[position])) and key not in plain:
+                    yield line, key, text
 
     def record(self, row: Sequence[str]) -> dict[str, Any]:
         """In the shape of a `UserRecord`. Raises InvalidError."""
-        record: dict[str, Any] = {}
-        groups: dict[str, dict[str, Any]] = {}
         if len(row) > len(self.columns) and any(map(str.strip, row[len(self.columns) :])):
             raise _stray_cell(len(self.columns))
+        values = []
         for position, (column, cell) in enumerate(zip(self.columns, row, strict=False)):
             if (text := cells.unguarded(cell)) is None:
                 continue
             if column is None:
                 raise _stray_cell(position)
-            try:
-                if column.group:
-                    groups.setdefault(column.group, {})[column.key] = column.read(text)
-                else:
-                    record[column.key] = column.read(text)
-                    if column.key == "id" and cells.MANGLED_ID.fullmatch(cell.strip()):
-                        raise ValueError(f"a spreadsheet has made {text} of it. Format the column as text.")
-            except ValueError as error:
-                raise InvalidError(column.title, str(error)) from None
-        if groups:
-            _add_groups(record, groups)
+            values.append((column, _read(column, cell, text)))
+        record, problem = self._assembled(values)
+        if problem:
+            raise problem
         return record
 
     def remains(self, row: Sequence[str]) -> dict[str, Any]:
         """Of a row that makes no record: whom it is about and their choices, as far as they can be read."""
         if any(map(str.strip, row[len(self.columns) :])):
             return {}  # Its cells may have slipped under other columns.
-        kept = [""] * len(self.columns)
-        for position, (column, cell) in enumerate(zip(self.columns, row, strict=False)):
-            if column and (column.group or column.key) in WHO_AND_CHOICES + _CHOICE_GROUPS:
-                kept[position] = cell.encode(errors="replace").decode()
+        values = []
+        for column, cell in zip(self.columns, row, strict=False):
+            text = cells.unguarded(cell.encode(errors="replace").decode())
+            if text and column and (column.group or column.key) in _KEPT_OF_A_BAD_ROW:
                 try:
-                    self.record([""] * position + [kept[position]])
+                    value = _read(column, cell, text)
+                    self._assembled([(column, value)])
+                    values.append((column, value))
                 except InvalidError:
-                    # A doubtful date of leaving still says that they have left.
-                    left = column.key == "unsubscribed_at" and re.search("[1-9]", cell)
-                    kept[position] = datetime.now(UTC).isoformat() if left else ""
-        with suppress(InvalidError):
-            return self.record(kept)
-        return {}
+                    if column.group == "attributes":
+                        values.append((column, text))
+        record, _ = self._assembled(values)
+        return {name: record[name] for name in WHO_AND_CHOICES if name in record}
+
+    def _assembled(self, values: list[tuple[Column, Any]]) -> tuple[dict[str, Any], InvalidError | None]:
+        """The record, and what is unclear about its consent. Raises InvalidError for other faults."""
+        record: dict[str, Any] = {}
+        groups: dict[str, dict[str, Any]] = {}
+        answers = []
+        for column, value in values:
+            if column.group == "answers":
+                answers.append((column.key, value))
+            elif column.group:
+                groups.setdefault(column.group, {})[column.key] = value
+            else:
+                record[column.key] = value
+        consent = groups.get("consent", {})
+        if groups:
+            _add_groups(record, groups)
+        if not (answers or record.get("attributes")):
+            return record, None
+
+        reader = ConsentReader(self.hints, consent.get("consent_at"))
+        for name, text in answers:
+            reader.read(name, text)
+        if record.get("attributes"):
+            plain = [str(each) for each in _so_far(record, "plain_attributes", list)]
+            record["attributes"] = reader.sift(_so_far(record, "attributes", dict), plain)
+            if reader.plain:
+                record["plain_attributes"] = plain + reader.plain
+        if answers or not reader.found_nothing:
+            own = _so_far(record, "choices", list)
+            said_no = any(isinstance(each, dict) and each.get("allowed") is False for each in own)
+            record["choices"] = own + reader.choices(
+                consent.get("consent_source", "import"), beside_opt_out=said_no
+            )
+        return record, reader.problem
+
+    def _open_columns(self) -> dict[int, Column]:
+        """By position, those that are read for consent."""
+        return {
+            i: each for i, each in enumerate(self.columns) if each and each.group in ("attributes", "answers")
+        }
+
+    def _meaning(self, column: Column) -> str:
+        if column.group not in ("attributes", "answers"):
+            return column.meaning
+        name = read_name(column.key)
+        channel = f".{name.channels[0]}" if len(name.channels) == 1 and name.channels[0] else ""
+        if name.role is Role.OPT_OUT and name.is_consent:
+            return f"unsubscribed{'_at' if name.is_date else ''}{channel}"
+        if name.is_consent or (name.role is Role.STATUS and column.key in self.hints.about_consent):
+            return f"categories.{MARKETING}{channel}"
+        if column.key in self.hints.about_consent:
+            return f"unsubscribed or {column.meaning}"
+        return column.meaning
+
+
+def _read(column: Column, cell: str, text: str) -> Any:
+    try:
+        if column.key == "id" and not column.group and cells.MANGLED_ID.fullmatch(cell.strip()):
+            raise ValueError(f"a spreadsheet has made {text} of it. Format the column as text.")
+        return column.read(text)
+    except ValueError as error:
+        raise InvalidError(column.title, str(error)) from None
+
+
+def _given_twice(first: Column, second: Column) -> InvalidError:
+    detail = f"the columns {first.title!r} and {second.title!r} both give {second.meaning}."
+    # Removing one of these could remove an opt-out.
+    if second.group == "attributes":
+        return InvalidError(None, f"{detail} Put a 2 after the name of one.")
+    if second.group in ("channels", "categories") or second.key in ("choices", "attributes"):
+        return InvalidError(None, f"{detail} Merge them into one, keeping every no.")
+    return InvalidError(None, f"{detail} Remove one, or name it attributes.something.")
 
 
 def _stray_cell(position: int) -> InvalidError:
@@ -162,9 +255,6 @@ def _choices(groups: dict[str, dict[str, Any]]) -> list[dict[str, Any]]:
     for key, allowed in groups.get("categories", {}).items():
         category, _, channel = key.partition(".")
         choices.append({"category": category, "channel": channel or None, "allowed": allowed, **dated})
-    if consent.get("unsubscribed", "unsubscribed_at" in consent):
-        at = consent.get("unsubscribed_at")
-        choices.append({"category": MARKETING, "allowed": False, "changed_at": at, **source})
     return choices
 
 
@@ -175,19 +265,18 @@ def _column(title: str, dates: DateOrder | None, decimal_point: bool) -> Column:
         group, key = grouped[0], grouped[1].lower()
         readers: dict[str, Callable[[str], Any]] = {"addresses": str, "devices": cells.listed}
         return Column(title, group, key, readers.get(group, cells.yes_or_no))
-    if field == MARKETING:
-        return Column(title, "categories", MARKETING, cells.yes_or_no)
     if field in _CONSENT_FIELDS:
-        readers = {"unsubscribed": _has_left, "consent_source": str}
-        return Column(title, "consent", field, readers.get(field, moment))
+        return Column(title, "consent", field, moment if field == "consent_at" else str)
     if field:
-        read = cells.json_value if field in _JSON_FIELDS else cells.listed if field == "topics" else str
+        read = cells.json_value if field in _JSON_FIELDS else cells.listed if field in _LIST_FIELDS else str
         return Column(title, "", field, read)
 
     name = grouped[1] if grouped else title
     name, kind = typed.groups() if (typed := _TYPED.fullmatch(name)) else (name, "")
     if not grouped:
         _refuse_if_doubtful(title, name)
+        if read_name(name).is_consent:
+            return Column(title, "answers", name)
     if not title.startswith("attributes."):
         name = _snake_case(name)
     readers = {
@@ -201,25 +290,19 @@ def _column(title: str, dates: DateOrder | None, decimal_point: bool) -> Column:
     return Column(title, "attributes", name, readers[kind.lower()])
 
 
-def _has_left(text: str) -> bool:
-    states = {"unsubscribed": True, "optedout": True, "subscribed": False, "optedin": False}
-    return states[state] if (state := _squeezed(text)) in states else cells.yes_or_no(text)
-
-
 def _refuse_if_doubtful(title: str, name: str) -> None:
-    """Taking an opt-out or a misspelt field for an attribute would lose it without a word."""
-    squeezed, keep = _squeezed(name), f"To keep it as an attribute, name it attributes.{_snake_case(name)}."
+    """Taking a misspelt field for an attribute would lose it without a word."""
     if "@" in title:
         raise InvalidError(None, f"{title!r:.60} is an address, not the name of a column.")
-    if _ABOUT_CONSENT.search(squeezed):
-        detail = (
-            f"the column {title!r:.60} seems to be about consent. Name it unsubscribed "
-            "(yes stops marketing), or marketing, channels.NAME or categories.NAME (no stops it)."
-        )
-        raise InvalidError(None, f"{detail} {keep}")
-    near = get_close_matches(squeezed[:100], _FIELDS, n=1, cutoff=0.9)
-    if near := near or [each for each in _FIELDS if len(each) > 4 and sorted(each) == sorted(squeezed)]:
-        raise InvalidError(None, f"is the column {title!r:.60} meant to be {_FIELDS[near[0]]!r}? {keep}")
+    if read_name(name).role not in (Role.NONE, Role.OTHER_SUBJECT):
+        return
+    squeezed, spellings = _squeezed(name), [*_FIELDS, *(_CONSENT_SPELLINGS if name.isalpha() else ())]
+    near = get_close_matches(squeezed[:100], spellings, n=1, cutoff=0.9)
+    if near := near or [each for each in spellings if len(each) > 4 and sorted(each) == sorted(squeezed)]:
+        detail = f"is the column {title!r:.60} meant to be {_FIELDS.get(near[0], near[0])!r}?"
+        if near[0] in _FIELDS and _FIELDS[near[0]] != "choices":
+            detail += f" To keep it as an attribute, name it attributes.{_snake_case(name)}."
+        raise InvalidError(None, detail)
 
 
 def _grouped(title: str) -> tuple[Any, str] | None:

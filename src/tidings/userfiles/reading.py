@@ -2,15 +2,21 @@
 
 import io
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain
 from typing import Any, BinaryIO
+
+from msgspec import Struct
 
 from tidings.model.codec import from_json
 from tidings.model.errors import InvalidError, TidingsError
 from tidings.model.limits import check_data
 from tidings.model.user_record import UserRecord
 from tidings.userfiles.cells import DateOrder
-from tidings.userfiles.columns import WHO_AND_CHOICES, BadRow, Column
+from tidings.userfiles.columns import WHO_AND_CHOICES, BadRow
+from tidings.userfiles.consent import FileHints
+from tidings.userfiles.consent_records import opt_outs_in, with_consent_read
+from tidings.userfiles.consent_survey import Cell, check_heading, survey
 from tidings.userfiles.lines import check_decoded, encoding_of, numbered_lines
 from tidings.userfiles.table import Table
 
@@ -22,46 +28,83 @@ class UserFile:
     """Raises TidingsError for a file that cannot be read in just one way. `file` must be seekable."""
 
     def __init__(
-        self, file: BinaryIO, *, encoding: str | None = None, dates: DateOrder | None = None
+        self, file: BinaryIO, *, name: str = "", encoding: str | None = None, dates: DateOrder | None = None
     ) -> None:
         self.encoding = encoding or encoding_of(file)
         try:
             self._text = io.TextIOWrapper(file, self.encoding, errors="surrogateescape", newline="")
         except LookupError:
             raise InvalidError("--encoding", f"{encoding!r} is not an encoding. Try cp1250.") from None
+        self.columns: dict[str, str] = {}
+        """What each column is taken for, by its title."""
+        self.rows: Iterator[Row]
+        start = "".join(next(self._lines())[1].split())
+        if start in ("[", "{", "[]") or start.startswith("[{"):
+            raise InvalidError(None, "this is JSON, not JSON Lines. Put one user on each line: jq -c '.[]'")
+        if start.startswith("{"):
+            hints = survey(_while_readable(_json_cells(self._lines())), dates, {})
+            self.rows = _json_rows(self._lines(), hints)
+            return
+        first_pass = Table(self._lines(), dates)
+        hints = survey(_while_readable(first_pass.attribute_cells()), dates, first_pass.header.hints.titles)
+        table = Table(self._lines(), dates)
+        table.header.hints = hints
+        if not table.header.speaks_of_consent():
+            for heading in (name, *table.heading):
+                check_heading(heading)
+        self.columns = table.header.meanings()
+        self.rows = iter(table)
+
+    def _lines(self) -> Iterator[tuple[int, str]]:
+        """Starts over, at the first that is not empty."""
+        self._text.seek(0)
         lines = numbered_lines(self._text)
         number, first = next(((n, line) for n, line in lines if line.strip()), (0, ""))
         if not first:
             raise InvalidError(None, "the file is empty.")
-        lines = chain([(number, first.removeprefix("\ufeff"))], lines)
-        self.columns: list[Column] = []
-        self.rows: Iterator[Row]
-        start = "".join(first.removeprefix("\ufeff").split())
-        if start in ("[", "{", "[]") or start.startswith("[{"):
-            raise InvalidError(None, "this is JSON, not JSON Lines. Put one user on each line: jq -c '.[]'")
-        if start.startswith("{"):
-            self.rows = _json_rows(lines)
-        else:
-            table = Table(lines, dates)
-            self.columns = list(filter(None, table.header.columns))
-            self.rows = iter(table)
+        return chain([(number, first.removeprefix("\ufeff"))], lines)
 
 
-def _json_rows(lines: Iterator[tuple[int, str]]) -> Iterator[Row]:
+def _while_readable(cells: Iterator[Cell]) -> Iterator[Cell]:
+    """The import will stop at the same line, and say why."""
+    with suppress(TidingsError):
+        yield from cells
+
+
+class _Attributes(Struct):
+    attributes: dict[str, Any] | None = None
+    plain_attributes: list[str] | None = None
+
+
+def _json_cells(lines: Iterator[tuple[int, str]]) -> Iterator[Cell]:
+    for number, line in lines:
+        try:
+            record = from_json(line.encode(errors="replace"), _Attributes)
+        except TidingsError:
+            continue
+        plain = set(record.plain_attributes or ())
+        for name, value in (record.attributes or {}).items():
+            if name not in plain:
+                yield number, name, value
+
+
+def _json_rows(lines: Iterator[tuple[int, str]], hints: FileHints) -> Iterator[Row]:
     for number, line in lines:
         try:
             check_decoded(line)
             if line.strip():
-                yield number, from_json(line, UserRecord)
+                yield number, with_consent_read(from_json(line, UserRecord), hints)
         except TidingsError as refusal:
-            yield number, BadRow(refusal, _remains(line))
+            yield number, BadRow(refusal, _remains(line, hints))
 
 
-def _remains(line: str) -> dict[str, Any]:
+def _remains(line: str, hints: FileHints) -> dict[str, Any]:
     try:
         fields = from_json(line.encode(errors="replace"), dict[str, Any])
         remains = {name: fields[name] for name in WHO_AND_CHOICES if name in fields}
         check_data(remains, "")  # Or it could get its whole batch refused.
     except TidingsError:
         return {}
+    if opt_outs := opt_outs_in(fields, hints):
+        remains["choices"] = opt_outs + (own if isinstance(own := remains.get("choices"), list) else [])
     return remains

@@ -10,6 +10,7 @@ from typing import Any
 from tidings.model.errors import InvalidError, TidingsError
 from tidings.userfiles.cells import TOTALS_LABEL, DateOrder
 from tidings.userfiles.columns import BadRow, Header, finds_users, is_known
+from tidings.userfiles.consent_survey import Cell
 from tidings.userfiles.lines import LONGEST_ROW, check_decoded
 
 _SEPARATORS = ",;\t|"
@@ -24,6 +25,8 @@ class Table:
         csv.field_size_limit(max(csv.field_size_limit(), LONGEST_ROW))
         top = list(islice(lines, _LINES_TO_HEADER))
         start, self._separator = _find_header(top)
+        self.heading = [line for _, line in top[:start]]
+        """The lines above the header."""
         self._lines = lines
         self._ahead = deque(top[start:])
         self._rows = self._split()
@@ -46,6 +49,13 @@ class Table:
                     yield number, record
             except TidingsError as refusal:
                 yield number, BadRow(refusal, self.header.remains(row) if isinstance(row, list) else {})
+
+    def attribute_cells(self) -> Iterator[Cell]:
+        """Uses up the rows, as iterating does."""
+        titles = self.header.titles
+        return self.header.attribute_cells(
+            (number, row) for number, row in self._rows if isinstance(row, list) and row != titles
+        )
 
     def _record(self, row: list[str]) -> dict[str, Any] | None:
         text, titles = "".join(row), self.header.titles

@@ -40,11 +40,14 @@ class CsvWriter:
         self._kinds: dict[str, set[Kind]] = {}
         """For each attribute with a column, the kinds of column that keep all its values as they are."""
         self._other_attributes = False
+        self._nested: tuple[str, ...] = _NESTED
 
     def add(self, records: Iterable[UserRecord]) -> None:
         for record in records:
             self._spool.write(to_json(record) + b"\n")
             self._channels.update(record.addresses or ())
+            if record.plain_attributes:
+                self._nested = (*_NESTED, "plain_attributes")
             for name, value in (record.attributes or {}).items():
                 if name in self._kinds:
                     self._kinds[name] &= _kinds_that_keep(value)
@@ -66,7 +69,7 @@ class CsvWriter:
                 *(f"addresses.{name}" for name in channels),
                 *(f"attributes.{name}{kind}" for name, kind in kinds.items()),
                 *(["attributes"] if self._other_attributes else []),
-                *_NESTED,
+                *self._nested,
             ]
         )
         with self._spool:
@@ -83,7 +86,7 @@ class CsvWriter:
         row += [_cell(attributes.pop(name, None), kind) for name, kind in kinds.items()]
         if self._other_attributes:
             row.append(_cell(attributes or None, ":json"))
-        return row + [_cell(getattr(record, name), ":json") for name in _NESTED]
+        return row + [_cell(getattr(record, name), ":json") for name in self._nested]
 
 
 def _cell(value: Any, kind: Kind) -> str | None:

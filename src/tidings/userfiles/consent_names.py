@@ -1,0 +1,166 @@
+"""What the name of a column or attribute says about consent. It is understood only if every word is."""
+
+import re
+from enum import Enum, auto
+from functools import lru_cache
+
+from msgspec import Struct
+
+from tidings.userfiles import consent_words
+from tidings.userfiles.consent_words import CALLS, CHANNELS, WORDS, Word, folded
+
+_LONGEST_NAME = 200
+_LONGEST_COMPOUND = 40
+_WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_PHRASES = [
+    (re.compile(pattern), words)
+    for pattern, words in (
+        (r"\b(opt|opted) (in|out)\b", r"\1\2"),
+        (r"\b(e|un|black|block|deny|whats) (mail|subscribe|list|app)", r"\1\2"),
+        (r"\b(?:do not|don t)\b", "donot"),
+        (r"\bspam (complaint|report)", r"spam\1"),
+        (r"\btext messages?\b", "text"),
+        (r"\bmailing list\b", "email news"),
+        (r"\b(email|sms|push) (?:preferences?|frequency|active)$", r"\1 notifications"),
+        (r"\bbounce type\b", "bounce status"),
+        (r"\binvalid identifier\b", "unsubscribed"),  # OneSignal
+        (r"^(?:is )?on ", ""),  # No date, as in "on mailing list".
+        (r" no$", " number"),
+        (r"^clean (time|campaign)\b", r"cleaned \1"),  # Mailchimp
+        (r"\bsuppressions\b", "suppression reason"),  # Klaviyo
+        (r"\bsubscriber type\b", "subscriber status"),  # Buttondown
+    )
+]
+_LEAVING = (Word.LEFT, Word.BARRED, Word.BOUNCED)
+
+
+class Role(Enum):
+    OPT_OUT = auto()
+    """Yes, or a date, stops marketing."""
+    OPT_IN = auto()
+    """No stops marketing."""
+    STATUS = auto()
+    """Only the values can tell whether it is about consent."""
+    UNCLEAR = auto()
+    OTHER_SUBJECT = auto()
+    NONE = auto()
+
+
+class Name(Struct, frozen=True):
+    role: Role
+    channels: tuple[str | None, ...] = (None,)
+    """None stands for all of them."""
+    cause: Word | None = None
+    """Of an opt-out: LEFT, BARRED or BOUNCED."""
+    is_date: bool = False
+    is_detail: bool = False
+    """Such as the reason for an opt-out, which only those who left have."""
+    is_loose: bool = False
+    """It also fits other data: a value that is no answer stays an attribute, and a yes is no consent."""
+
+    @property
+    def is_consent(self) -> bool:
+        """Whatever the value."""
+        return self.role in (Role.OPT_OUT, Role.OPT_IN) and not self.is_loose
+
+
+def read_name(name: str) -> Name:
+    return _read_name(name[-_LONGEST_NAME:])
+
+
+@lru_cache(maxsize=4096)
+def _read_name(name: str) -> Name:
+    words = _words_of(name)
+    kinds = {WORDS.get(word, Word.UNKNOWN) for word in words}
+    if Word.NOT_MESSAGES in kinds and not _lists_marketing_too(words, kinds):
+        return Name(Role.OTHER_SUBJECT)
+    if Word.STATISTIC in kinds:
+        return Name(Role.UNCLEAR, cause=Word.LEFT) if Word.LEFT in kinds else Name(Role.NONE)
+    if kinds & {Word.UNKNOWN, Word.BUSINESS, Word.LINK, Word.NOT_MESSAGES}:
+        return _partly_known(words, kinds)
+
+    channels = tuple(sorted({CHANNELS[word] for word in words if word in CHANNELS})) or (None,)
+    is_date, is_detail = Word.DATE in kinds, Word.DETAIL in kinds
+    negations = sum(WORDS[word] is Word.NEGATION for word in words)
+    if cause := next((kind for kind in _LEAVING if kind in kinds), None):
+        if negations or kinds & {Word.JOINED, Word.ALLOWED}:
+            return Name(Role.UNCLEAR)
+        if cause is Word.BOUNCED and channels == (None,):
+            channels = ("email",)
+        return Name(Role.OPT_OUT, channels, cause, is_date and not is_detail, is_detail)
+
+    calls = not set(CALLS.split()).isdisjoint(words)
+    sure = _surely_consent(kinds, calls)
+    reaches = bool(kinds & {Word.CHANNEL, Word.CONTACT})
+    if negations and (sure or reaches or Word.MAYBE_MARKETING in kinds or "blocked" in words):
+        if negations > 1:
+            return Name(Role.UNCLEAR)
+        loose = not sure and "donot" not in words
+        return Name(Role.OPT_OUT, channels, Word.BARRED, is_date, is_detail and not loose, loose)
+    if (Word.DOUBTFUL in kinds and not is_detail) or words in (["stop"], ["exclude"], ["excluded"]):
+        return Name(Role.UNCLEAR, is_date=is_date, is_loose=True)
+    if is_detail or (is_date and Word.JOINED not in kinds):
+        # A fact about a consent, such as its source, is an attribute unless the value is an answer.
+        doubtful = sure and {"id", "version"}.isdisjoint(words)
+        return Name(Role.UNCLEAR, is_loose=True) if doubtful else Name(Role.NONE)
+    if sure:
+        return Name(Role.OPT_IN, channels, is_date=is_date, is_loose=calls)
+    if (
+        (reaches and kinds & {Word.ALLOWED, Word.MAYBE_MARKETING})
+        or kinds >= {Word.CHANNEL, Word.CONTACT}
+        or (len(words) == 1 and words[0] in CHANNELS.values())
+    ):
+        return Name(Role.OPT_IN, channels, is_loose=True)
+    if Word.MAYBE_MARKETING in kinds:
+        return Name(Role.UNCLEAR, is_loose=True)
+    if kinds & {Word.STATUS, Word.SUBSCRIBER, Word.SUBSCRIPTION} and not kinds & {Word.PERSON, Word.CHANNEL}:
+        return Name(Role.STATUS)
+    return Name(Role.NONE)
+
+
+def _lists_marketing_too(words: list[str], kinds: set[Word]) -> bool:
+    """As in `terms_and_marketing_consent`."""
+    return not {"and", "or"}.isdisjoint(words) and bool(kinds & {Word.MARKETING, Word.CHANNEL})
+
+
+def _surely_consent(kinds: set[Word], calls: bool) -> bool:
+    if kinds & {Word.JOINED, Word.MARKETING}:
+        return True
+    if kinds >= {Word.MAYBE_MARKETING, Word.ALLOWED} or kinds >= {Word.SUBSCRIBER, Word.STATUS}:
+        return True
+    return Word.CHANNEL in kinds and not calls and bool(kinds & {Word.STATUS, Word.SUBSCRIPTION})
+
+
+def _partly_known(words: list[str], kinds: set[Word]) -> Name:
+    """An unknown word may turn the meaning round, as in `consent_lapsed`, so nothing is guessed."""
+    joined = "".join(words)
+    if Word.LEFT in kinds or consent_words.LEAVING_STEM.search(joined):
+        return Name(Role.UNCLEAR, cause=Word.LEFT, is_loose=Word.LINK in kinds or "baja" in words)
+    if consent_words.JOINING_STEM.search(joined):
+        return Name(Role.UNCLEAR, is_loose=bool(kinds & {Word.LINK, Word.DETAIL, Word.BUSINESS}))
+    if Word.BUSINESS in kinds and Word.MARKETING not in kinds:
+        return Name(Role.OTHER_SUBJECT)
+    if kinds & {Word.JOINED, Word.MARKETING, Word.BARRED} or consent_words.MARKETING_STEM.search(joined):
+        return Name(Role.UNCLEAR, is_loose=True)
+    if Word.CHANNEL in kinds and kinds & {Word.NEGATION, Word.MAYBE_MARKETING, Word.SUBSCRIPTION}:
+        return Name(Role.UNCLEAR, is_loose=True)
+    return Name(Role.NONE)
+
+
+def _words_of(name: str) -> list[str]:
+    text = " ".join(re.findall(r"[^\W\d_]+", folded(_WORD_START.sub(" ", name))))
+    for phrase, words in _PHRASES:
+        text = phrase.sub(words, text)
+    return [part for word in text.split() for part in _parts_of(word) or (word,)]
+
+
+@lru_cache(maxsize=4096)
+def _parts_of(word: str) -> tuple[str, ...] | None:
+    """The known words that make up one such as `hasoptedoutofemail`."""
+    if word in WORDS:
+        return (word,)
+    if len(word) <= _LONGEST_COMPOUND:
+        for end in range(len(word) - 2, 1, -1):
+            if word[:end] in WORDS and (rest := _parts_of(word[end:])):
+                return (word[:end], *rest)
+    return None

@@ -1,0 +1,70 @@
+"""What a value says about consent, before the name above it is taken into account."""
+
+import re
+from datetime import UTC, datetime
+from functools import lru_cache
+
+from tidings.userfiles import cells
+from tidings.userfiles.cells import DateOrder
+from tidings.userfiles.consent_words import (
+    LEAVING_STEM,
+    MENTION,
+    QUALIFIERS,
+    UNMAILABLE_STEM,
+    VALUES,
+    Value,
+    folded,
+)
+
+OPT_OUTS = (Value.UNSUBSCRIBED, Value.UNMAILABLE, Value.BOUNCED)
+
+_LONGEST_ANSWER = 40
+_PUNCTUATION = re.compile(r"[\s_.:!'’\"\[\]{}()—–-]+")
+_ZERO_OR_ONE = re.compile(r"([01])(?:[.,]0+)?(?:e\+0+)?")
+_UNIX_TIME = re.compile(r"(1[0-9]{9})(?:[0-9]{3}|\.[0-9]+)?")
+_LIKE_A_DATE = re.compile(r"[0-9]{1,4}([-./])\w{1,3}\1[0-9]{2}|[A-Za-z]{3,9}\.? (?:[0-9]{1,2}, )?[0-9]{4}")
+
+
+def read_value(value: object) -> Value:
+    if isinstance(value, str):
+        return _read_text(value) if len(value) <= _LONGEST_ANSWER else Value.UNKNOWN
+    if value is None or value in ([], {}):
+        return Value.EMPTY
+    return Value.YES if value == 1 else Value.NO if value == 0 else Value.UNKNOWN
+
+
+@lru_cache(maxsize=4096)
+def _read_text(text: str) -> Value:
+    text = folded(text).strip()
+    if number := _ZERO_OR_ONE.fullmatch(text):
+        text = number[1]
+    word = _PUNCTUATION.sub("", text)
+    if word.isdigit() and len(word) == 1 and word != text:
+        return Value.UNKNOWN  # Some products write -1 for yes, and others for no.
+    if not word or word in VALUES:
+        return VALUES.get(word, Value.EMPTY)
+    meaning = VALUES.get("".join(each for each in _PUNCTUATION.split(text) if each not in QUALIFIERS))
+    return meaning if meaning in OPT_OUTS else Value.UNKNOWN
+
+
+def hints_at_leaving(text: str) -> bool:
+    """For short text, such as a status: a part of a word is enough."""
+    letters = re.sub(r"[\W_]+", "", folded(text[:200]))
+    return bool(LEAVING_STEM.search(letters) or UNMAILABLE_STEM.search(letters))
+
+
+def mentions_leaving(text: str) -> bool:
+    return MENTION.search(folded(text)) is not None
+
+
+def looks_like_a_date(value: object) -> bool:
+    text = str(value)[:100]
+    return bool(_UNIX_TIME.fullmatch(text) or _LIKE_A_DATE.search(text))
+
+
+def read_date(value: object, order: DateOrder | None) -> datetime:
+    """Also takes Unix time, in seconds or milliseconds. Raises ValueError."""
+    text = str(value).strip()[:100]
+    if unix := _UNIX_TIME.fullmatch(text):
+        return datetime.fromtimestamp(int(unix[1]), UTC)
+    return cells.moment(text, order)

@@ -1,0 +1,214 @@
+"""The words in which other products' exports speak of consent: in a column's name, and in its values.
+
+All are spelt as `folded` leaves them, with phrases written as one word.
+"""
+
+import re
+import unicodedata
+from enum import Enum, auto
+
+
+class Word(Enum):
+    """What a word does in a name."""
+
+    LEFT = auto()
+    BARRED = auto()
+    BOUNCED = auto()
+    JOINED = auto()
+    MARKETING = auto()
+    MAYBE_MARKETING = auto()
+    DOUBTFUL = auto()
+    ALLOWED = auto()
+    NEGATION = auto()
+    CHANNEL = auto()
+    CONTACT = auto()
+    STATUS = auto()
+    SUBSCRIBER = auto()
+    SUBSCRIPTION = auto()
+    DATE = auto()
+    DETAIL = auto()
+    LINK = auto()
+    NOT_MESSAGES = auto()
+    STATISTIC = auto()
+    BUSINESS = auto()
+    PERSON = auto()
+    FILLER = auto()
+    UNKNOWN = auto()
+
+
+class Value(Enum):
+    EMPTY = auto()
+    YES = auto()
+    NO = auto()
+    SUBSCRIBED = auto()
+    UNSUBSCRIBED = auto()
+    """An opt-out under any name."""
+    UNMAILABLE = auto()
+    """An opt-out, unless the name has another subject."""
+    BOUNCED = auto()
+    """Like UNMAILABLE, for email alone."""
+    INACTIVE = auto()
+    """An opt-out where the column is known to be about consent. Orders and plans use these words too."""
+    ACTIVE = auto()
+    """No opt-out, and no consent either."""
+    BUSINESS = auto()
+    """Only an order or a plan has such a status."""
+    UNKNOWN = auto()
+
+
+CALLS = "call calls calling phone telephone mobile telefon"
+"""A no to calls also stops texts, but a yes to calls is no consent to them."""
+
+_CHANNELS = {
+    "email": "email emails emailing mail mails mailing mailings courriel correo",
+    "sms": f"sms text texts texting {CALLS}",
+    "push": "push",
+    "whatsapp": "whatsapp",
+}
+CHANNELS = {word: channel for channel, words in _CHANNELS.items() for word in words.split()}
+
+_UNSUBSCRIBED = """
+    unsubscribed unsubscribe unsubscribes unsubscriber unsubscribers unsubscription unsub unsubs unsubbed
+    abgemeldet abbestellt ausgetragen abmeldung werbesperre werbewiderspruch desinscrit desinscrite
+    desinscrits desinscription desabonne desabonnee desabonnes desabonnement desuscrito desuscrita
+    dadodebaja dadadebaja descadastrado descadastrada desinscrito disiscritto disiscritta uitgeschreven
+    afgemeld avregistrerad afmeldt avmeldt wypisany wypisana odhlasen отписан отписана отписался отписалась
+    отписка 配信停止 退订 已退订 退訂 수신거부
+"""
+_OPTED_OUT = "optout optouts optedout"
+_BARRED = """
+    blacklist blacklisted blackliste blocklist blocklisted denylist denylisted suppressed suppression
+    complained spamcomplaint spamreport markedasspam markedspam nonsubscribed nonsub dnc
+"""
+_BOUNCED = "bounced hardbounce hardbounced cleaned undeliverable"
+
+_WORDS = {
+    Word.LEFT: f"{_UNSUBSCRIBED} {_OPTED_OUT} abmelde baja",
+    Word.BARRED: f"{_BARRED} suppress spam spamcomplaints spamreports dnd sperrliste robinson robinsonliste",
+    Word.BOUNCED: f"{_BOUNCED} bounce hardbounces",
+    Word.JOINED: """
+        optin optins optedin consent consents consented subscribed subscribe mailable emailable contactable
+        marketable einwilligung zustimmung abonniert consentement consentimiento consentimento consenso
+        suscrito toestemming zgoda согласие
+    """,
+    Word.MARKETING: "marketing newsletter newsletters werbung werbe infolettre boletin nieuwsbrief рассылка",
+    Word.MAYBE_MARKETING: """
+        permission permissions promo promos promotion promotions promotional offers advertising gdpr dsgvo
+        rgpd publicite publicidad
+    """,
+    Word.DOUBTFUL: "complaint complaints opt opted abonne iscritto angemeldet",
+    Word.ALLOWED: """
+        allow allows allowed accept accepts accepted can may ok okay enabled enable receive receives send
+        wants agreed agrees given granted erlaubt accepte acepta
+    """,
+    Word.NEGATION: """
+        no not non never donot dont without disabled disable blocked block stop stopped off paused muted
+        withdrawn withdrawal revoked declined denied refused rejected cancelled canceled exclude excluded
+        invalid kein keine nicht gesperrt widerrufen widerspruch pas sans refus sin geen
+    """,
+    Word.CHANNEL: " ".join(CHANNELS),
+    Word.CONTACT: """
+        contact contacted disturb solicit notify notification notifications communication communications
+        news updates kontaktieren contacter contactar
+    """,
+    Word.STATUS: "status state statut etat estado stato статус",
+    Word.SUBSCRIBER: "subscriber",
+    Word.SUBSCRIPTION: "subscription subscriptions",
+    Word.DATE: "at on date time timestamp ts datetime since am datum zeitpunkt le fecha data op",
+    Word.DETAIL: "reason source method ip id campaign title other level form version grund motif motivo",
+    Word.LINK: "url link token hash code page",
+    Word.NOT_MESSAGES: "cookie cookies terms tos analytics tracking track sell fax postal parental medical",
+    Word.STATISTIC: "score rate count sent opened clicked delivered updated changed soft",
+    Word.BUSINESS: """
+        order orders payment payments invoice billing plan tier account shipping shipment fulfillment booking
+        room ticket cheque check loan
+    """,
+    Word.PERSON: "user customer buyer client lead",
+    Word.FILLER: """
+        bulk information
+        is has was have been be to of from for by via as in the all any and or global globally flag value
+        current utc marked hard member list lists preference preferences prefs settings properties fields hs
+        c mailchimp klaviyo brevo hubspot sendgrid de d du des la von vom zum fur ne van
+    """,
+}
+
+
+def _misspellings(word: str) -> set[str]:
+    """With one letter left out, doubled, or swapped with the next."""
+    return {
+        word[:i] + middle + word[i + 2 :]
+        for i in range(len(word))
+        for this, following in [(word[i], word[i + 1 : i + 2])]
+        for middle in (following, this + this + following, following + this)
+    }
+
+
+def folded(text: str) -> str:
+    """In lower case and without accents."""
+    if text.isascii():
+        return text.lower()
+    letters = [each for each in unicodedata.normalize("NFKD", text) if not unicodedata.combining(each)]
+    return unicodedata.normalize("NFC", "".join(letters)).casefold()
+
+
+WORDS = {word: kind for kind, words in _WORDS.items() for word in words.split()}
+WORDS = {
+    typo: WORDS[word]
+    for word in ("unsubscribed", "subscribed", "marketing", "newsletter", "consent", "blacklisted")
+    for typo in _misspellings(word)
+} | WORDS
+
+_VALUES = {
+    Value.EMPTY: "null nil nan nat na n/a 00000000 00000000000000",
+    Value.YES: "yes y true t 1 on x ✓ ✔ ja wahr oui vrai si verdadero sim",
+    Value.NO: "no n false f 0 off nein falsch non faux falso nao nee",
+    Value.SUBSCRIBED: """
+        subscribed subscribe optedin optin consented allow abonniert abonne abonnee suscrito suscrita iscritto
+    """,
+    Value.UNSUBSCRIBED: f"""{_UNSUBSCRIBED}
+        donotemail donotmail donotcontact dontemail dontcontact nomarketing nonewsletter keinewerbung
+    """,
+    Value.UNMAILABLE: f"""{_OPTED_OUT} {_BARRED}
+        neversubscribed notsubscribed notoptedin noconsent notconsented consentwithdrawn consentrevoked
+        donotallow nonmarketingcontact nonmarketing nichtabonniert nonabonne
+    """,
+    Value.BOUNCED: _BOUNCED,
+    Value.INACTIVE: """
+        pending unconfirmed notconfirmed pendingconfirmation awaitingconfirmation unactivated validating
+        inactive disabled cancelled canceled removed deleted archived blocked banned paused stop stopped left
+        invalid bounce spam junk abuse complaint transactional temporaryhold notset never
+        declined denied refused rejected revoked withdrawn noemail noemails dropped out
+        gekundigt nichtangemeldet
+        inaktiv gesperrt ausstehend unbestatigt widerrufen inactif bloque enattente baja inactivo pendiente
+    """,
+    Value.ACTIVE: """
+        active enabled confirmed regular premium free paid gifted cold ok valid verified unverified
+        deliverable implied implicit express explicit permitted granted allowed accepted marketingcontact
+        sent delivered opened clicked aktiv angemeldet bestatigt actif inscrit inscrite activo
+    """,
+    Value.BUSINESS: "shipped dispatched fulfilled refunded returned unpaid pastdue trial trialing",
+}
+VALUES = {word: kind for kind, words in _VALUES.items() for word in words.split()}
+
+QUALIFIERS = frozenset(
+    {"by", "from", "via", "all", "user", "admin", "contact", "recipient", "link", "email", "emails"}
+    | {"hard", "manual", "manually", "global", "globally"}
+)
+"""They leave an opt-out what it is, as in `Unsubscribed (manual)`."""
+
+# A stem finds a word inside a longer one that is not listed.
+LEAVING_STEM = re.compile(
+    r"unsub(?!mit|sid|stan)|unsuscri|opt(?:ed|ing|s)?out|(?:black|block|deny)list|suppress"
+    r"|abgemeld|abmeld|abbestell|desinscri|desabonn|desuscri|descadastr|disiscri|uitgeschreven|afgemeld"
+    r"|отпис|配信停止|退订|退訂|수신거부"
+)
+UNMAILABLE_STEM = re.compile(r"bounce[ds]|spamreport|complain|donot(?:e?mail|contact)")
+JOINING_STEM = re.compile(r"opt(?:ed)?in(?!g)|consent|subscribed|einwillig")
+MARKETING_STEM = re.compile(r"marketing|newsletter|werbung|donot")
+
+MENTION = re.compile(
+    r"(?<![/a-z0-9.@-])(?:unsubscribed?|opt(?:ed[ _-]?|s?[ _-])out"
+    r"|do(?: not|n['’]?t) (?:e-?mail|contact|text)"
+    r"|abgemeldet|desinscrite?|desabonnee?)(?![a-z0-9@/]|\.\w)"
+)
+"""In free text, but not in a link or an address."""

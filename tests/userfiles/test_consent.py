@@ -1,0 +1,192 @@
+import csv
+import io
+import json
+from datetime import UTC, datetime
+
+import pytest
+
+from tidings.model.codec import parsed
+from tidings.model.errors import TidingsError
+from tidings.model.user_record import UserRecord
+from tidings.userfiles.columns import BadRow
+from tidings.userfiles.reading import UserFile
+
+DAY = "2024-02-03"
+THAT_DAY = datetime(2024, 2, 3, tzinfo=UTC)
+
+
+def read(content, **options):
+    rows = UserFile(io.BytesIO(content.encode()), **options).rows
+    return [row if isinstance(row, BadRow) else parsed(row, UserRecord) for _, row in rows]
+
+
+def in_every_form(name, value):
+    """As a column, as a column that is called an attribute, and in JSON Lines."""
+    for title in (name, f"attributes.{name}"):
+        table = io.StringIO()
+        csv.writer(table).writerows([["email", title], ["a@example.com", value]])
+        yield table.getvalue()
+    yield json.dumps({"email": "a@example.com", "attributes": {name: value}})
+
+
+def answers(record):
+    return [(each.allowed, each.channel, each.changed_at) for each in record.choices or ()]
+
+
+def pairs(text):
+    return [each.strip().split("=") for line in text.strip().splitlines() for each in line.split(";")]
+
+
+LEFT = """
+    status=unsubscribed; Status=Opted out; STATE=complained; status=NEVER_SUBSCRIBED; status=blocklisted
+    status=Unsubscribed (manual); Statut=désinscrit; Status=Abgemeldet; segment=unsubscribed
+    order_status=unsubscribed; subscriber_type=removed; Marketing contact status=Non-marketing contact
+    Abgemeldet=ja; Désinscrit=oui; Keine Werbung=x; is_blacklisted=1; DNC=Y; do_not_contact=TRUE; 配信停止=1
+    newsletter=no; marketting=no; contactable=false; not_opted_in=true; on_newsletter=0; consent=pending
+    invalid_identifier=t; opt_out_reason=too many; receive_offers=no
+"""
+LEFT_EMAIL = """
+    EMAIL_BLACKLISTED=Yes; emailBlacklisted=true; HasOptedOutOfEmail=true; HASOPTEDOUTOFEMAIL=1
+    Unsubscribed from all email=true; Accepts Email Marketing=no; Email Marketing Consent=UNSUBSCRIBED
+    Email permission status=Unsubscribed; Email status=Removed; email_subscribe=unsubscribed
+    email_disabled=true; subscribed_to_emails=false; marked_email_as_spam=true; ok_to_email=N
+    status=cleaned; status=hard_bounce; Email hard bounce reason=UNKNOWN_USER; email_frequency=never
+"""
+LEFT_SMS = "SMS opt-out=yes; Accepts SMS Marketing=no; SMS_BLACKLISTED=Yes; DoNotCall=true"
+LEFT_THAT_DAY = f"""
+    UNSUB_TIME={DAY} 00:00:00; unsub_time={DAY}; Abgemeldet am=03.02.2024; Date de désinscription={DAY}
+    unsubscribed={DAY}; unsubscription_date=1706918400; consent_withdrawn_at={DAY}; Fecha de baja={DAY}
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "answer"),
+    [
+        *[(*each, (False, None, None)) for each in pairs(LEFT)],
+        *[(*each, (False, "email", None)) for each in pairs(LEFT_EMAIL)],
+        *[(*each, (False, "sms", None)) for each in pairs(LEFT_SMS)],
+        *[(*each, (False, None, THAT_DAY)) for each in pairs(LEFT_THAT_DAY)],
+        ("CLEAN_TIME", DAY, (False, "email", THAT_DAY)),
+        ("Email Suppressions", '[{"reason": "HARD_BOUNCE"}]', (False, "email", None)),
+        ("status", "subscribed", (True, None, None)),
+        ("push_subscribe", "opted_in", (True, "push", None)),
+        ("Subscribed at", DAY, (True, None, THAT_DAY)),
+    ],
+)
+def test_consent_becomes_a_choice_and_no_attribute(name, value, answer):
+    for content in in_every_form(name, value):
+        [record] = read(content)
+        assert (answers(record), record.attributes or {}) == ([answer], {})
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    pairs("EMAIL_BLACKLISTED=No; UNSUB_TIME=0000-00-00 00:00:00; sms_enabled=true; Email status=Active"),
+)
+def test_the_lack_of_an_opt_out_is_no_consent(name, value):
+    for content in in_every_form(name, value):
+        assert answers(read(content)[0]) == []
+
+
+INNOCENT = f"""
+    status=active; status=trial; status=gold; status=shipped; subscription_plan=cancelled; state=ON
+    order_status=pending; payment_status=bounced; room_status=cleaned; subscription=monthly; subscriber_id=1
+    active_subscription=false; email_verified=false; has_email=false; contact_no=1202555014; bounce_rate=0
+    unsubscribe_url=https://example.com/unsubscribe; last_page=/unsubscribe; cookie_consent=no; adopting=yes
+    marketing_source=fair; department=Marketing; OPTIN_IP=192.0.2.1; last_cleaned={DAY}; priority=baja
+    sms=+12025550143; permissions=admin; content=no; unsubmitted=1; emails_received=0
+"""
+
+
+@pytest.mark.parametrize(("name", "value"), pairs(INNOCENT))
+def test_other_data_stays_an_attribute(name, value):
+    for content in in_every_form(name, value):
+        [record] = read(content)
+        assert (answers(record), len(record.attributes)) == ([], 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    pairs("""
+        status=pending; State=cancelled; status=inactive; Estado=baja; unsubscribedChannelIds=12, 14, 15
+        consent_lapsed=yes; double_opt_in=false; not_unsubscribed=no; gdpr=no; newsletter_frequency=never
+    """),
+)
+def test_a_file_with_an_unclear_column_is_refused_with_its_name_and_value(name, value):
+    for content in in_every_form(name, value):
+        with pytest.raises(TidingsError) as refusal:
+            read(content)
+        assert name in refusal.value.detail
+        assert value in refusal.value.detail
+        assert "name it attributes" not in refusal.value.detail
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    pairs("notes=Asked to unsubscribe; status=soft bounced; Email opt-out=maybe; newsletter=jamais"),
+)
+def test_a_row_with_an_unclear_value_is_refused(name, value):
+    for content in in_every_form(name, value):
+        assert value in read(content)[0].problem.detail
+
+
+@pytest.mark.parametrize("name", ["status", "segment"])
+def test_the_last_row_tells_what_the_first_means(name):
+    values = ["pending", *["active"] * 5000, "unsubscribed"]
+    table = f"id,{name}\n" + "".join(f"{i},{value}\n" for i, value in enumerate(values))
+    lines = "".join(json.dumps({"id": i, "attributes": {name: v}}) + "\n" for i, v in enumerate(values))
+    for content in (table, lines):
+        first, second, *_, last = map(answers, read(content))
+        assert (first, second, last) == ([(False, None, None)], [], [(False, None, None)])
+
+
+def test_an_unknown_status_beside_opt_outs_is_not_taken_for_a_subscriber():
+    gone, left = read("id,status\n1,gone\n2,unsubscribed\n")
+    assert "'gone' is neither yes nor no" in gone.problem.detail
+    assert answers(left) == [(False, None, None)]
+
+
+@pytest.mark.parametrize(
+    ("titles", "cells", "expected"),
+    [
+        ("OPTIN_TIME,UNSUB_TIME,UNSUB_REASON", f"2025-01-01,{DAY},NORMAL", [(False, None, THAT_DAY)]),
+        ("status,unsubscribed_at", f"unsubscribed,{DAY}", [(False, None, THAT_DAY)]),
+        ("status,sms_opt_in,consent_at", "unsubscribed,yes,2020-01-01", [(False, None, None)]),
+        ("subscribed,consent", "yes,no", [(False, None, None)]),
+        ("unsubscribed,unsubscribed", "no,yes", [(False, None, None)]),
+        ("email_opt_in,sms_opt_in", "yes,no", [(False, "sms", None), (True, "email", None)]),
+        ("unsubscribed,unsubscribed_at", f"no,{DAY}", []),
+        ("status,unsubscribed,unsubscribed_at", f"complained,no,{DAY}", [(False, None, None)]),
+    ],
+)
+def test_the_columns_of_a_row_are_read_together(titles, cells, expected):
+    assert answers(read(f"id,{titles}\n1,{cells}\n")[0]) == expected
+
+
+@pytest.mark.parametrize(
+    ("attributes", "rest"),
+    [
+        ({"tags": ["vip", "unsubscribed"]}, {"tags": ["vip"]}),
+        ({"tags": "vip, Unsubscribed"}, {"tags": "vip"}),
+        ({"prefs": {"newsletter": False, "theme": "dark"}}, {"prefs": {"theme": "dark"}}),
+        ({"email_marketing_consent": {"state": "not_subscribed"}}, {}),
+    ],
+)
+def test_an_opt_out_is_found_inside_an_attribute(attributes, rest):
+    [record] = read(json.dumps({"id": 1, "attributes": attributes}))
+    assert ([each.allowed for each in record.choices], record.attributes) == ([False], rest)
+
+
+def test_a_list_that_only_its_name_or_title_shows_to_be_opt_outs_is_refused():
+    table = "email,created\na@example.com,1\n"
+    for content, name in ((table, "global_unsubscribes.csv"), ("Suppression list\n" + table, "list.csv")):
+        with pytest.raises(TidingsError, match="Add a column named unsubscribed"):
+            read(content, name=name)
+    assert read("email,unsubscribed\na@example.com,yes\n", name="global_unsubscribes.csv")
+
+
+@pytest.mark.parametrize("titles", ["channels.sms,Channels.SMS", "Status,status", "subscrobed"])
+def test_no_message_advises_dropping_what_may_be_an_opt_out(titles):
+    with pytest.raises(TidingsError) as refusal:
+        read(f"id,{titles}\n")
+    assert not [each for each in ("Remove", "name it attributes") if each in refusal.value.detail]
