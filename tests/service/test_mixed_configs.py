@@ -25,7 +25,7 @@ async def test_a_campaign_waits_for_a_node_that_has_its_provider(start, caplog):
 
     assert len(old["email"].sent) == 601
     assert await old.outcome(single) == ("queued", "no_provider")
-    assert "Work on push:fcm in the category marketing waits" in caplog.text
+    assert "Work on push:fcm in the category transactional waits" in caplog.text
     await old.close()
     await new.run()
     assert len(new["push"].sent) == 602

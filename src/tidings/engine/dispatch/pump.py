@@ -14,6 +14,7 @@ from typing import Any
 from tidings.engine.context import Context
 from tidings.engine.dispatch.calls import Calls
 from tidings.engine.dispatch.claiming import Claimer, Haul, Plan
+from tidings.engine.dispatch.jobs import Job
 from tidings.engine.dispatch.lanes import SHORTEST_REST, ReadyLanes
 from tidings.engine.dispatch.recording import Recorder
 from tidings.engine.dispatch.starting import SLOW_CLAIM
@@ -188,9 +189,7 @@ class Pump:
             self.recorder.release(plan.claim)
         elif haul.jobs:
             self.recorder.open_claims[plan.claim] = len(haul.jobs)
-            if self.health.failing and (plan.probe or self.health.probe_is_due(now)):
-                self.health.probing(plan.claim, now, self.provider.settings.timeout.ms)
-            self.calls.start(haul.jobs)
+            self._start(plan, haul.jobs, now)
         else:
             del self.recorder.open_claims[plan.claim]
             if plan.probe and plan.probe.new_after:
@@ -200,6 +199,14 @@ class Pump:
             self._share = haul.share or self._share
             wait = haul.rate_wait_ms
             self._out_of_tokens = Span(now, now + wait) if wait > _LONG_WAIT_FOR_TOKEN_MS else Span()
+
+    def _start(self, plan: Plan, jobs: list[Job], now: int) -> None:
+        health, only_codes = self.health, all(_is_new_code(lane_of(key)) for key in plan.lanes)
+        if health.failing and (plan.probe or (only_codes and health.probe_is_due(now))):
+            health.probing(plan.claim, now, self.provider.settings.timeout.ms)
+        self.calls.start(jobs)
+        if health.is_stopped(now) and not (plan.probe or only_codes):  # It stopped during this claim.
+            self.calls.starter.put_back_all()
 
     async def _claim(self) -> bool:
         if plan := self._plan_probe() if self.health.failing else self._plan():
@@ -261,11 +268,11 @@ class Pump:
         concurrency, recorder = self.provider.settings.concurrency, self.recorder
         if self.draining or recorder.doubtful_claims or self._is_throttled(self._context.clock.now()):
             return 0, 0
-        window, busy = self.health.window, self._busy()
+        # A throttled call keeps its slot until claims can know of its cooldown.
+        window, busy = self.health.window, self._busy() + recorder.cooldowns_unrecorded
         if critical:
             return min(concurrency, 2 * concurrency - recorder.backlog) - busy, 0
-        # A throttled call keeps its slot until claims can know of its cooldown.
-        slots = min(window - recorder.cooldowns_unrecorded, 2 * concurrency - recorder.backlog) - busy
+        slots = min(window, 2 * concurrency - recorder.backlog) - busy
         if concurrency >= _KEEPS_LAST_SLOT_FROM:
             # The last slot is for codes, unless bulk has left `high` no other.
             free = concurrency - busy
