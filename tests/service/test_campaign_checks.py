@@ -45,3 +45,11 @@ async def test_what_depends_on_the_user_is_accepted(node):
         "{% for each in user.attributes.orders %}{{ each.total|number }}{% endfor %}!",
     ]:
         await campaign(node, body)
+
+
+async def test_the_forecast_names_a_channel_that_has_no_provider(node):
+    template = {"category": "marketing", "push": {"body": "Hi"}, "whatsapp": {"text": "Hi"}}
+    await node.tidings.templates.put("t", template)
+    for named, expected in (({}, 1), ({"channels": ["push"]}, 0)):
+        forecast = await node.tidings.campaigns.preview({"template": "t", "audience": {"all": True}} | named)
+        assert sum("whatsapp, but no provider" in note for note in forecast.notes) == expected

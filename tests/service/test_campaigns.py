@@ -111,6 +111,7 @@ async def test_a_repeated_request_is_recognised_when_its_template_and_provider_h
     await first.tidings.templates.put("page", {"category": "transactional", "pager": {"text": "Up"}})
     request = {"template": "page", "idempotency_key": "k", "channels": ["pager"]}
     campaign_id = await first.campaign(**request)
+    await first.run()
     await first.tidings.templates.delete("page")
     second = await start()
 

@@ -52,6 +52,7 @@ def campaign(view: CampaignView) -> None:
         {
             "Campaign": view.campaign_id,
             "Template": view.template,
+            "Version": f"{view.template_version}, pinned" if view.pinned else view.template_version,
             "Status": output.status(view.status),
             "Paused itself": view.pause_reason,
             "Done": _share(view),

@@ -27,6 +27,7 @@ Priority = Annotated[str | None, typer.Option(help="low or normal; for topics al
 IfPast = Annotated[
     Literal["send", "skip", "next_day"] | None, typer.Option(help="Where --send-at has already passed.")
 ]
+Pin = Annotated[int | None, typer.Option(help="Send this version, whatever is applied later.")]
 Wait = Annotated[bool, typer.Option("--wait", help="Follow it until it ends or pauses.")]
 
 
@@ -45,6 +46,7 @@ def _request(
     send_at: options.SendAt = None,
     if_past: IfPast = None,
     expires_in: options.ExpiresIn = None,
+    template_version: Pin = None,
 ) -> dict[str, Any]:
     return options.given(
         template=template,
@@ -56,6 +58,7 @@ def _request(
         send_at=send_at,
         if_past=if_past,
         expires_in=expires_in,
+        template_version=template_version,
     )
 
 

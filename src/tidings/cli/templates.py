@@ -1,5 +1,6 @@
 """`tidings templates`."""
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -37,6 +38,48 @@ async def push(tidings: Service, folder: Folder = _FOLDER, as_json: options.AsJs
     pushed = (await tidings.templates.push(files)).items
     rows = [(each.id, each.kind, each.version, "stored" if each.changed else "unchanged") for each in pushed]
     output.show(pushed, as_json, lambda _: output.table(("Id", "Kind", "Version", "Result"), rows))
+    for each in pushed:
+        if each.kind == "template" and each.waiting and not as_json:
+            command = shlex.join(["tidings", "templates", "apply", each.id])
+            output.note(f"Waiting on older versions of {each.id}: {each.waiting:,}. To move that: {command}")
+
+
+@app.command()
+@connected
+async def apply(tidings: Service, template: options.TemplateId, as_json: options.AsJson = False) -> None:
+    """Move waiting work that has not been tried, campaigns included, to the current version.
+
+    Exits with 3 if some of it does not render with that version, or no longer fits it.
+
+    Example: tidings templates apply order_shipped
+    """
+    applied = await tidings.templates.apply(template)
+    output.show(applied, as_json, lambda _: output.say(applied.in_words()))
+    if applied.reasons.keys() - {"tried", "pinned"}:
+        raise typer.Exit(output.PARTLY_DONE)
+
+
+@app.command()
+@connected
+async def waiting(tidings: Service, template: options.TemplateId, as_json: options.AsJson = False) -> None:
+    """Count the work that waits on a template's older versions.
+
+    Example: tidings templates waiting order_shipped
+    """
+    found = await tidings.templates.waiting(template)
+    sentence = f"Waiting on versions before {found.version}: {found.waiting:,}."
+    output.show(found, as_json, lambda _: output.say(sentence))
+
+
+@app.command()
+@connected
+async def delete(tidings: Service, template: options.TemplateId, as_json: options.AsJson = False) -> None:
+    """Delete a stored template, unless work still waits on it. Its file stays.
+
+    Example: tidings templates delete spring_sale
+    """
+    await tidings.templates.delete(template)
+    output.show({"deleted": template}, as_json, lambda _: output.say("Deleted", template))
 
 
 @app.command()

@@ -22,13 +22,17 @@ from tidings.model.template import Layout
 from tidings.model.template_set import Pushed, TemplateSet
 from tidings.model.views import (
     Accepted,
+    Applied,
     CampaignAccepted,
     CampaignView,
     Canceled,
+    LayoutStored,
     NotificationView,
     Page,
     Preview,
+    TemplateStored,
     TemplateSummary,
+    Waiting,
 )
 
 
@@ -108,8 +112,8 @@ class Events(Section[Mode]):
 
 class Templates(Section[Mode]):
     @operation
-    def put(self, template_id: str, template: Mapping[str, Any]) -> Request[TemplateSummary]:
-        return Request("PUT", path("/v1/templates/{}", template_id), answer(TemplateSummary), template)
+    def put(self, template_id: str, template: Mapping[str, Any]) -> Request[TemplateStored]:
+        return Request("PUT", path("/v1/templates/{}", template_id), answer(TemplateStored), template)
 
     @operation
     def push(self, given: Given[TemplateSet]) -> Request[Page[Pushed]]:
@@ -135,12 +139,22 @@ class Templates(Section[Mode]):
         )
 
     @operation
+    def waiting(self, template_id: str) -> Request[Waiting]:
+        """How much waits on versions before the current one."""
+        return Request("GET", path("/v1/templates/{}/waiting", template_id), answer(Waiting))
+
+    @operation
+    def apply(self, template_id: str) -> Request[Applied]:
+        """Moves the waiting work that has not been tried to the current version, where that can send it."""
+        return Request("POST", path("/v1/templates/{}/apply", template_id), answer(Applied))
+
+    @operation
     def delete(self, template_id: str) -> Request[None]:
         return Request("DELETE", path("/v1/templates/{}", template_id), nothing)
 
     @operation
-    def put_layout(self, layout_id: str, layout: Given[Layout]) -> Request[Layout]:
-        return Request("PUT", path("/v1/layouts/{}", layout_id), answer(Layout), layout)
+    def put_layout(self, layout_id: str, layout: Given[Layout]) -> Request[LayoutStored]:
+        return Request("PUT", path("/v1/layouts/{}", layout_id), answer(LayoutStored), layout)
 
     @operation
     def get_layout(self, layout_id: str) -> Request[Layout]:

@@ -19,6 +19,9 @@ class Chunk(Struct):
     """The last user that was looked at."""
     is_last: bool
 
+    def up_to(self, member: User) -> "Chunk":
+        return Chunk([each for each in self.members if each.number <= member.number], member.number, False)
+
 
 class Selection:
     def __init__(self, audience: Audience) -> None:

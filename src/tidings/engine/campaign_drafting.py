@@ -29,8 +29,9 @@ from tidings.model.requests import Caller, CampaignRequest
 from tidings.model.submission import Campaign, Options, Submission, Targeting, options_from, options_text
 from tidings.model.user import User
 from tidings.policy.local_time import at_wall_time, scheduled_for
-from tidings.store import submissions
+from tidings.store import submissions, templates
 from tidings.store.database import Transaction
+from tidings.templates import CompiledTemplate
 
 _FIRST_ZONE = "Etc/GMT-14"
 
@@ -40,6 +41,8 @@ class CampaignDraft(Struct):
     campaign: Campaign
     targeting: Targeting
     source: Source
+    unserved: list[str] = []
+    """The template's channels that are left out because no provider serves them."""
 
 
 class Blueprint:
@@ -56,7 +59,9 @@ class Blueprint:
         self._dedupe = targeting.dedupe
         self.routes = frozenset(targeting.routes)
         self.selection = Selection(targeting.audience)
-        self.planner = Planner(context, submission.category, Priority(submission.priority), submission.id)
+        self.planner = Planner(
+            context, submission.category, Priority(submission.priority), submission.id, self.routes
+        )
 
     def deliveries(self, user: User, channel: Channel, now: int) -> list[Delivery]:
         due: int | None = self.starts_at
@@ -110,10 +115,7 @@ async def draft_campaign(
     tx: Transaction, context: Context, request: CampaignRequest, caller: Caller, key: str, fingerprint: int
 ) -> CampaignDraft:
     now = context.clock.now()
-    found = await context.catalog.current(tx, {request.template})
-    if not found:
-        raise unknown_template(request.template)
-    version, template = found[request.template]
+    version, template = await _template(tx, context, request)
     category = template.template.category
     caller.require_category(category)
     if context.config.rules_of(category).sensitive:
@@ -155,14 +157,33 @@ async def draft_campaign(
     lifetime = lifetime_ms(context, template, request.expires_in)
     names = [channel.name for channel in channels]
     routes = [route for name in names for route in context.routing.routes(name, category)]
-    targeting = Targeting(request.audience, names, routes, lifetime)
+    targeting = Targeting(
+        request.audience, names, routes, lifetime, pinned=request.template_version is not None
+    )
     if window := template.template.dedupe_window:
         content = to_canonical_json((request.template, source.data, None))
         targeting.dedupe = context.hasher.digest(content), window.ms
     campaign = Campaign(
         campaign_id, "running", starts_at, request.rate or None, None, None, request.auto_pause
     )
-    return CampaignDraft(submission, campaign, targeting, source)
+    unserved = [name for name in template.template.content if request.channels is None and name not in names]
+    return CampaignDraft(submission, campaign, targeting, source, unserved)
+
+
+async def _template(
+    tx: Transaction, context: Context, request: CampaignRequest
+) -> tuple[int, CompiledTemplate]:
+    current = (await templates.current_versions(tx, [request.template])).get(request.template)
+    if current is None:
+        raise unknown_template(request.template)
+    version = request.template_version or current
+    if not 0 < version <= current:
+        detail = f"{request.template!r} has no version {version}. Its current one is {current}."
+        raise InvalidError("template_version", detail, code="unknown_template")
+    template = await context.catalog.load(tx, request.template, version)
+    if version < current:
+        context.category(template.template.category, "template_version")
+    return version, template
 
 
 def _start(request: CampaignRequest, now: int) -> tuple[int, datetime | None]:

@@ -1,18 +1,22 @@
 """Starting, reading and steering campaigns."""
 
 import asyncio
+import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import get_args
 
-from msgspec import UNSET
+from msgspec import UNSET, Struct
 from msgspec.structs import asdict, replace
 
+from tidings.engine import campaign_canceling
 from tidings.engine.accepting import conflict
 from tidings.engine.auto_pausing import forgive, save_status
 from tidings.engine.campaign_drafting import check_campaign, draft_campaign
 from tidings.engine.context import Context
 from tidings.engine.forecasting import Forecaster
+from tidings.engine.idle_cache import IdleCache
 from tidings.engine.orders import key_of
 from tidings.engine.paging import page_of, position
 from tidings.engine.teams import require_steering
@@ -24,20 +28,31 @@ from tidings.model.errors import NotFoundError, TidingsError
 from tidings.model.forecast import Forecast
 from tidings.model.ids import AFTER_ALL, created_at
 from tidings.model.limits import check_id
-from tidings.model.requests import OWNER, Caller, CampaignPatch, CampaignRequest, Paging, Status
-from tidings.model.submission import Campaign
+from tidings.model.requests import OWNER, Audience, Caller, CampaignPatch, CampaignRequest, Paging, Status
+from tidings.model.submission import Campaign, Targeting
 from tidings.model.views import CampaignAccepted, CampaignView, Page
 from tidings.store import campaigns, counts, queue, submissions
 from tidings.store.campaigns import Cursor
 from tidings.store.database import Transaction
 
-_MILLION = 1_000_000
+_MOST_IDS_LISTED = 100
+_LARGE_TARGETING_BYTES = 16 * 1024
+
+
+class _Outline(Struct):
+    """What a view shows of a campaign's targeting."""
+
+    audience: Audience
+    excluded_users: int
+    channels: list[str]
+    pinned: bool
 
 
 class Campaigns:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._forecast_turn = asyncio.Lock()
+        self._large_outlines: IdleCache[str, _Outline] = IdleCache(256)
 
     async def send(
         self, campaign: Given[CampaignRequest], *, key: str | None = None, caller: Caller = OWNER
@@ -54,7 +69,12 @@ class Campaigns:
         context, request = self._context, parsed(campaign, CampaignRequest)
         check_campaign(context, request)
         draft = await context.db.read(draft_campaign, context, request, caller, "", 0)
-        return await Forecaster(context, draft).run(self._forecast_turn)
+        forecast = await Forecaster(context, draft, caller).run(self._forecast_turn)
+        forecast.notes += [
+            f"The template has {name}, but no provider serves it for {forecast.category}, so it is left out."
+            for name in draft.unserved
+        ]
+        return forecast
 
     async def get(self, campaign_id: str) -> CampaignView:
         return await self._context.db.read(self._get, check_id(campaign_id, "id"))
@@ -73,7 +93,7 @@ class Campaigns:
 
     async def cancel(self, campaign_id: str, *, caller: Caller = OWNER) -> CampaignView:
         """Those whom it has not reached yet get no notification."""
-        return await self._steer(campaign_id, caller, status="canceled", pause_reason=None)
+        return await self._steer(campaign_id, caller, status="canceled")
 
     async def update(
         self, campaign_id: str, changes: Given[CampaignPatch], *, caller: Caller = OWNER
@@ -131,9 +151,9 @@ class Campaigns:
                 "campaign_over", f"This campaign is {was.status}, so it cannot change.", status=409
             )
         if changed.status == "canceled":
-            changed.canceled_after = int((await _expanded(tx, [was]))[campaign_id] * _MILLION)
-            await campaigns.drop_cursors(tx, campaign_id)
-        elif was.pause_reason and changed.status == "running":
+            await campaign_canceling.cancel(tx, self._context, was)
+            return
+        if was.pause_reason and changed.status == "running":
             await forgive(tx, campaign_id)
         if changed.status == was.status:
             await campaigns.save(tx, changed)
@@ -141,18 +161,35 @@ class Campaigns:
             await save_status(tx, self._context, changed)
 
     async def _get(self, tx: Transaction, campaign_id: str) -> CampaignView:
-        found = await self._views(tx, [*(await campaigns.load(tx, [campaign_id])).values()])
+        found = await campaigns.load(tx, [campaign_id])
         if not found:
             raise NotFoundError("campaign", campaign_id)
-        return found[0]
+        targeting = (await campaigns.targeting(tx, found))[campaign_id]
+        [view] = await self._views(tx, [*found.values()], {campaign_id: _outline(targeting, math.inf)})
+        return view
 
     async def _list(self, tx: Transaction, paging: Paging) -> Page[CampaignView]:
         found = await campaigns.newest(tx, position(paging.cursor, AFTER_ALL), paging.limit + 1)
-        return page_of(await self._views(tx, found), paging.limit, lambda view: view.campaign_id)
+        views = await self._views(tx, found, await self._outlines(tx, [each.id for each in found]))
+        return page_of(views, paging.limit, lambda view: view.campaign_id)
 
-    async def _views(self, tx: Transaction, found: Sequence[Campaign]) -> Sequence[CampaignView]:
+    async def _outlines(self, tx: Transaction, ids: Sequence[str]) -> dict[str, _Outline]:
+        """Large ones are read one at a time, so that a page never holds their excluded ids together."""
+        large = await campaigns.larger_than(tx, ids, _LARGE_TARGETING_BYTES)
+        small = await campaigns.targeting(tx, set(ids) - large)
+        outlines = {each: _outline(targeting, _MOST_IDS_LISTED) for each, targeting in small.items()}
+        for each in large:
+            if (outline := self._large_outlines.get(each)) is None:
+                outline = _outline((await campaigns.targeting(tx, [each]))[each], _MOST_IDS_LISTED)
+                tx.on_commit.append(partial(self._large_outlines.put, each, outline))
+            outlines[each] = outline
+        return outlines
+
+    async def _views(
+        self, tx: Transaction, found: Sequence[Campaign], outlines: Mapping[str, _Outline]
+    ) -> Sequence[CampaignView]:
         ids, now = [campaign.id for campaign in found], self._context.clock.now()
-        accepted, targeting = await submissions.load(tx, ids), await campaigns.targeting(tx, ids)
+        accepted, applied = await submissions.load(tx, ids), await campaigns.applied_versions(tx, ids)
         by_status = {each: dict.fromkeys(get_args(Status), 0) for each in ids}
         by_reason: dict[str, Counter[str]] = {each: Counter() for each in ids}
         complaints: Counter[str] = Counter()
@@ -167,7 +204,7 @@ class Campaigns:
             if statuses := by_status.get(lane_of(lane).campaign_id):
                 statuses["sending"] += sending
                 statuses["queued"] -= sending
-        expanded = await _expanded(tx, found)
+        expanded = await campaign_canceling.expanded_shares(tx, found)
 
         return [
             CampaignView(
@@ -175,8 +212,8 @@ class Campaigns:
                 idempotency_key=accepted[campaign.id].idempotency_key,
                 team=accepted[campaign.id].team,
                 template=accepted[campaign.id].template,
-                audience=targeting[campaign.id].audience,
-                channels=targeting[campaign.id].channels,
+                template_version=applied[campaign.id] or accepted[campaign.id].version,
+                **asdict(outlines[campaign.id]),
                 priority=Priority(accepted[campaign.id].priority).label,
                 status="scheduled"
                 if campaign.status == "running" and campaign.starts_at > now
@@ -196,11 +233,9 @@ class Campaigns:
         ]
 
 
-async def _expanded(tx: Transaction, found: Sequence[Campaign]) -> dict[str, float]:
-    shares = {
-        each.id: 1.0 if each.canceled_after is None else each.canceled_after / _MILLION for each in found
-    }
-    for cursor in await campaigns.cursors_of(tx, shares):
-        passed = cursor.position / cursor.last_user if cursor.last_user else 0.0
-        shares[cursor.campaign_id] = min(shares[cursor.campaign_id], passed)
-    return shares
+def _outline(targeting: Targeting, most_ids: float) -> _Outline:
+    audience = targeting.audience
+    excluded = len(audience.exclude.user_ids) if audience.exclude else 0
+    if audience.exclude and excluded > most_ids:
+        audience = replace(audience, exclude=replace(audience.exclude, user_ids=[]))
+    return _Outline(audience, excluded, targeting.channels, targeting.pinned)

@@ -7,6 +7,7 @@ from hashlib import sha256
 from weakref import WeakValueDictionary
 
 from tidings.config import Config
+from tidings.engine.critical_templates import CriticalTemplates
 from tidings.engine.recent import Recent
 from tidings.model.codec import decoder, to_text
 from tidings.model.template import Layout, Template
@@ -25,8 +26,7 @@ class Catalog:
         """Holds the latest few until their first use. A large set must not crowd out those in use."""
         self.built_in: dict[tuple[str, int], CompiledTemplate] = {}
         """Those of Tidings' own messages, which are not stored."""
-        self.critical: set[str] = set()
-        """The templates that were critical by default when this process last used them."""
+        self.critical = CriticalTemplates(config)
 
     def compile(self, template: Template, layouts: dict[str, Layout]) -> CompiledTemplate:
         config = self._config
@@ -35,7 +35,7 @@ class Catalog:
         )
 
     def prepare(self, template: Template, layouts: dict[str, Layout]) -> tuple[CompiledTemplate, str, str]:
-        """Checks it by compiling it. Also returns both as they are to be stored. Any thread may call this."""
+        """Checks it by compiling it. Also returns both as text to store. Any thread may call this."""
         with suppress(TypeError, ValueError, RecursionError):
             source = to_text(template), to_text(layouts)
             if decoder(Template).decode(source[0]) == template:
@@ -51,7 +51,7 @@ class Catalog:
             assert stored is not None, "versions are never deleted"
             compiled = self._from_source(stored.document, stored.layouts)
             # Not sooner: if the version was written in this commit and that fails, its number is used again.
-            tx.on_commit.append(partial(self._remember, template_id, version, compiled))
+            tx.on_commit.append(partial(self._compiled.put, (template_id, version), compiled))
         return compiled
 
     async def current(self, tx: Transaction, ids: set[str]) -> dict[str, tuple[int, CompiledTemplate]]:
@@ -64,10 +64,3 @@ class Catalog:
             template, frames = decoder(Template).decode(document), decoder(dict[str, Layout]).decode(layouts)
             compiled = self._by_source[key] = self.compile(template, frames)
         return compiled
-
-    def _remember(self, template_id: str, version: int, compiled: CompiledTemplate) -> None:
-        self._compiled.put((template_id, version), compiled)
-        if self._config.rules_of(compiled.template.category).priority == "critical":
-            self.critical.add(template_id)
-        else:
-            self.critical.discard(template_id)

@@ -3,16 +3,24 @@
 They commit together with their cursor, so nobody is reached twice or skipped, whatever is killed when.
 """
 
+import time
+from contextlib import suppress
 from functools import partial
 
 from msgspec import Struct
 
+from tidings.engine.audiences import Chunk
+from tidings.engine.campaign_checks import reads_user, render_error
 from tidings.engine.campaign_drafting import Blueprint
 from tidings.engine.context import Context
-from tidings.engine.recent import Recent
+from tidings.engine.dispatch.sources import Sources
+from tidings.engine.idle_cache import IdleCache
+from tidings.engine.rendering import Source
 from tidings.model.codec import decoder, to_text
 from tidings.model.delivery import Delivery, Lane, lane_of
+from tidings.model.errors import TidingsError
 from tidings.model.ids import notification_of
+from tidings.model.submission import Campaign
 from tidings.model.user import User
 from tidings.store import campaigns, lookup, submissions, users
 from tidings.store.campaigns import Cursor
@@ -20,6 +28,7 @@ from tidings.store.counts import Tally
 from tidings.store.database import Transaction
 
 _CHUNKS_AHEAD = 8
+_LONGEST_RENDERING_SECONDS = 0.005
 
 
 class Expanded(Struct):
@@ -32,7 +41,9 @@ class Expanded(Struct):
 class Expansion:
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._blueprints: Recent[str, Blueprint] = Recent(64)
+        self._blueprints: IdleCache[str, Blueprint] = IdleCache(64)
+        self._sources = Sources(context)
+        context.campaign_followers.append(self._release)
 
     async def advance(
         self, tx: Transaction, lane: Lane, size: int, now: int, *, wait: bool
@@ -46,14 +57,25 @@ class Expansion:
             cursor.last_user = await users.last_number(tx)
         chunk = await blueprint.selection.next_chunk(tx, cursor.position, cursor.last_user, size)
         deliveries: list[Delivery] = []
+        versions: dict[int | None, int | None] = {}
+        if applied := cursor.applied_versions():
+            chunk, versions = await self._choose_versions(tx, lane, chunk, applied)
         for user in chunk.members:
             deliveries += blueprint.deliveries(user, lane.channel, now)
+        if applied:
+            for delivery in deliveries:
+                delivery.version = versions[delivery.user_number]
+        if cursor.has_skips:
+            skipped = await campaigns.skipped_up_to(tx, cursor, chunk.position)
+            for delivery in deliveries:
+                if delivery.is_open and delivery.user_number in skipped:
+                    delivery.end("suppressed", "canceled", now)
         if lane.channel.uses_devices:
             deliveries = await self._share(tx, blueprint, cursor, deliveries, now)
         await blueprint.suppress_repeats(tx, deliveries, now, record=True)
 
         if chunk.is_last:
-            await campaigns.drop_cursor(tx, cursor)
+            await campaigns.drop_cursors(tx, cursor.campaign_id, [cursor.lane])
             tally = Tally()
             tally.touch(cursor.campaign_id)
             await tally.save(tx)
@@ -65,6 +87,35 @@ class Expansion:
             oldest_chunk = due_times[0] if len(due_times) == _CHUNKS_AHEAD else None
             await campaigns.move_cursor(tx, cursor, oldest_chunk, now)
         return Expanded(chunk.members, deliveries, chunk.is_last)
+
+    async def _choose_versions(
+        self, tx: Transaction, lane: Lane, chunk: Chunk, applied: list[int]
+    ) -> tuple[Chunk, dict[int | None, int | None]]:
+        """By user number, the newest applied version that renders for them. None means the accepted one.
+
+        If rendering is slow, the chunk is cut short.
+        """
+        sources: dict[int, Source] = {}
+        for version in applied:
+            with suppress(TidingsError):
+                sources[version] = await self._sources.of_campaign(tx, lane, version)
+        chosen: dict[int | None, int | None] = {}
+        deadline = time.monotonic() + _LONGEST_RENDERING_SECONDS
+        for user in chunk.members:
+            fitting = (
+                version
+                for version, source in sources.items()
+                # One that does not read the user was checked for every locale when it was applied.
+                if not reads_user(source, lane) or not render_error(self._context, source, lane, user.profile)
+            )
+            chosen[user.number] = next(fitting, None)
+            if time.monotonic() > deadline:
+                return chunk.up_to(user), chosen
+        return chunk, chosen
+
+    async def _release(self, tx: Transaction, campaign: Campaign) -> None:
+        """Its blueprint may hold 100,000 ids. If another node ends it, the cache lets go a little later."""
+        tx.on_commit.append(partial(self._blueprints.drop, campaign.id))
 
     async def _share(
         self, tx: Transaction, blueprint: Blueprint, cursor: Cursor, planned: list[Delivery], now: int

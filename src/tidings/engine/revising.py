@@ -18,7 +18,7 @@ from tidings.model.limits import check_id
 from tidings.model.template import Layout, Template
 from tidings.store import templates
 from tidings.store.database import Transaction
-from tidings.store.templates import StoredTemplate
+from tidings.store.templates import NewVersion, StoredTemplate
 from tidings.templates import CompiledTemplate, layouts_used
 
 Blame = Callable[[str], AbstractContextManager[None]]
@@ -30,6 +30,7 @@ class Revised(Struct):
     """Those that changed."""
     written: dict[str, StoredTemplate]
     unchanged: dict[str, StoredTemplate]
+    """Those that were given, or use a layout that was."""
 
 
 class _Basis(Struct):
@@ -68,38 +69,41 @@ class Revision:
 
     async def _basis(self, tx: Transaction, layout_names: set[str]) -> _Basis:
         layouts = await templates.layouts(tx, layout_names)
-        framed = await templates.current_with_layouts(tx) if self._changed(layouts) else {}
+        framed = await templates.current_with_layouts(tx) if self._layouts else {}
         return _Basis(layouts, framed | await templates.current_versions(tx, self._given))
 
     async def _snapshot(self, tx: Transaction) -> tuple[_Basis, dict[str, StoredTemplate], set[str]]:
         """With the current versions that may be replaced, and the names of all layouts that matter."""
         names = set(self._layout_names)
         basis = await self._basis(tx, names)
-        changed, current = self._changed(basis.layouts), {}
+        current = {}
         for stored in await templates.load_all(tx, basis.versions):
             if stored.id in self._given:
                 current[stored.id] = stored
-            elif changed & (used := decoder(dict[str, Layout]).decode(stored.layouts).keys()):
+            elif self._layouts.keys() & (used := decoder(dict[str, Layout]).decode(stored.layouts).keys()):
                 current[stored.id] = stored
                 names.update(used)
         basis.layouts |= await templates.layouts(tx, names - self._layout_names)
         return basis, current, names
 
-    def _new_sources(self, basis: _Basis, current: dict[str, StoredTemplate]) -> dict[str, tuple[str, str]]:
-        """The document and the layouts of each template that needs a new version."""
+    def _new_sources(self, basis: _Basis, current: dict[str, StoredTemplate]) -> dict[str, NewVersion]:
+        """For each template that needs a new version."""
         layouts, sources = basis.layouts | self._layouts, {}
+        changed = self._changed(basis.layouts)
         for name in sorted({*self._given, *current}):
             stored = current.get(name)
             before = decoder(Template).decode(stored.document) if stored else None
             template = self._given.get(name, before)
             assert template is not None
+            if name not in self._given and changed.isdisjoint(layouts_used(template)):
+                continue
             used = {each: layouts[each] for each in sorted(layouts_used(template)) if each in layouts}
             with self._blame(name):
                 compiled, document, frames = self._context.catalog.prepare(template, used)
                 self._check_with_providers(compiled)
             same_frames = stored and stored.layouts == frames
             if not same_frames or to_canonical_json(before) != to_canonical_json(template):
-                sources[name] = document, frames
+                sources[name] = NewVersion(template.category, document, frames)
         return sources
 
     def _check_with_providers(self, compiled: CompiledTemplate) -> None:
@@ -113,7 +117,7 @@ class Revision:
                         raise TemplateError(at, f"{error} (provider {provider.name!r})") from None
 
     async def _write(
-        self, tx: Transaction, basis: _Basis, layout_names: set[str], sources: dict[str, tuple[str, str]]
+        self, tx: Transaction, basis: _Basis, layout_names: set[str], sources: dict[str, NewVersion]
     ) -> dict[str, StoredTemplate] | None:
         """None if someone else has changed the basis."""
         await tx.lock("templates")

@@ -1,15 +1,20 @@
 """Templates and layouts. Each change makes a new version, and notifications keep the one that they got."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import Any
 
+from msgspec.structs import asdict
+
+from tidings.engine.applying import Application
 from tidings.engine.context import Context
 from tidings.engine.paging import numeric_position, page_of, position
 from tidings.engine.revising import Blame, Revised, Revision
 from tidings.engine.turns import Pace
+from tidings.engine.waiting import MOST_COUNTED, count_waiting
 from tidings.model.channels import INBOX
 from tidings.model.clock import to_datetime
 from tidings.model.codec import Given, decoder, parsed
@@ -18,11 +23,11 @@ from tidings.model.limits import check_batch, check_data, check_id
 from tidings.model.requests import Paging
 from tidings.model.template import Layout, Template
 from tidings.model.template_set import Pushed, TemplateSet
-from tidings.model.views import Page, TemplateSummary
+from tidings.model.views import Applied, LayoutStored, Page, TemplateStored, TemplateSummary, Waiting
 from tidings.store import templates
 from tidings.store.database import Transaction
 from tidings.store.templates import StoredTemplate
-from tidings.templates import check_layout
+from tidings.templates import check_layout, layouts_used
 from tidings.templates.flow import check_flow
 
 _MOST_VERSIONS = 2**31
@@ -35,12 +40,13 @@ class Templates:
         self._context = context
         self._revising = asyncio.Lock()
 
-    async def put(self, template_id: str, template: Mapping[str, Any]) -> TemplateSummary:
+    async def put(self, template_id: str, template: Mapping[str, Any]) -> TemplateStored:
         """Checks it and stores a new version, unless it equals the current one."""
         checked = self.checked(template)
         revised = await self._revise({check_id(template_id, "id"): checked}, {}, lambda _: nullcontext())
         [stored] = (revised.written | revised.unchanged).values()
-        return _summary(stored)
+        waiting = await self._waiting({stored.id: stored.version})
+        return TemplateStored(**asdict(_summary(stored)), waiting=waiting[stored.id])
 
     async def push(self, given: Given[TemplateSet]) -> Page[Pushed]:
         """Stores all of them or none. It also lists other templates that a changed layout gave a version."""
@@ -55,10 +61,34 @@ class Templates:
             with _within("templates", check_id(template_id, "templates")):
                 checked[template_id] = self.checked(document)
         revised = await self._revise(checked, wanted.layouts, partial(_within, "templates"))
-        pushed = [Pushed("layout", name, name in revised.layouts) for name in wanted.layouts]
-        for name, stored in sorted((revised.written | revised.unchanged).items()):
-            pushed.append(Pushed("template", name, name in revised.written, stored.version))
+        current = revised.written | revised.unchanged
+        waiting = await self._waiting({name: stored.version for name, stored in current.items()})
+        by_layout: Counter[str] = Counter()
+        for name in filter(waiting.get, current):
+            by_layout.update(dict.fromkeys(layouts_used(_template(current[name])), waiting[name]))
+        pushed = [
+            Pushed("layout", name, name in revised.layouts, None, by_layout[name]) for name in wanted.layouts
+        ]
+        for name, stored in sorted(current.items()):
+            if name in checked or name in revised.written:
+                pushed.append(
+                    Pushed("template", name, name in revised.written, stored.version, waiting[name])
+                )
         return Page(pushed)
+
+    async def apply(self, template_id: str) -> Applied:
+        """Moves the waiting work that has not been tried to the current version, where that can send it."""
+        context = self._context
+        found = await context.db.read(context.catalog.current, {check_id(template_id, "id")})
+        if not found:
+            raise NotFoundError("template", template_id)
+        version, compiled = found[template_id]
+        return await Application(context, template_id, version, compiled.template).run()
+
+    async def waiting(self, template_id: str) -> Waiting:
+        """How much waits on versions before the current one."""
+        version = await self._current_version(template_id)
+        return Waiting(version, (await self._waiting({template_id: version}))[template_id])
 
     async def get(self, template_id: str, version: int | None = None) -> dict[str, Any]:
         """The document as it was put, with its `id` and `version`."""
@@ -83,16 +113,25 @@ class Templates:
         return page_of([_summary(each) for each in found], page.limit, lambda summary: str(summary.version))
 
     async def delete(self, template_id: str) -> None:
-        """What was accepted with it is still sent."""
-        if not await self._context.db.write(templates.delete, check_id(template_id, "id")):
+        """Refused while work waits on any of its versions, since that could then not be corrected."""
+        db, version = self._context.db, await self._current_version(template_id)
+        if (await count_waiting(db, {template_id: version + 1}, at_most=1))[template_id]:
+            detail = (
+                f"Notifications or campaigns of {template_id!r} are still waiting. Let them finish, or "
+                "cancel them with POST /v1/notifications/cancel and this `template`."
+            )
+            raise TidingsError("template_in_use", detail, status=409)
+        if not await db.write(templates.delete, template_id):
             raise NotFoundError("template", template_id)
 
-    async def put_layout(self, layout_id: str, layout: Given[Layout]) -> Layout:
+    async def put_layout(self, layout_id: str, layout: Given[Layout]) -> LayoutStored:
         """Every template that uses it gets a new version."""
         checked = parsed(layout, Layout)
         check_layout(checked)
-        await self._revise({}, {check_id(layout_id, "id"): checked}, partial(_within, "templates"))
-        return checked
+        revised = await self._revise({}, {check_id(layout_id, "id"): checked}, partial(_within, "templates"))
+        current = revised.written | revised.unchanged
+        waiting = await self._waiting({name: stored.version for name, stored in current.items()})
+        return LayoutStored(sum(waiting.values()), checked.html, checked.text)
 
     async def get_layout(self, layout_id: str) -> Layout:
         found = await self._context.db.read(templates.layouts, {check_id(layout_id, "id")})
@@ -114,7 +153,18 @@ class Templates:
 
     async def _revise(self, given: dict[str, Template], layouts: dict[str, Layout], blame: Blame) -> Revised:
         async with self._revising:  # Two at once could each make the other start again.
-            return await Revision(self._context, given, layouts, blame).store()
+            revised = await Revision(self._context, given, layouts, blame).store()
+        await self._context.catalog.critical.refresh(self._context.db)
+        return revised
+
+    async def _waiting(self, versions: Mapping[str, int]) -> dict[str, int]:
+        return await count_waiting(self._context.db, versions, MOST_COUNTED)
+
+    async def _current_version(self, template_id: str) -> int:
+        found = await self._context.db.read(templates.current_versions, [check_id(template_id, "id")])
+        if not found:
+            raise NotFoundError("template", template_id)
+        return found[template_id]
 
 
 @contextmanager

@@ -99,6 +99,8 @@ class CampaignRequest(Input):
     expires_in: Duration | None = None
     auto_pause: bool = True
     """False lets it go on whatever fails."""
+    template_version: Annotated[int, Meta(ge=1, lt=2**31)] | None = None
+    """Sends this version, and keeps it when a newer one is applied."""
 
 
 class CampaignPatch(Input):

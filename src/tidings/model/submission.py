@@ -62,6 +62,8 @@ class Targeting(Struct, omit_defaults=True):
     expires_in: int | None = None
     dedupe: tuple[int, int] | None = None
     """The digest of its content and the length of the window, if its template has one."""
+    pinned: bool = False
+    """It named its template's version, so no other is applied to it."""
 
 
 class Campaign(Struct):

@@ -19,3 +19,5 @@ class Pushed(Struct):
     changed: bool
     version: int | None = None
     """Layouts have none."""
+    waiting: int = 0
+    """How much waits on older versions: of this template, or of those that use this layout."""

@@ -109,11 +109,13 @@ class Preview(Struct):
     deliveries: list[PlannedDelivery]
 
 
-class Canceled(Struct):
+class Canceled(Struct, omit_defaults=True):
     canceled: int
     """Deliveries that were stopped, or with `dry_run` would be."""
     in_flight: int
     """Deliveries that are with a provider now. They may arrive, but are not tried again."""
+    campaigns: list[str] = []
+    """The ids of the campaigns that were stopped, whole or on the channel, or with `dry_run` would be."""
 
 
 class Replayed(Struct):
@@ -158,6 +160,55 @@ class TemplateSummary(Struct):
     updated_at: datetime
 
 
+class TemplateStored(TemplateSummary):
+    waiting: int
+    """How much waits on older versions: deliveries, and one for each channel on which a campaign has users
+    to get to. Counting stops at 100,000."""
+
+
+class LayoutStored(Struct, omit_defaults=True):
+    waiting: int
+    """How much waits on older versions of the templates that use it."""
+    html: str | None = None
+    text: str | None = None
+
+
+class Waiting(Struct):
+    version: int
+    """The current one."""
+    waiting: int
+
+
+KeptReason = Literal[
+    "tried", "pinned", "template_error", "category_changed", "channel_removed", "digest_removed"
+]
+_KEPT_BECAUSE: dict[KeptReason, str] = {
+    "tried": "it has been tried",
+    "pinned": "its campaign pins a version",
+    "template_error": "the new version does not render for it",
+    "category_changed": "the new version has another category",
+    "channel_removed": "the new version lacks its channel",
+    "digest_removed": "the new version has no digest",
+}
+
+
+class Applied(Struct):
+    """`moved` and `kept` are counted as `waiting` is."""
+
+    version: int
+    moved: int
+    kept: int
+    reasons: dict[KeptReason, int]
+    """Why work was kept on its version."""
+    first_error: str | None
+    """The cause of the first `template_error`."""
+
+    def in_words(self) -> str:
+        kept = [f"Kept, since {_KEPT_BECAUSE[reason]}: {count:,}." for reason, count in self.reasons.items()]
+        error = [f"The first error: {self.first_error}"] if self.first_error else []
+        return " ".join([f"Moved to version {self.version}: {self.moved:,}.", *kept, *error])
+
+
 CampaignStatus = Literal["scheduled", "running", "paused", "finished", "canceled"]
 
 
@@ -166,7 +217,13 @@ class CampaignView(Struct):
     idempotency_key: str
     team: str
     template: str
+    template_version: int
+    """The one that it was accepted with, or the newest that was applied to it."""
+    pinned: bool
     audience: Audience
+    """A list of campaigns leaves out `exclude.user_ids` where they are over 100."""
+    excluded_users: int
+    """How many ids `exclude.user_ids` has."""
     channels: list[str]
     priority: str
     status: CampaignStatus

@@ -5,14 +5,14 @@ from collections.abc import Collection, Sequence
 from msgspec import Struct
 
 from tidings.model.codec import decoder, to_text
-from tidings.model.delivery import Lane
+from tidings.model.delivery import Lane, lane_of
 from tidings.model.submission import Campaign, Targeting
 from tidings.model.units import Rate
 from tidings.policy.auto_pause import Marks
 from tidings.store.database import Row, Transaction
 
 _COLUMNS = "id, status, starts_at, rate, pause_reason, finished_at, auto_pause, canceled_after"
-_CURSOR_COLUMNS = "k.campaign_id, k.lane, k.leads, k.position, k.last_user, k.chunks"
+_CURSOR_COLUMNS = "k.campaign_id, k.lane, k.leads, k.position, k.last_user, k.chunks, k.versions, k.has_skips"
 
 
 class Cursor(Struct):
@@ -26,6 +26,13 @@ class Cursor(Struct):
     """Set when it starts: users created later are not part of the campaign."""
     chunks: str = "[]"
     """The due times of its latest chunks, as JSON."""
+    versions: str = "[]"
+    has_skips: int = 0
+    """1 if a user was canceled before it got to them."""
+
+    def applied_versions(self) -> list[int]:
+        """The template versions that were applied after the campaign was accepted, newest first."""
+        return decoder(list[int]).decode(self.versions)
 
 
 def _from_row(row: Row) -> Campaign:
@@ -76,6 +83,21 @@ async def targeting(tx: Transaction, ids: Collection[str]) -> dict[str, Targetin
     return {campaign_id: decoder(Targeting).decode(text) for campaign_id, text in rows}
 
 
+async def larger_than(tx: Transaction, ids: Collection[str], size: int) -> set[str]:
+    """Those whose targeting has more bytes. It does not read the targeting."""
+    sql = "SELECT id FROM campaigns WHERE id = ANY(:ids) AND octet_length(targeting) > :size"
+    return set(await tx.column(sql, ids=list(ids), size=size))
+
+
+async def applied_versions(tx: Transaction, ids: Collection[str]) -> dict[str, int | None]:
+    return await tx.mapping("SELECT id, version FROM campaigns WHERE id = ANY(:ids)", ids=list(ids))
+
+
+async def raise_version(tx: Transaction, campaign_id: str, version: int) -> None:
+    sql = "UPDATE campaigns SET version = :version WHERE id = :id AND coalesce(version, 0) < :version"
+    await tx.execute(sql, id=campaign_id, version=version)
+
+
 async def save(tx: Transaction, campaign: Campaign) -> None:
     await tx.execute(
         """
@@ -110,6 +132,10 @@ async def user_numbers_after(tx: Transaction, number: int, *, limit: int) -> lis
 
 async def paused(tx: Transaction) -> set[str]:
     return set(await tx.column("SELECT id FROM campaigns WHERE status = 'paused'"))
+
+
+async def unfinished(tx: Transaction) -> list[str]:
+    return await tx.column("SELECT id FROM campaigns WHERE finished_at IS NULL")
 
 
 async def to_clear(tx: Transaction) -> list[str]:
@@ -184,10 +210,58 @@ async def move_cursor(tx: Transaction, cursor: Cursor, oldest_chunk: int | None,
     )
 
 
-async def drop_cursor(tx: Transaction, cursor: Cursor) -> None:
-    sql = "DELETE FROM campaign_cursors WHERE campaign_id = :id AND lane = :lane"
-    await tx.execute(sql, id=cursor.campaign_id, lane=cursor.lane)
+async def _lock_cursors(tx: Transaction, campaign_id: str) -> list[Cursor]:
+    """Waits for the chunks that are being expanded, so their deliveries are in the queue afterwards."""
+    sql = f"SELECT {_CURSOR_COLUMNS} FROM campaign_cursors k WHERE campaign_id = :id ORDER BY lane FOR UPDATE"
+    return [Cursor(*row) for row in await tx.fetch(sql, id=campaign_id)]
 
 
-async def drop_cursors(tx: Transaction, campaign_id: str) -> None:
-    await tx.execute("DELETE FROM campaign_cursors WHERE campaign_id = :id", id=campaign_id)
+async def apply_version(tx: Transaction, lane: Lane, version: int) -> bool:
+    """To the cursors of the lane's channel. Returns False if they have gone, or have it already."""
+    await load(tx, [lane.campaign_id], lock=True)  # Before its cursors, as in canceling.
+    older = [
+        cursor
+        for cursor in await _lock_cursors(tx, lane.campaign_id)
+        if lane_of(cursor.lane).channel.name == lane.channel.name
+        and max(cursor.applied_versions(), default=0) < version
+    ]
+    for cursor in older:
+        await tx.execute(
+            "UPDATE campaign_cursors SET versions = :versions WHERE campaign_id = :id AND lane = :lane",
+            id=cursor.campaign_id,
+            lane=cursor.lane,
+            versions=to_text([version, *cursor.applied_versions()]),
+        )
+    if older:
+        await raise_version(tx, lane.campaign_id, version)
+    return bool(older)
+
+
+async def skip_user(tx: Transaction, campaign_id: str, lanes: Collection[str], user_number: int) -> None:
+    """Notes the user for each of these cursors that has yet to get to them."""
+    for cursor in await _lock_cursors(tx, campaign_id):
+        if cursor.lane in lanes and cursor.position < user_number:
+            key = {"id": campaign_id, "lane": cursor.lane}
+            sql = "INSERT INTO campaign_skips VALUES (:id, :lane, :number) ON CONFLICT DO NOTHING"
+            await tx.execute(sql, number=user_number, **key)
+            sql = "UPDATE campaign_cursors SET has_skips = 1 WHERE campaign_id = :id AND lane = :lane"
+            await tx.execute(sql, **key)
+
+
+async def skipped_up_to(tx: Transaction, cursor: Cursor, user_number: int) -> set[int]:
+    sql = """
+        SELECT user_number FROM campaign_skips
+        WHERE campaign_id = :id AND lane = :lane AND user_number > :after AND user_number <= :last
+    """
+    key = {"id": cursor.campaign_id, "lane": cursor.lane}
+    return set(await tx.column(sql, after=cursor.position, last=user_number, **key))
+
+
+async def drop_cursors(tx: Transaction, campaign_id: str, lanes: Sequence[str] | None = None) -> None:
+    """Those of these lanes, or all."""
+    for table in ("campaign_cursors", "campaign_skips"):
+        sql = f"DELETE FROM {table} WHERE campaign_id = :id"
+        if lanes is None:
+            await tx.execute(sql, id=campaign_id)
+        else:
+            await tx.execute(f"{sql} AND lane = ANY(:lanes)", id=campaign_id, lanes=lanes)

@@ -18,8 +18,21 @@ class StoredTemplate(Struct):
     created_at: int
 
 
+class NewVersion(Struct):
+    category: str
+    document: str
+    layouts: str
+
+
 async def current_versions(tx: Transaction, ids: Collection[str]) -> dict[str, int]:
     return await tx.mapping("SELECT id, version FROM templates WHERE id = ANY(:ids)", ids=list(ids))
+
+
+async def of_categories(tx: Transaction, categories: Collection[str]) -> set[str]:
+    """The ids of those whose current version has one of these."""
+    return set(
+        await tx.column("SELECT id FROM templates WHERE category = ANY(:names)", names=list(categories))
+    )
 
 
 async def load(tx: Transaction, template_id: str, version: int) -> StoredTemplate | None:
@@ -63,9 +76,8 @@ async def versions_before(
 
 
 async def add_versions(
-    tx: Transaction, sources: Mapping[str, tuple[str, str]], now: int
+    tx: Transaction, sources: Mapping[str, NewVersion], now: int
 ) -> dict[str, StoredTemplate]:
-    """Each source is a document and its layouts."""
     latest = await tx.mapping(
         """
         SELECT r.id, (SELECT max(v.version) FROM template_versions v WHERE v.id = r.id)
@@ -73,7 +85,10 @@ async def add_versions(
         """,
         rows=[(name,) for name in sources],
     )
-    added = [StoredTemplate(name, (latest[name] or 0) + 1, *source, now) for name, source in sources.items()]
+    added = [
+        StoredTemplate(name, (latest[name] or 0) + 1, source.document, source.layouts, now)
+        for name, source in sources.items()
+    ]
     await tx.execute(
         """
         INSERT INTO template_versions SELECT * FROM unnest(:rows) AS r(
@@ -83,10 +98,10 @@ async def add_versions(
     )
     await tx.execute(
         """
-        INSERT INTO templates SELECT * FROM unnest(:rows) AS r(id text, version bigint)
-        WHERE true ON CONFLICT (id) DO UPDATE SET version = excluded.version
+        INSERT INTO templates SELECT * FROM unnest(:rows) AS r(id text, version bigint, category text)
+        WHERE true ON CONFLICT (id) DO UPDATE SET version = excluded.version, category = excluded.category
         """,
-        rows=[(each.id, each.version) for each in added],
+        rows=[(each.id, each.version, sources[each.id].category) for each in added],
     )
     return {each.id: each for each in added}
 

@@ -45,7 +45,7 @@ async def preview_notification(call: Call, body: NotificationRequest) -> Preview
 
 @route("POST", "/v1/notifications/cancel", "send", audited=True)
 async def cancel_notifications(call: Call, body: CancelRequest) -> Canceled:
-    """Cancel the waiting deliveries that match a filter."""
+    """Cancel the waiting deliveries that match a filter, and stop the campaigns that do."""
     return await call.tidings.notifications.cancel_matching(body, caller=call.caller)
 
 

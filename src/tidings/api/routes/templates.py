@@ -10,7 +10,7 @@ from tidings.model.requests import Paging
 from tidings.model.template import Layout
 from tidings.model.template_set import Pushed, TemplateSet
 from tidings.model.unparsed import screen_template, screen_template_set
-from tidings.model.views import Page, TemplateSummary
+from tidings.model.views import Applied, LayoutStored, Page, TemplateStored, TemplateSummary, Waiting
 
 route = Routes()
 
@@ -25,7 +25,7 @@ class VersionQuery(Input):
 
 
 @route("PUT", "/v1/templates/{id}", "admin", screen=screen_template)
-async def put_template(call: Call, id: str, body: TemplateDocument) -> TemplateSummary:
+async def put_template(call: Call, id: str, body: TemplateDocument) -> TemplateStored:
     """Check a template and store it as a new version.
 
     It has a `category`, and one object for each channel, as in `"sms": {"text": "Hello {{ user.name }}"}`.
@@ -53,8 +53,20 @@ async def get_template(call: Call, id: str, query: VersionQuery) -> StoredDocume
 
 @route("DELETE", "/v1/templates/{id}", "admin")
 async def delete_template(call: Call, id: str) -> None:
-    """Delete a template. What was accepted with it is still sent."""
+    """Delete a template. Refused with 409 while work waits on it."""
     await call.tidings.templates.delete(id)
+
+
+@route("POST", "/v1/templates/{id}/apply", "admin")
+async def apply_template(call: Call, id: str) -> Applied:
+    """Move the waiting work that has not been tried to the current version."""
+    return await call.tidings.templates.apply(id)
+
+
+@route("GET", "/v1/templates/{id}/waiting", "read")
+async def count_waiting_work(call: Call, id: str) -> Waiting:
+    """Count the work that waits on a template's older versions."""
+    return await call.tidings.templates.waiting(id)
 
 
 @route("GET", "/v1/templates", "read")
@@ -70,7 +82,7 @@ async def list_template_versions(call: Call, id: str, query: Paging) -> Page[Tem
 
 
 @route("PUT", "/v1/layouts/{id}", "admin", screen=screen_template)
-async def put_layout(call: Call, id: str, body: Layout) -> Layout:
+async def put_layout(call: Call, id: str, body: Layout) -> LayoutStored:
     """Store a layout. Every template that uses it gets a new version."""
     return await call.tidings.templates.put_layout(id, body)
 

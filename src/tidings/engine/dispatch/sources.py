@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from tidings.engine.context import Context
-from tidings.engine.recent import Recent
+from tidings.engine.idle_cache import IdleCache
 from tidings.engine.rendering import Source
 from tidings.model.codec import decoder
 from tidings.model.collected import Collected
@@ -20,11 +20,11 @@ _read_data = decoder(dict[str, Any]).decode
 
 
 class Sources:
-    """Loads what submissions give to their messages. A campaign's is loaded once."""
+    """Loads what submissions give to their messages. A campaign's is kept while it is being sent."""
 
     def __init__(self, context: Context) -> None:
         self._catalog = context.catalog
-        self._of_campaigns: Recent[tuple[str, int | None], Source] = Recent(256)
+        self._of_campaigns: IdleCache[tuple[str, int | None], Source] = IdleCache(256)
 
     async def load(
         self, tx: Transaction, lane: Lane, deliveries: Sequence[Delivery], known: Mapping[str, Source] = {}
@@ -34,6 +34,18 @@ class Sources:
         `known` has, by submission, those that need no loading.
         """
         keys = [(delivery.id[:SUBMISSION_LENGTH], delivery.version) for delivery in deliveries]
+        return await self._load(tx, lane, keys, known)
+
+    async def of_campaign(self, tx: Transaction, lane: Lane, version: int) -> Source:
+        """Raises TidingsError if that version can no longer be compiled."""
+        [source] = await self._load(tx, lane, [(lane.campaign_id, version)], {})
+        if isinstance(source, TidingsError):
+            raise source
+        return source
+
+    async def _load(
+        self, tx: Transaction, lane: Lane, keys: Sequence[tuple[str, int | None]], known: Mapping[str, Source]
+    ) -> list[Source | TidingsError]:
         wanted = set(keys)
         found: dict[tuple[str, int | None], Source | TidingsError] = {
             key: source for key in wanted if (source := known.get(key[0]) or self._of_campaigns.get(key))

@@ -56,7 +56,7 @@ class Events:
             return [await self._notifications.send(request, key=key, caller=caller)]
         context = self._context
         orders = [order_from(context, request, caller, key) for key, request in by_key.items()]
-        if any(order.request.template in context.catalog.critical for order in orders):
+        if any([await context.catalog.critical.has(context.db, order.request.template) for order in orders]):
             return await context.db.urgent(_accept_all, context, orders)
         async with self._fan_outs:
             return await context.db.write(_accept_all, context, orders)

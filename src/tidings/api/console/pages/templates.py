@@ -1,5 +1,6 @@
 """Listing, editing, previewing and trying templates."""
 
+from contextlib import suppress
 from typing import Any
 
 from starlette.responses import Response
@@ -80,6 +81,13 @@ async def save(visit: Visit) -> Response:
     )
 
 
+@screen("POST", "/template/apply", "admin")
+async def apply(visit: Visit) -> Response:
+    name = visit.fields["id"]
+    applied = await visit.perform("apply_template", id=name)
+    return visit.done(applied.in_words(), "/template", id=name)
+
+
 @screen("POST", "/template/test", "send")
 async def send_test(visit: Visit) -> Response:
     fields = visit.fields
@@ -116,6 +124,10 @@ async def _editor(visit: Visit, fields: Fields, refusal: TidingsError | None = N
     versions = (
         (await visit.perform("list_template_versions", id=fields["id"])).items if fields["latest"] else []
     )
+    waiting = 0
+    if versions:
+        with suppress(NotFoundError):  # Someone has deleted it while it was being edited.
+            waiting = (await visit.perform("count_waiting_work", id=fields["id"])).waiting
     return visit.show(
         "template.html",
         refusal.status if refusal else 200,
@@ -123,6 +135,7 @@ async def _editor(visit: Visit, fields: Fields, refusal: TidingsError | None = N
         form=dict(fields),
         parts=template_form.parts_of(fields),
         versions=versions,
+        waiting=waiting,
         categories=list(visit.tidings.config.categories),
         channels=sorted(visit.tidings.context.routing.channels),
         once=new_nonce(),
