@@ -91,6 +91,8 @@ async def test_a_change_of_providers_loses_and_repeats_no_device(start, before, 
     await first.close()
     second = await start(*(Scripted(f"push:{each}") for each in after))
     await second.run()
+    assert "failed" not in (await summary(second, campaign_id))[1]  # A node with the provider may still come.
+    await second.run(hours=73)
 
     assert await summary(second, campaign_id) == ("finished", counts)
 

@@ -82,16 +82,20 @@ async def test_it_finishes_when_the_slowest_rate_allows(start):
     async def preview(**fields):
         return (await http.post("/v1/campaigns/preview", json=TO_ALL | {"template": "sale"} | fields)).json()
 
+    no_sms = "The template has sms, but no provider serves it for marketing, so it is left out."
     unpaced = await preview()
     assert unpaced["channels"]["email"]["finishes_at"] == "2027-01-14T12:05:00Z"
     assert unpaced["finishes_at"] is None
-    assert unpaced["notes"] == ["No rate is set for push, so it goes as fast as its provider answers."]
+    assert unpaced["notes"] == [
+        "No rate is set for push, so it goes as fast as its provider answers.",
+        no_sms,
+    ]
 
     paced = await preview(rate="1/s", send_at="2027-01-15T09:00:00Z", expires_in="1m")
     assert paced["channels"]["push"]["finishes_at"] == "2027-01-15T09:00:10Z"
     assert paced["channels"]["push"]["held"]["scheduled"]["messages"] == 11
     assert paced["finishes_at"] == "2027-01-15T09:05:00Z"
-    assert paced["notes"] == ["At these rates some email messages would expire before their turn."]
+    assert paced["notes"] == ["At these rates some email messages would expire before their turn.", no_sms]
     assert (await preview(template="nothing"))["code"] == "unknown_template"
 
 
