@@ -18,7 +18,7 @@ from tidings.model.clock import to_datetime
 from tidings.model.delivery import Delivery, lane_of
 from tidings.model.errors import TidingsError
 from tidings.model.forecast import BrokenRender, ChannelForecast, Forecast, Held, SampleRender
-from tidings.model.requests import OWNER, Caller
+from tidings.model.requests import Caller
 from tidings.model.template import Content
 from tidings.model.user import User
 from tidings.policy.auto_pause import Marks, Outcomes, objection
@@ -42,7 +42,7 @@ _Planned = list[tuple[User, list[list[Delivery]]]]
 class Forecaster:
     """For one forecast."""
 
-    def __init__(self, context: Context, draft: CampaignDraft, caller: Caller = OWNER) -> None:
+    def __init__(self, context: Context, draft: CampaignDraft, caller: Caller) -> None:
         self._shows_users = caller.may("read")
         self._context = context
         self._draft = draft
