@@ -11,7 +11,6 @@ from tidings.model.message import Failure, FailureScope, Fault
 
 async def test_a_users_limit_holds_without_cost_and_lets_the_most_urgent_go_next(start):
     node = await (await start(limits={"sms": {"per_user": "2/h"}})).seed()
-    await node.tidings.users.patch("ada", {"timezone": "UTC"})
     sales = [await node.send("sale", channels=["sms"]) for _ in range(2)]
     await node.run()
     orders = [await node.send(channels=["sms"]) for _ in range(3)]

@@ -62,13 +62,13 @@ async def test_priorities_share_a_binding_rate_by_weight(start, rate, step, coun
 
 
 async def test_critical_takes_the_first_slot_that_comes_free(start):
-    node = await (await start(Scripted("sms", concurrency=4), categories={"security": {"cap": False}})).seed()
+    node = await (await start(Scripted("sms", concurrency=3), categories={"security": {"cap": False}})).seed()
     sms = node["sms"]
     sms.hold()
     for priority in SHARES:
         await queue_up(node, priority, 30)
     await node.tidings.start_worker()
-    await eventually(lambda: len(sms.calls) == 4)
+    await eventually(lambda: len(sms.calls) == 3)
 
     for _ in range(25):  # Long enough for the others to be owed a slot.
         code, seen = await node.send("code", data={"code": "493817"}), len(sms.calls)

@@ -206,7 +206,8 @@ async def test_a_receipt_for_a_login_code_keeps_only_its_error_codes(node, detai
     assert [(await now(node, each)).history[-1].detail for each in (code, order)] == [kept, detail]
 
 
-async def test_stop_blocks_even_a_code_until_start(node):
+async def test_a_stop_to_the_only_sender_blocks_even_a_code_until_start(start):
+    node = await (await start(Reporting("sms"))).seed()
     await report(node, "sms", {"kind": "stopped", "address": "+1 202 555 0143"})
     assert (await sent(node, "sms", "code", data={"code": "1"})).reason == "blocked_address"
     await report(node, "sms", {"kind": "started", "address": ADA_PHONE})

@@ -10,7 +10,7 @@ from tidings.model.delivery import Delivery, Lane
 from tidings.model.phones import zones_of
 from tidings.model.user import Choices, User
 from tidings.policy.consent import refusal
-from tidings.policy.local_time import quiet_in_any_until, sharing_a_day
+from tidings.policy.local_time import quiet_until, sharing_a_day
 
 
 class Standing(Struct, frozen=True, gc=False):
@@ -71,7 +71,7 @@ def decide(
     own_hours = user.preferences.quiet_hours if user else None
     if (own_hours or category.quiet_hours or channel.uses_phone_numbers) and not lane.urgent:
         windows = _quiet_hours(delivery, channel, category, user, default_timezone, now)
-        if windows and (until := quiet_in_any_until(windows, now)):
+        if windows and (until := quiet_until(windows, now)):
             return Stop("hold", "quiet_hours", until)
     return None
 

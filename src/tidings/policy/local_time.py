@@ -29,13 +29,8 @@ def scheduled_for(wall: datetime, zone_name: str, if_past: str | None, asked_at:
     return asked_at if if_past == "send" else None
 
 
-def quiet_until(windows: Sequence[QuietHours], zone_name: str, now: int) -> int | None:
-    """The first instant that is in none of `windows`, or None if `now` is in none."""
-    return quiet_in_any_until([(window, zone_name) for window in windows], now)
-
-
-def quiet_in_any_until(windows: Sequence[tuple[QuietHours, str]], now: int) -> int | None:
-    """Like `quiet_until`, for windows that each have their own zone."""
+def quiet_until(windows: Sequence[tuple[QuietHours, str]], now: int) -> int | None:
+    """The first instant that is in none of `windows`, each in its zone. None if `now` is in none."""
     minute = now - now % _MINUTE
     release = _release(tuple(windows), minute)
     return None if release == minute else release
