@@ -10,6 +10,10 @@ from support.process import Process, webhook
 
 CHANNELS = ("pager", "radio")
 LIMITED_CHANNEL = "siren"
+BACKED_UP_CHANNEL = "beeper"
+"""It has two providers: one of its name, and "backup"."""
+NEW_CHANNEL, NEW_CATEGORY = "lamp", "legal"
+"""Only every other node knows these."""
 RATE = 40
 CONCURRENCY = 32
 CALL_SECONDS = 5
@@ -21,6 +25,8 @@ class Fleet:
         self.nodes = []
         """Those that callers try, which may be dead or frozen."""
         self.processes = []
+        self.up_to_date = set()
+        """The processes that know the new channel and category."""
         self.refusals = Counter()
         """Why callers had to try again."""
         self._folder = folder
@@ -30,22 +36,37 @@ class Fleet:
         self._chance = random.Random(seed)
 
     def launch(self, *arguments):
-        name = f"{arguments[0]}-{next(self._numbers)}"
-        url, timeout = f"{self.gateway.url}/{name}", f"{CALL_SECONDS}s"
-        providers = {each: webhook(each, url, concurrency=CONCURRENCY, timeout=timeout) for each in CHANNELS}
-        providers[LIMITED_CHANNEL] = providers["pager"] | {"channel": LIMITED_CHANNEL, "rate": f"{RATE}/s"}
-        self.processes.append(Process(self._folder, name, *arguments, providers=providers, **self._settings))
+        number = next(self._numbers)
+        name, settings = f"{arguments[0]}-{number}", self._settings
+        channels = {each: each for each in (*CHANNELS, LIMITED_CHANNEL, BACKED_UP_CHANNEL)}
+        channels["backup"] = BACKED_UP_CHANNEL
+        if number % 2:
+            channels[NEW_CHANNEL] = NEW_CHANNEL
+            settings = settings | {"categories": {NEW_CATEGORY: {"required": True}}}
+        providers = {
+            provider: webhook(channel, f"{self.gateway.url}/{name}/{provider}", concurrency=CONCURRENCY, timeout=f"{CALL_SECONDS}s")
+            for provider, channel in channels.items()
+        }
+        providers[LIMITED_CHANNEL]["rate"] = f"{RATE}/s"
+        self.processes.append(Process(self._folder, name, *arguments, providers=providers, **settings))
+        if number % 2:
+            self.up_to_date.add(self.processes[-1])
         return self.processes[-1]
 
     async def add_node(self):
         self.nodes.append(await self.launch("serve").ready())
 
-    async def call(self, method, path, body=None, **raw):
-        """Repeats the request on any node until one answers. Only 503 and silence are reasons to."""
-        async with asyncio.timeout(_PATIENCE_SECONDS):
+    async def call(self, method, path, body=None, *, among=None, on_try=None, **raw):
+        """Repeats the request on any node until one answers. Only 503 and silence are reasons to.
+
+        With `among` it waits, however long, for one of those nodes.
+        """
+        async with asyncio.timeout(None if among else _PATIENCE_SECONDS):
             while True:
-                if self.nodes:
-                    node = self._chance.choice(self.nodes)
+                if nodes := [each for each in self.nodes if among is None or each in among]:
+                    node = self._chance.choice(nodes)
+                    if on_try:
+                        on_try()
                     try:
                         reply = await node.http.request(method, path, json=body, timeout=CALL_SECONDS, **raw)
                     except httpx2.TransportError:

@@ -12,12 +12,19 @@ from chaos.judge import Call, Message
 DOOMED = "doomed"
 """A pager message whose label starts with this is rejected."""
 _ODDS = {"accepted": 965, "later": 25, "dropped": 5, "rejected": 4, "hung": 1}
-_ANSWERS = {"accepted": Response(), "later": Response(503), "rejected": Response(400), "dropped": DROP}
+_ANSWERS = {
+    "accepted": Response(),
+    "later": Response(503),
+    "rejected": Response(400),
+    "dropped": DROP,
+    "refused": Response(401, "Account suspended"),
+    "throttled": Response(429, headers={"Retry-After": 3}),
+}
 _SLOWEST_SECONDS = 0.02
 
 
 class Gateway(HttpServer):
-    """A node calls the path `/NAME`. The seed fixes the answer to each message's first call, second, ..."""
+    """A node calls the path `/NODE/PROVIDER`. The seed fixes the answer to each message's first call, second, ..."""
 
     def __init__(self, seed):
         super().__init__()
@@ -30,16 +37,21 @@ class Gateway(HttpServer):
         """For each node here, the deliveries whose calls are left in flight so that a crash finds some."""
         self.listeners = []
         """Each is told of every call."""
+        self.refusing = set()
+        """The providers that refuse their account."""
+        self.always = {}
+        """The answer that each of these addresses always gets."""
         self._seed = seed
 
     def handle(self, request):
-        body, sender = request.json, request.path[1:]
+        body, (_, sender, provider) = request.json, request.path.split("/")
         words = tuple(body["content"]["text"].split())
         message = Message(body["channel"], body["to"], words[0])
         chance = random.Random(f"{self._seed} {message} {self.tries[message]}")
         [answer] = chance.choices(list(_ODDS), list(_ODDS.values()))
         if answer == "accepted" and message.channel == "pager" and message.label.startswith(DOOMED):
             answer = "rejected"
+        answer = "refused" if provider in self.refusing else self.always.get(message.to, answer)
         if sender in self.held:
             answer = "held"
             self.held[sender][body["id"]] = message

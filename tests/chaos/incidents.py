@@ -17,6 +17,8 @@ class Incidents:
     def __init__(self, fleet, gateway, cluster, chance):
         self.crashes = []
         self.faults = []
+        self.standstills = []
+        """From when to when a login code may be interrupted."""
         self._fleet = fleet
         self._gateway = gateway
         self._cluster = cluster
@@ -41,21 +43,30 @@ class Incidents:
             self.crashes[-1].held.clear()
             await asyncio.sleep(CALL_SECONDS + 1)
         self.crashes[-1].woken_at = time.monotonic()
+        if not self._cluster:
+            self.standstills.append((self.crashes[-1].at, time.monotonic()))
         node.signal(signal.SIGCONT)
 
     async def restart(self, round_size):
-        node = await self._busy_node(round_size)
+        await self.replace_gently(await self._busy_node(round_size))
+
+    async def replace_gently(self, node):
+        began = time.monotonic()
         if code := await node.stop():
             self.faults.append(f"{node.name} exited with {code} on SIGTERM")
         await self._replace(node)
+        if not self._cluster:
+            self.standstills.append((began, time.monotonic()))
 
     async def crash_database(self, round_size):
         node = await self._busy_node(round_size)
+        began = time.monotonic()
         await asyncio.to_thread(self._cluster.stop)
         if (status := (await node.http.get("/readyz", timeout=30)).status_code) != 503:
             self.faults.append(f"/readyz answered {status} without a database")
         await asyncio.sleep(self._chance.uniform(1, 4))
         await asyncio.to_thread(self._cluster.start)
+        self.standstills.append((began, time.monotonic()))
 
     async def _busy_node(self, round_size):
         """Returns one once it is some way into the round."""
@@ -72,6 +83,7 @@ class Incidents:
         node.signal(number)
         del gateway.held[node.name]
         self.crashes.append(Crash(node.name, time.monotonic(), set(held)))
+        self.standstills.append((self.crashes[-1].at, self.crashes[-1].at))
         tries = {message: gateway.tries[message] for message in held.values()}
         return node, lambda: all(gateway.tries[message] > before for message, before in tries.items())
 

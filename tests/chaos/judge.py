@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import Literal, NamedTuple
 
 RESUME_SECONDS = 20
+CODE_SECONDS = 2
 _UNRECORDED_SECONDS = 10
 """A crash excuses no call that is older than this."""
 _ARRIVAL_SECONDS = 5
@@ -31,7 +32,7 @@ class Call(NamedTuple):
     message: Message
     content: int
     """A hash of the whole body."""
-    answer: Literal["accepted", "rejected", "later", "hung", "dropped", "held"]
+    answer: Literal["accepted", "rejected", "later", "hung", "dropped", "held", "refused", "throttled"]
     words: tuple[str, ...] = ()
 
     @property
@@ -116,6 +117,26 @@ def _judge_repeats(verdict, by_id, crashes, concurrency):
     verdict.forbid("repeats without a crash", unexcused)
     verdict.limit("repeats from one crash at one provider", per_crash, 2 * concurrency)
     verdict.limit("repeats by a woken node at one provider", after_waking, concurrency)
+
+
+def judge_codes(asked_at, calls, standstills):
+    """`asked_at` has each code's request. `standstills` are the spans in which a kill or a stop interrupts one."""
+    by_code = defaultdict(list)
+    for call in calls:
+        if call.message in asked_at:
+            by_code[call.message].append(call)
+    waits = {}
+    for code, asked in asked_at.items():
+        arrived = next((call.at for call in by_code[code] if call.final), None)
+        if arrived is None or any(call.answer in ("hung", "held") for call in by_code[code]):
+            continue  # One that never arrived is reported as lost.
+        if not any(start <= arrived and asked <= end for start, end in standstills):
+            waits[code] = round(arrived - asked, 2)
+    verdict = Verdict(figures={"login codes": len(asked_at), "login codes that nothing interrupted": len(waits)})
+    verdict.limit("seconds for a login code", waits, CODE_SECONDS)
+    if not waits:
+        verdict.faults.append("no login code was timed")
+    return verdict
 
 
 def digest_faults(events, calls):

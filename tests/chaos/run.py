@@ -4,14 +4,15 @@ import asyncio
 import random
 import time
 
+from chaos.everyday import BadRecipients, LoginCodes, MixedConfigs, RefusedAccount
 from chaos.features import Digests, Limits, Receipts, Steps
 from chaos.fleet import CONCURRENCY, Fleet
 from chaos.gateway import Gateway
 from chaos.incidents import Incidents
-from chaos.judge import judge
+from chaos.judge import Verdict, judge, judge_codes
 from chaos.workloads import Campaigns, SingleSends
 
-WORKLOADS = [Campaigns, SingleSends, Digests, Steps, Receipts, Limits]
+WORKLOADS = [Campaigns, SingleSends, Digests, Steps, Receipts, Limits, BadRecipients, RefusedAccount, MixedConfigs]
 
 _STALL_SECONDS = 40
 """With no call for this long, what is still open is stranded."""
@@ -31,8 +32,15 @@ async def run(folder, cluster, seed, deliveries, *, short):
             incidents = Incidents(fleet, gateway, cluster, chance)
             plan = incidents.kinds * (1 if short else _TIMES_EACH)
             chance.shuffle(plan)
-            workloads = await _drive(fleet, plan, seed, deliveries // len(plan))
-            return await _verdict(fleet, gateway, incidents, workloads)
+            codes = LoginCodes(fleet, 0, random.Random(f"{seed} codes"))
+            await codes.prepare()
+            async with codes.flowing():
+                workloads = await _drive(fleet, plan, seed, deliveries // len(plan))
+            while not fleet.up_to_date.intersection(fleet.nodes):  # The rolling restart comes to its end.
+                await incidents.replace_gently(fleet.nodes[0])
+            verdict = await _verdict(fleet, gateway, incidents, [*workloads, codes])
+            timing = judge_codes(codes.asked_at, gateway.calls, incidents.standstills)
+            return Verdict(verdict.faults + timing.faults, verdict.figures | timing.figures)
         finally:
             await fleet.close()
 
@@ -70,7 +78,8 @@ async def _verdict(fleet, gateway, incidents, workloads):
         faults.append(f"the audit failed:\n{audit.output}")
 
     expected = set().union(*(workload.expected for workload in workloads))
-    verdict = judge(expected, gateway.calls, incidents.crashes, CONCURRENCY)
+    calls = [call for call in gateway.calls if not any(each.judges_alone(call) for each in workloads)]
+    verdict = judge(expected, calls, incidents.crashes, CONCURRENCY)
     verdict.faults += faults
     verdict.figures |= {f"requests repeated after {why}": count for why, count in fleet.refusals.items()}
     return verdict

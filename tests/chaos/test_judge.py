@@ -1,6 +1,6 @@
 import pytest
 
-from chaos.judge import Call, Crash, Message, digest_faults, fallback_faults, judge, rate_faults
+from chaos.judge import Call, Crash, Message, digest_faults, fallback_faults, judge, judge_codes, rate_faults
 
 CONCURRENCY = 2
 
@@ -81,6 +81,21 @@ def test_a_fallback_follows_a_rejection_and_nothing_else():
         assert not fallback_faults({later}, "pager", calls)
     for calls in ([rejected], [accepted, fallback], [fallback, rejected]):
         assert len(fallback_faults({later}, "pager", calls)) == 1
+
+
+@pytest.mark.parametrize(
+    ("calls", "standstills", "late"),
+    [
+        ([call(0, 1.9)], [], False),
+        ([call(0, 0.1, answer="refused"), call(0, 2.1)], [], True),
+        ([call(0, 0.1, answer="hung"), call(0, 6)], [], False),
+        ([call(0, 12)], [(1, 1)], False),
+        ([call(0, 12)], [(-5, -1), (13, 14)], True),
+    ],
+)
+def test_only_a_kill_or_its_own_call_excuses_a_late_code(calls, standstills, late):
+    verdict = judge_codes({message(0): 0, message(1): 100}, [*calls, call(1, 100.1)], standstills)
+    assert bool(verdict.faults) == late
 
 
 def test_a_rate_is_judged_by_its_busiest_window():

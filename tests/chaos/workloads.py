@@ -23,6 +23,10 @@ class Workload(ABC):
         self.chance = chance
         self.expected = set()
 
+    def judges_alone(self, call):
+        """Whether the promises that hold for every message do not fit this call."""
+        return False
+
     @abstractmethod
     async def prepare(self): ...
 

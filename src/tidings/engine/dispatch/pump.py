@@ -87,8 +87,8 @@ class Pump:
         self._share = Share()
         self._rate_limited = False
         self._out_of_tokens = Span()
-        self._looked_further_after = -1
-        """The time of the last probe after which a campaign's cursor was moved on."""
+        self._probe_looks_further = True
+        """Once for each probe that is sent."""
         self._may_draw = True
         """Not after a claim has failed: a campaign that cannot be expanded must not stop all other work."""
         self._token_comes_at = 0.0
@@ -204,6 +204,7 @@ class Pump:
         health, only_codes = self.health, all(_is_new_code(lane_of(key)) for key in plan.lanes)
         if health.failing and (plan.probe or (only_codes and health.probe_is_due(now))):
             health.probing(plan.claim, now, self.provider.settings.timeout.ms)
+            self._probe_looks_further = True
         self.calls.start(jobs)
         if health.is_stopped(now) and not (plan.probe or only_codes):  # It stopped during this claim.
             self.calls.starter.put_back_all()
@@ -250,7 +251,7 @@ class Pump:
         """A probe does not wait for the calls that still hang."""
         health, now = self.health, self._context.clock.now()
         if health.probe_is_due(now):
-            probe = Probe(health.failed_probes, looks_further=self._looked_further_after != health.probed_at)
+            probe = Probe(health.failed_probes, looks_further=self._probe_looks_further)
         elif health.takes_early_probe(now):
             probe = Probe(0, new_after=health.probed_at)
         else:
@@ -260,7 +261,7 @@ class Pump:
         if not (lanes := self._lanes.borrow(lambda lane: not _is_new_code(lane) and self._serves(lane))):
             return None
         if probe.looks_further:
-            self._looked_further_after = health.probed_at
+            self._probe_looks_further = False
         return self._begin(1, 1, lanes, probe)
 
     def _room(self, *, critical: bool) -> tuple[int, int]:
