@@ -31,6 +31,7 @@ from tidings.model.user import Device, PreferencesPatch, UserPatch, WebPushKeys
 from tidings.model.user_record import ChoiceRecord, Imported, UserRecord
 from tidings.model.views import (
     Accepted,
+    Applied,
     CampaignAccepted,
     CampaignView,
     Canceled,
@@ -38,6 +39,7 @@ from tidings.model.views import (
     ChoiceView,
     DeliveryView,
     EventView,
+    LayoutStored,
     NotificationView,
     Page,
     PlannedDelivery,
@@ -45,13 +47,16 @@ from tidings.model.views import (
     Preview,
     ProviderView,
     Replayed,
+    TemplateStored,
     TemplateSummary,
     UserSaved,
     UserView,
+    Waiting,
 )
 
 __all__ = [
     "Accepted",
+    "Applied",
     "Attachment",
     "Audience",
     "AuditEntry",
@@ -91,6 +96,7 @@ __all__ = [
     "KeyView",
     "LaneView",
     "Layout",
+    "LayoutStored",
     "ListQuery",
     "Mark",
     "NewBlock",
@@ -118,11 +124,13 @@ __all__ = [
     "Replayed",
     "SampleRender",
     "TemplateSet",
+    "TemplateStored",
     "TemplateSummary",
     "TimeOfDay",
     "UserPatch",
     "UserRecord",
     "UserSaved",
     "UserView",
+    "Waiting",
     "WebPushKeys",
 ]

@@ -26,9 +26,16 @@ class LoginCodes(Workload):
     async def drive(self, round_number):
         code = Message(self.chance.choice(self._CHANNELS), f"visitor-{round_number}", f"code-{round_number}")
         self.expected.add(code)
-        body = {"idempotency_key": code.label, "template": "code", "to": {code.channel: code.to}, "data": {"label": code.label}}
+        body = {
+            "idempotency_key": code.label,
+            "template": "code",
+            "to": {code.channel: code.to},
+            "data": {"label": code.label},
+        }
         tries = []
-        answer = await self.fleet.call("POST", "/v1/notifications", body, on_try=lambda: tries.append(time.monotonic()))
+        answer = await self.fleet.call(
+            "POST", "/v1/notifications", body, on_try=lambda: tries.append(time.monotonic())
+        )
         # A repeat was first stored by an earlier try, which a kill may have interrupted.
         self.asked_at[code] = tries[0] if answer["duplicate"] else tries[-1]
 
@@ -50,13 +57,22 @@ class Audience(Workload):
 
     async def enrol(self, name, channels, count, **call):
         self.members = [f"{name}-{i}" for i in range(count)]
-        users = [{"id": to, "attributes": {name: True}, "addresses": dict.fromkeys(channels, to)} for to in self.members]
+        users = [
+            {"id": to, "attributes": {name: True}, "addresses": dict.fromkeys(channels, to)}
+            for to in self.members
+        ]
         for start in range(0, count, 250):
             await self.fleet.call("POST", "/v1/users/batch", {"users": users[start : start + 250]}, **call)
         self._where = {name: True}
 
     async def campaign(self, template, label, **call):
-        body = {"idempotency_key": label, "template": template, "data": {"label": label}, "audience": {"where": self._where}, "auto_pause": False}
+        body = {
+            "idempotency_key": label,
+            "template": template,
+            "data": {"label": label},
+            "audience": {"where": self._where},
+            "auto_pause": False,
+        }
         return (await self.fleet.call("POST", "/v1/campaigns", body, **call))["campaign_id"]
 
     async def all_finished(self, campaign_ids):
@@ -96,7 +112,9 @@ class BadRecipients(Audience):
         if not await self.all_finished(self._campaigns):
             return False
         replays = [
-            await self.fleet.call("POST", "/v1/dead-letters/replay", {"campaign_id": each, "reason": "exhausted"})
+            await self.fleet.call(
+                "POST", "/v1/dead-letters/replay", {"campaign_id": each, "reason": "exhausted"}
+            )
             for each in self._campaigns
         ]
         return not any(each["replayed"] for each in replays)
@@ -114,7 +132,9 @@ class RefusedAccount(Workload):
 
     async def drive(self, round_number):
         self.fleet.gateway.refusing = {BACKED_UP_CHANNEL} if round_number % 2 else set()
-        messages = [Message(BACKED_UP_CHANNEL, f"tenant-{i}", f"notice-{round_number}-{i}") for i in range(self.size)]
+        messages = [
+            Message(BACKED_UP_CHANNEL, f"tenant-{i}", f"notice-{round_number}-{i}") for i in range(self.size)
+        ]
         self.expected.update(messages)
         await self.send_all([request("notice", [each.channel], each.to, each.label) for each in messages])
 
@@ -130,7 +150,9 @@ class MixedConfigs(Audience):
         known = self.fleet.up_to_date
         await self.enrol("citizen", ["radio", NEW_CHANNEL], max(1, self.size // 2), among=known)
         for to in self.members[:100]:
-            await self.fleet.call("PATCH", f"/v1/users/{to}/preferences", {"categories": {"marketing": False}})
+            await self.fleet.call(
+                "PATCH", f"/v1/users/{to}/preferences", {"categories": {"marketing": False}}
+            )
         for name, template in {
             "signal": {"category": "transactional", NEW_CHANNEL: _TEXT},
             "terms": {"category": NEW_CATEGORY, "radio": _TEXT},
@@ -142,7 +164,9 @@ class MixedConfigs(Audience):
             label = f"{template}-{round_number}"
             self.expected |= {Message(channel, to, label) for to in self.members}
             # On SQLite, a node that knows them may come only in a later round.
-            self._starting.append(asyncio.create_task(self.campaign(template, label, among=self.fleet.up_to_date)))
+            self._starting.append(
+                asyncio.create_task(self.campaign(template, label, among=self.fleet.up_to_date))
+            )
 
     async def finished(self):
         return await self.all_finished(await asyncio.gather(*self._starting))

@@ -44,7 +44,12 @@ class Fleet:
             channels[NEW_CHANNEL] = NEW_CHANNEL
             settings = settings | {"categories": {NEW_CATEGORY: {"required": True}}}
         providers = {
-            provider: webhook(channel, f"{self.gateway.url}/{name}/{provider}", concurrency=CONCURRENCY, timeout=f"{CALL_SECONDS}s")
+            provider: webhook(
+                channel,
+                f"{self.gateway.url}/{name}/{provider}",
+                concurrency=CONCURRENCY,
+                timeout=f"{CALL_SECONDS}s",
+            )
             for provider, channel in channels.items()
         }
         providers[LIMITED_CHANNEL]["rate"] = f"{RATE}/s"

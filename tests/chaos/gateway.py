@@ -24,7 +24,7 @@ _SLOWEST_SECONDS = 0.02
 
 
 class Gateway(HttpServer):
-    """A node calls the path `/NODE/PROVIDER`. The seed fixes the answer to each message's first call, second, ..."""
+    """A node calls `/NODE/PROVIDER`. The seed fixes the answer to each message's first call, second, ..."""
 
     def __init__(self, seed):
         super().__init__()

@@ -1,5 +1,6 @@
 """Holds the provider's log to the promises. It knows nothing of what Tidings believes."""
 
+import math
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
@@ -120,7 +121,7 @@ def _judge_repeats(verdict, by_id, crashes, concurrency):
 
 
 def judge_codes(asked_at, calls, standstills):
-    """`asked_at` has each code's request. `standstills` are the spans in which a kill or a stop interrupts one."""
+    """`asked_at` has when each code was requested. In `standstills`, a kill or a stop interrupts one."""
     by_code = defaultdict(list)
     for call in calls:
         if call.message in asked_at:
@@ -131,8 +132,14 @@ def judge_codes(asked_at, calls, standstills):
         if arrived is None or any(call.answer in ("hung", "held") for call in by_code[code]):
             continue  # One that never arrived is reported as lost.
         if not any(start <= arrived and asked <= end for start, end in standstills):
-            waits[code] = round(arrived - asked, 2)
-    verdict = Verdict(figures={"login codes": len(asked_at), "login codes that nothing interrupted": len(waits)})
+            since_last = min((asked - end for _, end in standstills if end < asked), default=math.inf)
+            answers = [f"{call.answer} to {call.sender}" for call in by_code[code]]
+            waits[f"{code}, asked {since_last:.3f} s after a standstill: {answers}"] = round(
+                arrived - asked, 2
+            )
+    verdict = Verdict(
+        figures={"login codes": len(asked_at), "login codes that nothing interrupted": len(waits)}
+    )
     verdict.limit("seconds for a login code", waits, CODE_SECONDS)
     if not waits:
         verdict.faults.append("no login code was timed")

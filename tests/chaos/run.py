@@ -12,7 +12,17 @@ from chaos.incidents import Incidents
 from chaos.judge import Verdict, judge, judge_codes
 from chaos.workloads import Campaigns, SingleSends
 
-WORKLOADS = [Campaigns, SingleSends, Digests, Steps, Receipts, Limits, BadRecipients, RefusedAccount, MixedConfigs]
+WORKLOADS = [
+    Campaigns,
+    SingleSends,
+    Digests,
+    Steps,
+    Receipts,
+    Limits,
+    BadRecipients,
+    RefusedAccount,
+    MixedConfigs,
+]
 
 _STALL_SECONDS = 40
 """With no call for this long, what is still open is stranded."""
