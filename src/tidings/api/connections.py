@@ -22,6 +22,7 @@ _UNREAD_SECONDS = 60
 _UNFINISHED_AT_ONCE = 2000
 _QUIET_SECONDS = 0.05
 """A client that has just connected, or had its answer, may have its request on the way."""
+_STALLED_SECONDS = 0.5
 
 
 class Crowd:
@@ -63,12 +64,18 @@ class Crowd:
     def _spare(self) -> "Connection | None":
         if len(self._streams) > self.most * 3 // 4:  # Its browser reconnects, and misses nothing.
             return next(iter(self._streams))
-        quiet_since = time.monotonic() - _QUIET_SECONDS
+        now = time.monotonic()
         for connection, active_at in self._active_at.items():
-            if active_at > quiet_since:
+            quiet = now - active_at
+            if quiet < _QUIET_SECONDS:
                 break
-            has_its_answer = connection.idle and not connection.transport.get_write_buffer_size()
-            if has_its_answer or (connection in self.unfinished and not connection.flow.read_paused):
+            if connection.idle and not connection.transport.get_write_buffer_size():
+                return connection
+            if (
+                quiet >= _STALLED_SECONDS
+                and connection in self.unfinished
+                and not connection.flow.read_paused
+            ):
                 return connection
         return None
 
@@ -150,6 +157,8 @@ class Connection(HttpToolsProtocol):
             self.cycle.keep_alive = False
         if self.scope["path"] == STREAM_PATH:
             self._crowd.saw_stream(self)
+        else:
+            self._crowd.saw_activity(self)
 
     def on_body(self, body: bytes) -> None:
         self._head_bytes = 0

@@ -65,6 +65,7 @@ async def _handle(route: Route, call: Call, intake: Intake, scope: Scope, receiv
         if route.batch_field:
             with intake.batch(len(getattr(body, route.batch_field)), len(raw)):
                 return await route.perform(call, arguments)
+        del raw  # An attachment would be in memory twice while it waits to be stored.
     return await route.perform(call, arguments)
 
 

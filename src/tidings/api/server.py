@@ -1,8 +1,10 @@
 """Runs a node: the HTTP server and the worker, until a signal asks it to stop."""
 
 import asyncio
+import ctypes
 import gc
 import logging
+import platform
 import signal
 import socket
 import sys
@@ -27,6 +29,8 @@ Role = Literal["all", "api", "worker"]
 
 _REQUEST_DRAIN_SECONDS = 10
 _TICKS_A_SECOND = 10
+_FIRST_WORD_SECONDS = 3
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 class _Server(uvicorn.Server):
@@ -127,6 +131,10 @@ async def serve(config: Config, role: Role, admin_key: str | None) -> None:
                 descriptors.fit_concurrency(tidings)
                 await tidings.start_worker()
             _tune_interpreter()
+            _tune_allocator()
+            if hasattr(socket, "TCP_DEFER_ACCEPT"):
+                # Linux then keeps a new connection until it speaks, so it is not mistaken for an idle one.
+                listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_DEFER_ACCEPT, _FIRST_WORD_SECONDS)
             async with listening(tidings, listener, api=role != "worker") as url:
                 log.info("Serving %s%s.", url, " as a sandbox: nothing is sent" if config.sandbox else "")
                 await stop.wait()
@@ -142,3 +150,11 @@ def _tune_interpreter() -> None:
     gc.set_threshold(50_000, 20, 100)
     # The database's thread needs the interpreter briefly between statements, and would wait 5 ms each time.
     sys.setswitchinterval(0.0005)
+
+
+def _tune_allocator() -> None:
+    """By default glibc keeps freed blocks of up to 32 MB, such as attachments, in a heap for each thread."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, 2 * 1024 * 1024)
+        mallopt(_M_TRIM_THRESHOLD, 8 * 1024 * 1024)
