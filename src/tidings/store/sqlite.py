@@ -19,6 +19,7 @@ from tidings.model.errors import ConfigError, UnavailableError
 from tidings.store import schema
 from tidings.store.database import Access, Database, P, Transaction, Work, number_too_large
 from tidings.store.sqlite_log import Checkpointer
+from tidings.store.sqlite_room import Room
 from tidings.store.sqlite_sql import SqliteTransaction
 
 T = TypeVar("T")
@@ -54,7 +55,7 @@ class _Job:
         try:
             self.work(transaction).send(None)
         except StopIteration as done:
-            self.result, self.on_commit = done.value, transaction.on_commit
+            self.result, self.error, self.on_commit = done.value, None, transaction.on_commit
         else:
             raise RuntimeError("A transaction awaited something other than its own statements.")
 
@@ -77,6 +78,12 @@ def _report(jobs: list[_Job]) -> None:
                 callback()
             except Exception:  # The rest of the group still waits for its answers.
                 log.exception("A follow-up to a commit failed.")
+
+
+def _lacks_room(error: Exception | None) -> bool:
+    """A quota, or a limit on the size of files, shows as a failed write."""
+    failed_writes = (apsw.SQLITE_IOERR_WRITE, apsw.SQLITE_IOERR_SHMSIZE)
+    return isinstance(error, apsw.FullError) or getattr(error, "extendedresult", None) in failed_writes
 
 
 def _try_lock(descriptor: int, kind: int) -> bool:
@@ -104,6 +111,7 @@ class Sqlite(Database):
         self._locks: dict[str, int] = {}
         try:
             try:
+                self._room = Room(self.path)
                 connection = self._open_writer()
             except (OSError, apsw.Error) as error:
                 raise ConfigError(f"Cannot open the database {self.path}: {error}") from None
@@ -212,7 +220,21 @@ class Sqlite(Database):
         connection.close()
 
     def _commit(self, connection: apsw.Connection, jobs: list[_Job], *, needs_room: bool) -> None:
+        error = self._attempt(connection, jobs, needs_room)
+        if _lacks_room(error):
+            self._room.make(connection)
+            error = self._attempt(connection, jobs, needs_room)
+        if isinstance(error, apsw.FullError) and not self._full:
+            self._full = True
+            log.error("The database's disk is full. Free some room, or restart with a shorter `retention`.")
+        if error:
+            for job in jobs:
+                job.fail(error)
+        self._loop.call_soon_threadsafe(_report, jobs)
+
+    def _attempt(self, connection: apsw.Connection, jobs: list[_Job], needs_room: bool) -> Exception | None:
         try:
+            self._room.check(connection)
             self._begin(connection)
             if needs_room:
                 self._prove_room(connection)
@@ -225,10 +247,8 @@ class Sqlite(Database):
         except Exception as error:
             with suppress(apsw.Error):  # After some errors SQLite has rolled back by itself.
                 connection.execute("ROLLBACK")
-            self._full |= isinstance(error, apsw.FullError)
-            for job in jobs:
-                job.fail(error)
-        self._loop.call_soon_threadsafe(_report, jobs)
+            return error
+        return None
 
     def _begin(self, connection: apsw.Connection) -> None:
         """Whoever waits for the write lock holds the turn, so no process takes the lock twice running."""

@@ -6,15 +6,16 @@ from tidings.store import trusted_time
 from tidings.store.database import Row, Transaction
 from tidings.store.retention import SWEEPS, Horizon, Sweep, Swept
 
-_SHORTEST_REST_MS = 60_000
+_REST_MS = 60_000
 _LONGEST_REST_MS = 6 * 3_600_000
 
 
 class _Round:
     """How far one sweep has come. It is not stored: starting again is harmless."""
 
-    def __init__(self, sweep: Sweep) -> None:
+    def __init__(self, sweep: Sweep, rest_ms: int) -> None:
         self.sweep = sweep
+        self._rest_ms = rest_ms
         self._due_at = 0
         self.position: Row | None = None
         self._began_at = 0
@@ -31,13 +32,14 @@ class _Round:
         self._kept += swept.kept
         if swept.position is None:
             # Every round reads again the rows that must stay, so each of them earns a millisecond of rest.
-            self._due_at = self._began_at + min(_SHORTEST_REST_MS + self._kept, _LONGEST_REST_MS)
+            self._due_at = self._began_at + min(self._rest_ms + self._kept, _LONGEST_REST_MS)
 
 
 class Retaining(Duty):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self._rounds = [_Round(sweep) for sweep in SWEEPS]
+        rest_ms = max(1000, min(_REST_MS, context.config.retention.ms))
+        self._rounds = [_Round(sweep, rest_ms) for sweep in SWEEPS]
         self._recorded_at = 0
 
     async def pending(self, tx: Transaction, now: int) -> bool:
@@ -56,7 +58,7 @@ class Retaining(Duty):
         return current is not None
 
     def _must_record(self, now: int) -> bool:
-        return not 0 <= now - self._recorded_at < _SHORTEST_REST_MS
+        return not 0 <= now - self._recorded_at < _REST_MS
 
     async def _chunk(self, tx: Transaction, current: _Round) -> Swept:
         if not await tx.try_lock(f"retention {SWEEPS.index(current.sweep)}"):
