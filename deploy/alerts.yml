@@ -69,6 +69,19 @@ groups:
         annotations:
           summary: "Over a fifth of the attempts through {{ $labels.provider }} fail."
 
+      - alert: TidingsCapReached
+        expr: sum by (channel, cap) (increase(tidings_capped_total[15m])) > 10
+        labels: {severity: ticket}
+        annotations:
+          summary: "{{ $labels.channel }} messages meet the cap {{ $labels.cap }}. Look for abuse, or raise it."
+
+      - alert: TidingsConfigsDiffer
+        expr: max(tidings_config_differences) > 0
+        for: 30m
+        labels: {severity: ticket}
+        annotations:
+          summary: Only some nodes have a provider or a category. `tidings status` names it.
+
       - alert: TidingsDeadLetters
         expr: max(tidings_dead_letters) > max(tidings_dead_letters offset 1h) or max(tidings_dead_letters) >= 10000
         labels: {severity: ticket}

@@ -10,6 +10,8 @@ tests:
       - {series: tidings_database_up, values: 1x90}
       - {series: tidings_workers, values: 1x90}
       - {series: tidings_restore_hold, values: 0x90}
+      - {series: tidings_config_differences, values: 0x60 1x10 0x20}
+      - {series: 'tidings_capped_total{channel="sms", cap="per_address"}', values: 3x90}
       - {series: 'tidings_queue_oldest_wait_seconds{channel="sms", priority="critical"}', values: 1x90}
       - {series: 'tidings_queue_oldest_wait_seconds{channel="sms", priority="low"}', values: 0+60x90}
       - {series: 'tidings_time_to_send_seconds_bucket{priority="critical", le="1.0"}', values: 0+9x90}
@@ -30,6 +32,8 @@ tests:
       - {series: 'up{job="tidings"}', values: 0x90}
       - {series: tidings_database_up, values: 0x90}
       - {series: tidings_restore_hold, values: 1x90}
+      - {series: tidings_config_differences, values: 1x90}
+      - {series: 'tidings_capped_total{channel="sms", cap="per_address"}', values: 0+5x90}
       - {series: 'tidings_workers{instance="a"}', values: 0x90}
       - {series: 'tidings_workers{instance="b"}', values: 0x90}
       - {series: 'tidings_queue_oldest_wait_seconds{channel="sms", priority="critical"}', values: 0+60x90}
@@ -57,6 +61,8 @@ tests:
           - {labels: '{alertname="TidingsCriticalSlow"}', value: 1}
           - {labels: '{alertname="TidingsProviderFailing"}', value: 1}
           - {labels: '{alertname="TidingsAttemptsFailing"}', value: 1}
+          - {labels: '{alertname="TidingsCapReached"}', value: 1}
+          - {labels: '{alertname="TidingsConfigsDiffer"}', value: 1}
           - {labels: '{alertname="TidingsDeadLetters"}', value: 1}
           - {labels: '{alertname="TidingsRequestsFailing"}', value: 1}
           - {labels: '{alertname="TidingsDatabaseBloated"}', value: 1}

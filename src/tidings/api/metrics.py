@@ -72,6 +72,9 @@ def _of_node(context: Context) -> Iterator[Metric]:
     capped: _Samples = dict(meter.capped.items())
     yield _counter("capped", "Deliveries that met a cap on this node.", "channel cap", capped)
 
+    meaning = "Providers and categories that this node and the workers do not all have."
+    yield _gauge("config_differences", meaning, "", {(): len(context.routing.fleet.differences)})
+
     times = HistogramMetricFamily(
         "tidings_time_to_send_seconds", "From due to sent, on this node.", labels=["priority"]
     )

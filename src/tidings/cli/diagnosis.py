@@ -88,6 +88,8 @@ def _running(overview: Overview) -> Iterator[Finding]:
         yield Finding("workers", "failed", "None is running, so nothing is sent. Start `tidings serve`.")
     if overview.hold:
         yield Finding("restored", "failed", ADVICE)
+    for difference in overview.config_differences:
+        yield Finding("configs", "warning", difference)
     for provider in overview.providers:
         if provider.status != "healthy":
             detail = ": ".join(filter(None, (provider.status, provider.last_error)))

@@ -113,6 +113,8 @@ def _overview(overview: "Overview") -> None:
 
     if overview.hold:
         output.say(output.styled("This database was restored.", "red"), ADVICE)
+    if overview.config_differences:
+        output.say(output.styled("The nodes' configs differ.", "yellow"), *overview.config_differences)
     output.fields(
         {
             "Workers": overview.workers or output.styled("none: nothing is being sent", "red"),

@@ -42,3 +42,5 @@ class Overview(Struct):
     """The last ten minutes, oldest first, with no gaps."""
     hold: HoldView | None = None
     """Set while old work and marketing are held after a restore."""
+    config_differences: list[str] = []
+    """A sentence for each provider and category that only some nodes have."""

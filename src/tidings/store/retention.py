@@ -167,6 +167,7 @@ SWEEPS: Sequence[Sweep] = (
     partial(_lapsed, "recent_content", ("holder", "digest"), "expires_at <= :now"),
     partial(_lapsed, "buckets", ("name",), _FULL),
     partial(_lapsed, "user_buckets", ("channel", "holder"), _FULL),
+    partial(_lapsed, "windows", ("name",), "expires_at <= :now"),
     partial(_lapsed, "cooldowns", ("provider", "address_key"), "next_slot <= :now AND ends_at <= :now"),
     partial(_lapsed, "spent_passes", ("nonce",), "expires_at < :now"),
     lambda tx, horizon, _: _oldest(tx, "erased_keys", "digest", "expires_at", horizon.now + 1),
