@@ -23,6 +23,7 @@ _BUCKETS_MS = (10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000, 30_000, 60_0
 
 _OUTCOMES = ("sent", *(fault.value for fault in Fault), "template_error")
 _PROVIDER_STATES = ("healthy", "throttled", "failing", "paused")
+_CAPS = ("per_address", "per_country", "total")
 _LANE = "channel category priority"
 _STATISTICS = {
     "bytes": "Size of the database.",
@@ -69,7 +70,9 @@ def _of_node(context: Context) -> Iterator[Metric]:
     yield _counter("attempts", "This node's attempts to send.", "provider outcome", attempts)
     refusals: _Samples = {(str(status), code): count for (status, code), count in meter.refusals.items()}
     yield _counter("http_refusals", "Requests that this node refused or failed.", "status code", refusals)
-    capped: _Samples = dict(meter.capped.items())
+    capped: _Samples = {
+        (channel, cap): meter.capped[channel, cap] for channel in context.routing.channels for cap in _CAPS
+    }
     yield _counter("capped", "Deliveries that met a cap on this node.", "channel cap", capped)
 
     meaning = "Providers and categories that this node and the workers do not all have."
