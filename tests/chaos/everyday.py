@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 
 from chaos.features import request
 from chaos.fleet import BACKED_UP_CHANNEL, NEW_CATEGORY, NEW_CHANNEL
-from chaos.judge import Message
+from chaos.judge import Asked, Message
 from chaos.workloads import Workload
 
 _TEXT = {"text": "{{ label }}"}
@@ -19,8 +19,7 @@ class LoginCodes(Workload):
     _CHANNELS = ("pager", BACKED_UP_CHANNEL)
 
     async def prepare(self):
-        self.asked_at = {}
-        """When the request that was answered began."""
+        self.requests = {}
         await self.put("code", category="security", **dict.fromkeys(self._CHANNELS, _TEXT))
 
     async def drive(self, round_number):
@@ -34,10 +33,13 @@ class LoginCodes(Workload):
         }
         tries = []
         answer = await self.fleet.call(
-            "POST", "/v1/notifications", body, on_try=lambda: tries.append(time.monotonic())
+            "POST",
+            "/v1/notifications",
+            body,
+            on_try=lambda node: tries.append(Asked(time.monotonic(), node.name)),
         )
         # A repeat was first stored by an earlier try, which a kill may have interrupted.
-        self.asked_at[code] = tries[0] if answer["duplicate"] else tries[-1]
+        self.requests[code] = tries[0] if answer["duplicate"] else tries[-1]
 
     @asynccontextmanager
     async def flowing(self):

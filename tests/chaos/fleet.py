@@ -71,7 +71,7 @@ class Fleet:
                 if nodes := [each for each in self.nodes if among is None or each in among]:
                     node = self._chance.choice(nodes)
                     if on_try:
-                        on_try()
+                        on_try(node)
                     try:
                         reply = await node.http.request(method, path, json=body, timeout=CALL_SECONDS, **raw)
                     except httpx2.TransportError:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from support.node import eventually
 
 from chaos.fleet import CALL_SECONDS
-from chaos.judge import RESUME_SECONDS, Crash
+from chaos.judge import RESUME_SECONDS, Crash, Standstill
 
 _TRAFFIC_SECONDS = 10
 
@@ -18,7 +18,6 @@ class Incidents:
         self.crashes = []
         self.faults = []
         self.standstills = []
-        """From when to when a login code may be interrupted."""
         self._fleet = fleet
         self._gateway = gateway
         self._cluster = cluster
@@ -43,8 +42,7 @@ class Incidents:
             self.crashes[-1].held.clear()
             await asyncio.sleep(CALL_SECONDS + 1)
         self.crashes[-1].woken_at = time.monotonic()
-        if not self._cluster:
-            self.standstills.append((self.crashes[-1].at, time.monotonic()))
+        self.standstills.append(Standstill(self.crashes[-1].at, time.monotonic(), node.name))
         node.signal(signal.SIGCONT)
 
     async def restart(self, round_size):
@@ -56,7 +54,7 @@ class Incidents:
             self.faults.append(f"{node.name} exited with {code} on SIGTERM")
         await self._replace(node)
         if not self._cluster:
-            self.standstills.append((began, time.monotonic()))
+            self.standstills.append(Standstill(began, time.monotonic()))
 
     async def crash_database(self, round_size):
         node = await self._busy_node(round_size)
@@ -66,7 +64,7 @@ class Incidents:
             self.faults.append(f"/readyz answered {status} without a database")
         await asyncio.sleep(self._chance.uniform(1, 4))
         await asyncio.to_thread(self._cluster.start)
-        self.standstills.append((began, time.monotonic()))
+        self.standstills.append(Standstill(began, time.monotonic()))
 
     async def _busy_node(self, round_size):
         """Returns one once it is some way into the round."""
@@ -83,7 +81,7 @@ class Incidents:
         node.signal(number)
         del gateway.held[node.name]
         self.crashes.append(Crash(node.name, time.monotonic(), set(held)))
-        self.standstills.append((self.crashes[-1].at, self.crashes[-1].at))
+        self.standstills.append(Standstill(self.crashes[-1].at, self.crashes[-1].at))
         tries = {message: gateway.tries[message] for message in held.values()}
         return node, lambda: all(gateway.tries[message] > before for message, before in tries.items())
 

@@ -63,6 +63,24 @@ class Crash:
         return woken and 0 <= call.at - self.woken_at <= _ARRIVAL_SECONDS
 
 
+class Asked(NamedTuple):
+    """The request for a login code."""
+
+    at: float
+    node: str
+
+
+class Standstill(NamedTuple):
+    """It interrupts the codes that are under way between these times, or only those asked of one node."""
+
+    start: float
+    end: float
+    node: str | None = None
+
+    def interrupts(self, asked, arrived):
+        return self.start <= arrived and asked.at <= self.end and self.node in (None, asked.node)
+
+
 @dataclass
 class Verdict:
     faults: list[str] = field(default_factory=list)
@@ -93,7 +111,11 @@ def judge(expected, calls, crashes, concurrency):
     verdict.forbid("sent under several ids", [message for message in ids if len(ids[message]) > 1])
     verdict.forbid("changed content", [each for each in by_id if len({c.content for c in by_id[each]}) > 1])
     _judge_repeats(verdict, by_id, crashes, concurrency)
-    waits = {(each, crash.node): _wait(by_id[each], crash) for crash in crashes for each in crash.held}
+    waits = {
+        (each, crash.node): _wait(by_id[each], crash)
+        for crash in crashes
+        for each in crash.held & by_id.keys()
+    }
     verdict.limit("seconds until a crashed node's work resumed", waits, RESUME_SECONDS)
     return verdict
 
@@ -120,25 +142,26 @@ def _judge_repeats(verdict, by_id, crashes, concurrency):
     verdict.limit("repeats by a woken node at one provider", after_waking, concurrency)
 
 
-def judge_codes(asked_at, calls, standstills):
-    """`asked_at` has when each code was requested. In `standstills`, a kill or a stop interrupts one."""
+def judge_codes(requests, calls, standstills):
     by_code = defaultdict(list)
     for call in calls:
-        if call.message in asked_at:
+        if call.message in requests:
             by_code[call.message].append(call)
     waits = {}
-    for code, asked in asked_at.items():
+    for code, asked in requests.items():
         arrived = next((call.at for call in by_code[code] if call.final), None)
         if arrived is None or any(call.answer in ("hung", "held") for call in by_code[code]):
             continue  # One that never arrived is reported as lost.
-        if not any(start <= arrived and asked <= end for start, end in standstills):
-            since_last = min((asked - end for _, end in standstills if end < asked), default=math.inf)
+        if not any(each.interrupts(asked, arrived) for each in standstills):
+            since_last = min(
+                (asked.at - each.end for each in standstills if each.end < asked.at), default=math.inf
+            )
             answers = [f"{call.answer} to {call.sender}" for call in by_code[code]]
             waits[f"{code}, asked {since_last:.3f} s after a standstill: {answers}"] = round(
-                arrived - asked, 2
+                arrived - asked.at, 2
             )
     verdict = Verdict(
-        figures={"login codes": len(asked_at), "login codes that nothing interrupted": len(waits)}
+        figures={"login codes": len(requests), "login codes that nothing interrupted": len(waits)}
     )
     verdict.limit("seconds for a login code", waits, CODE_SECONDS)
     if not waits:

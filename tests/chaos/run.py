@@ -49,7 +49,7 @@ async def run(folder, cluster, seed, deliveries, *, short):
             while not fleet.up_to_date.intersection(fleet.nodes):  # The rolling restart comes to its end.
                 await incidents.replace_gently(fleet.nodes[0])
             verdict = await _verdict(fleet, gateway, incidents, [*workloads, codes])
-            timing = judge_codes(codes.asked_at, gateway.calls, incidents.standstills)
+            timing = judge_codes(codes.requests, gateway.calls, incidents.standstills)
             return Verdict(verdict.faults + timing.faults, verdict.figures | timing.figures)
         finally:
             await fleet.close()

@@ -1,6 +1,17 @@
 import pytest
 
-from chaos.judge import Call, Crash, Message, digest_faults, fallback_faults, judge, judge_codes, rate_faults
+from chaos.judge import (
+    Asked,
+    Call,
+    Crash,
+    Message,
+    Standstill,
+    digest_faults,
+    fallback_faults,
+    judge,
+    judge_codes,
+    rate_faults,
+)
 
 CONCURRENCY = 2
 
@@ -90,11 +101,14 @@ def test_a_fallback_follows_a_rejection_and_nothing_else():
         ([call(0, 0.1, answer="refused"), call(0, 2.1)], [], True),
         ([call(0, 0.1, answer="hung"), call(0, 6)], [], False),
         ([call(0, 12)], [(1, 1)], False),
+        ([call(0, 12)], [(-1, 11, "a")], False),
+        ([call(0, 12)], [(-1, 11, "b")], True),
         ([call(0, 12)], [(-5, -1), (13, 14)], True),
     ],
 )
 def test_only_a_kill_or_its_own_call_excuses_a_late_code(calls, standstills, late):
-    verdict = judge_codes({message(0): 0, message(1): 100}, [*calls, call(1, 100.1)], standstills)
+    requests = {message(0): Asked(0, "a"), message(1): Asked(100, "a")}
+    verdict = judge_codes(requests, [*calls, call(1, 100.1)], [Standstill(*each) for each in standstills])
     assert bool(verdict.faults) == late
 
 
