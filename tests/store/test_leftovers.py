@@ -4,7 +4,7 @@ from support.node import ADA
 from support.reporting import Reporting, report
 from support.scripted import TRANSIENT
 
-from tidings.model.message import Sent
+from tidings.model.message import Failure, FailureScope, Fault, Sent
 from tidings.store import schema
 from tidings.store.audit import audit
 
@@ -13,6 +13,7 @@ KEPT = {
     "api_keys",
     "blocks",
     "counts",
+    "former_addresses",
     "inboxes",
     "layouts",
     "meta",
@@ -27,6 +28,8 @@ KEPT = {
 }
 # These hold a row only until the next turn of a worker.
 FLEETING = {"count_deltas", "erasures", "outbox", "step_checks"}
+# These last as long as a campaign's cursor, or as a hold.
+FLEETING |= {"campaign_skips", "held_outbox"}
 
 # The sandbox captures its events, so nothing is posted.
 CRM = {"url": "https://crm.example.com", "secret": "whsec_" + "c2VjcmV0" * 4, "events": ["delivery.sent"]}
@@ -79,6 +82,10 @@ async def operate(node):
         {"kind": "bounced", "address": "u2@example.com"},
     )
     await report(node, "sms", *({"kind": kind, "address": ADA["phone"]} for kind in ("stopped", "started")))
+    await tidings.users.patch("u1", {"email": "moved@example.com"})
+    node["email"].script(Failure(Fault.THROTTLED, "slow down", 60_000, FailureScope.RECIPIENT))
+    await node.send(channels=["email"], user_id="u1")
+    await node.run()
     await tidings.dead_letters.replay({"all": True})
     await tidings.topics.subscribe("news", "ada")
     await tidings.templates.put_layout("plain", {"html": "{{ content }}"})
