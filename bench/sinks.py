@@ -48,27 +48,28 @@ class Counting:
 class Sink(Counting):
     """nginx answering FCM's send call over TLS, in HTTP/2 or HTTP/1.1. It only counts."""
 
-    def __init__(self, rig: Rig, latency_ms: int = 0) -> None:
-        self.dir, self.latency_ms, port = rig.dir, latency_ms, free_port()
+    def __init__(self, rig: Rig, latency_ms: int = 0, folder: str = ".") -> None:
+        self.dir, self.latency_ms, port = rig.dir / folder, latency_ms, free_port()
+        self.dir.mkdir(exist_ok=True)
         self.base_url = f"https://127.0.0.1:{port}"
         self.send_url = f"{self.base_url}/v1/projects/bench/messages:send"
-        self.ca_file, self.account_file = rig.dir / "cert.pem", rig.dir / "account.json"
+        self.ca_file, self.account_file = self.dir / "cert.pem", self.dir / "account.json"
         rig.start(
             "openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", "2",
             "-subj", "/CN=127.0.0.1", "-addext", "subjectAltName=IP:127.0.0.1",
-            "-keyout", "key.pem", "-out", "cert.pem", output=rig.dir / "openssl.log",
+            "-keyout", self.dir / "key.pem", "-out", self.ca_file, output=rig.dir / "openssl.log",
         ).wait()  # fmt: skip
         account = {
             "type": "service_account",
             "project_id": "bench",
             "private_key_id": "1",
-            "private_key": (rig.dir / "key.pem").read_text(),
+            "private_key": (self.dir / "key.pem").read_text(),
             "client_email": "bench@example.com",
             "token_uri": f"{self.base_url}/token",
         }
         self.account_file.write_text(json.dumps(account))
-        (rig.dir / "nginx.conf").write_text(_NGINX.format(dir=rig.dir, tls=port, sending=self._sending()))
-        rig.start("nginx", "-e", rig.dir / "nginx.err", "-c", rig.dir / "nginx.conf")
+        (self.dir / "nginx.conf").write_text(_NGINX.format(dir=self.dir, tls=port, sending=self._sending()))
+        rig.start("nginx", "-e", self.dir / "nginx.err", "-c", self.dir / "nginx.conf")
         wait_for(lambda: listening(port), 10, "nginx")
 
     def _sending(self) -> str:
@@ -121,6 +122,32 @@ class RecordingSink(Sink):
               if ($request_id ~ ^[0-3]) {{ return 503; }}
               echo_read_request_body; echo '{{}}';
             }}
+        """
+
+
+class MailApiSink(Sink):
+    """Answers as any email vendor's API."""
+
+    def __init__(self, rig: Rig) -> None:
+        super().__init__(rig, folder="mail-api")
+
+    def _sending(self) -> str:
+        answer = '{"id":"1","MessageId":"1","MessageID":"1","ErrorCode":0}'
+        return f"""
+            client_body_buffer_size 32m; client_max_body_size 32m;
+            access_log {self.dir}/ticks.log tick;
+            location ~ /(mail|email|messages) {{ echo_read_request_body; echo '{answer}'; }}
+        """
+
+    def provider(self, kind: str, credentials: str) -> str:
+        return f"""
+            [providers.mail]
+            type = "{kind}"
+            from = "Shop <hello@example.com>"
+            base_url = "{self.base_url}"
+            ca_file = "{self.ca_file}"
+            rate = "unlimited"
+            {credentials}
         """
 
 

@@ -5,6 +5,7 @@ from argparse import Namespace
 from bench import suite
 from bench.rig import Rig
 from bench.scale.email import email
+from bench.scale.heavy import attachments, slow_template
 from bench.scale.huge import huge
 from bench.scale.overload import overload
 from bench.scale.policies import held, policies
@@ -12,8 +13,11 @@ from bench.scale.site import Site
 from bench.scale.soak import soak
 from bench.scale.stored import stored
 
-JOBS = {job.__name__: job for job in (email, policies, held, stored, huge, soak, overload)}
-USERS = {"huge": 10_000_000, "email": 30_000, "soak": 20_000}
+JOBS = {
+    job.__name__: job
+    for job in (email, policies, held, stored, huge, soak, overload, attachments, slow_template)
+}
+USERS = {"huge": 10_000_000, "email": 30_000, "soak": 20_000, "slow_template": 20_000}
 
 
 def main() -> None:

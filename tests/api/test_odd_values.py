@@ -95,6 +95,9 @@ BODIES = {
         "data": {"a": 1},
     },
     "create_key": {"name": "n", "scopes": ["read"], "team": "t", "categories": ["security"]},
+    "erase_address": BLOCK,
+    "export_address": BLOCK,
+    "release_hold": {"action": "send"},
     "replay_dead_letters": {"ids": ["x"]},
 }
 

@@ -140,7 +140,15 @@ async def test_an_answer_that_cannot_be_stored_holds_up_no_other_and_is_not_repe
 
 
 async def test_a_result_that_can_never_be_recorded_becomes_an_unknown_outcome(node):
-    node["sms"].script(Failure(Fault.TRANSIENT, "later", retry_after_ms=None))
+    refuse_poison = {
+        "postgres": "ALTER TABLE queue ADD CHECK (events NOT LIKE '%poison%')",
+        "sqlite": """
+            CREATE TRIGGER poison BEFORE UPDATE ON queue WHEN new.events LIKE '%poison%'
+            BEGIN SELECT raise(ABORT, 'no'); END
+        """,
+    }
+    await node.tidings.context.db.write(lambda tx: tx.run_script(refuse_poison[tx.dialect]))
+    node["sms"].script(Failure(Fault.TRANSIENT, "poison"))
     odd, other = [await node.send(channels=["sms"]) for _ in range(2)]
     membership = (await node.tidings.start_worker()).membership
 

@@ -94,5 +94,7 @@ async def test_a_worker_delivers_what_an_api_node_accepts(serve, gateway, databa
 @pytest.mark.only("sqlite")
 async def test_a_second_worker_on_one_sqlite_file_is_refused(serve, node, database):
     await node.run()
+    second = serve(database=database)
 
-    assert "SQLite allows one worker" in await refusal(serve(database=database))
+    assert await second.exit_code() == 1
+    assert "SQLite allows one worker" in second.output.splitlines()[-1]

@@ -31,7 +31,7 @@ def checked(answer: object) -> Failure:
         and isinstance(answer.fault, Fault)
         and isinstance(answer.detail, str)
         and isinstance(answer.scope, FailureScope | None)
-        and isinstance(answer.dead_since, int | None)
+        and (answer.dead_since is None or 0 <= answer.dead_since < NEVER)
     ):
         raise TypeError("send must return Sent, or a Failure with a Fault and a text.")
     return replace(answer, retry_after_ms=_wait_ms(answer.retry_after_ms, 1))
