@@ -136,6 +136,7 @@ class MailApiSink(Sink):
         return f"""
             client_body_buffer_size 32m; client_max_body_size 32m;
             access_log {self.dir}/ticks.log tick;
+            location = /v3/mail/send {{ echo_read_request_body; echo_status 202; echo -n ""; }}
             location ~ /(mail|email|messages) {{ echo_read_request_body; echo '{answer}'; }}
         """
 
