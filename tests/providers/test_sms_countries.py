@@ -25,6 +25,7 @@ NUMBERS = {
         (["ca", "DE"], None, ["CA", "DE"]),
         (["GB", "RU"], None, ["GB"]),
         (None, "+14165550100", ["CA"]),
+        (None, "+1 (416) 555-0100", ["CA"]),
         (["DE"], "+14165550100", ["DE"]),
         (["*"], None, list(NUMBERS)),
     ],
@@ -36,7 +37,11 @@ def test_countries_that_share_a_calling_code_are_told_apart(listed, sender, reac
 
 @pytest.mark.parametrize(
     ("listed", "sender", "cause"),
-    [(["UK"], None, "'UK' is not"), ([], "+12025550100", "list the"), (None, "12345", "list the")],
+    [
+        (["UK"], None, "'UK' is not"),
+        ([], "+12025550100", "list the"),
+        *[(None, sender, "list the") for sender in ("12345", "Shop", "+1", "+881612345678")],
+    ],
 )
 def test_an_unclear_list_is_refused(listed, sender, cause):
     with pytest.raises(InvalidError, match=cause):

@@ -1,9 +1,12 @@
 """Which countries a provider may text. A sign-up form that texts any country invites toll fraud."""
 
+import re
+
 import phonenumbers
 
 from tidings.model.errors import InvalidError
 from tidings.model.message import Failure, FailureScope, Fault
+from tidings.model.phones import country_of
 
 EVERYWHERE = "*"
 
@@ -11,7 +14,7 @@ EVERYWHERE = "*"
 class AllowedCountries:
     def __init__(self, listed: list[str] | None, *, sender: str | None, at: str) -> None:
         """Without a list, only the country of `sender`. `at` names the setting in errors."""
-        if listed is None and sender and (home := _country_of(sender)):
+        if listed is None and sender and (home := _home_of(sender)):
             listed = [home]
         if not listed:
             raise InvalidError(at, 'list the countries that may be texted, as in ["US", "CA"]; ["*"] is all.')
@@ -33,20 +36,15 @@ class AllowedCountries:
         """`number` is E.164."""
         if EVERYWHERE in self._countries or number.startswith(self._whole_codes):
             return None
-        country = _country_of(number)
+        country = country_of(number)
         if country in self._countries:
             return None
-        detail = f"Not sent: the number is in {country or 'no country'}, which {self._at} does not allow."
+        detail = f"Not sent: the number is in {country}, which {self._at} does not allow."
         return Failure(Fault.REJECTED, detail, scope=FailureScope.DESTINATION)
 
 
-def _country_of(number: str) -> str | None:
-    try:
-        parsed = phonenumbers.parse(number)
-    except phonenumbers.NumberParseException:
-        return None
-    # A range too new for the library counts for the code's main country: US for +1, GB for +44.
-    country = phonenumbers.region_code_for_number(parsed) or phonenumbers.region_code_for_country_code(
-        parsed.country_code or 0
-    )
+def _home_of(sender: str) -> str | None:
+    """None for a short code, a name, or a number that is in no country."""
+    number = re.sub(r"[\s().-]", "", sender)
+    country = country_of(number) if re.fullmatch(r"\+[0-9]{7,15}", number) else None
     return country if country in phonenumbers.SUPPORTED_REGIONS else None
