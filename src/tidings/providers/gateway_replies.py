@@ -17,7 +17,9 @@ _SPENT = re.compile(
     r"|\baccount (is |was |has been )?(suspended|disabled|deactivated|closed)\b"
     r"|\b(daily|monthly) (\w+ )?(quota|limit)\b"
 )
-_RECIPIENT = re.compile(r"\b(recipient|user|number|address|destination|device|mailbox|subscriber)s?\b")
+_RECIPIENT = re.compile(
+    r"\b(recipient|user|number|phone|msisdn|address|destination|country|device|mailbox|subscriber)s?\b"
+)
 
 
 def gateway_failure(reply: Reply, message: Message) -> Failure:
@@ -27,7 +29,8 @@ def gateway_failure(reply: Reply, message: Message) -> Failure:
         return reply.failure()
     words = _own_words(reply, message)
     account_is_spent = _SPENT.search(words)
-    if account_is_spent and not _RECIPIENT.search(words):
+    names_the_recipient = _RECIPIENT.search(words) or message.to.removeprefix("+") in reply.text
+    if account_is_spent and not names_the_recipient:
         return reply.failure(Fault.SETUP, scope=FailureScope.ACCOUNT)
     if reply.status in _BAD_REQUEST and not account_is_spent and not _ACCOUNT.search(words):
         return reply.failure(scope=FailureScope.MESSAGE)

@@ -45,6 +45,10 @@ def to_the_sandbox(server):
     return a_message("push", DEVICE_TOKEN, {"body": "Hi"}, device=Device("apns", DEVICE_TOKEN, "sandbox"))
 
 
+def as_a_call(server):
+    return a_message("push", DEVICE_TOKEN, {"body": "Hi", "apns": {"headers": {"APNs-Push-Type": "voip"}}})
+
+
 REPLIES = [
     Row(Response(200)),
     Row(refusal(410, "ExpiredToken"), Fault.DEAD_ADDRESS, Scope.RECIPIENT),
@@ -56,6 +60,9 @@ REPLIES = [
     Row(refusal(413, "PayloadTooLarge"), Fault.REJECTED, Scope.MESSAGE),
     Row(refusal(400, "ANewReason"), Fault.REJECTED, Scope.UNCLEAR),
     Row(refusal(400, "TopicDisallowed"), Fault.SETUP, Scope.ACCOUNT),
+    Row(refusal(400, "TopicDisallowed"), Fault.REJECTED, Scope.MESSAGE, message=as_a_call),
+    Row(refusal(400, "BadTopic"), Fault.REJECTED, Scope.MESSAGE, message=as_a_call),
+    Row(refusal(403, "InvalidProviderToken"), Fault.SETUP, Scope.ACCOUNT, message=as_a_call),
     Row(refusal(403, "InvalidProviderToken"), Fault.SETUP, Scope.ACCOUNT),
     Row(refusal(429, "TooManyRequests"), Fault.THROTTLED, Scope.RECIPIENT),
     Row(refusal(429, "TooManyProviderTokenUpdates"), Fault.THROTTLED, Scope.ACCOUNT),

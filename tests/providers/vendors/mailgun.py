@@ -51,7 +51,13 @@ VENDOR = Vendor(
 NOT_ALLOWED = "Domain example.com is not allowed to send: "
 UNVERIFIED_SENDER = error(400, "from parameter is not a valid address")
 
+
+def under_a_name_from_data(server):
+    return an_email(from_="Ada via Shop <hello@shop.example.com>")
+
+
 REPLIES = [
+    Row(UNVERIFIED_SENDER, Fault.SETUP, Scope.UNCLEAR, message=under_a_name_from_data),
     Row(UNVERIFIED_SENDER, Fault.SETUP, Scope.ACCOUNT),
     Row(UNVERIFIED_SENDER, Fault.REJECTED, Scope.SENDER, message=from_a_template),
     Row(VENDOR.bad_credentials, Fault.SETUP, Scope.ACCOUNT),
@@ -74,6 +80,9 @@ REPLIES = [
     ),
     Row(VENDOR.throttled, Fault.THROTTLED, Scope.ACCOUNT, wait_ms=7000),
     Row(error(413, "Request Entity Too Large"), Fault.REJECTED, Scope.MESSAGE),
+    Row(error(400, "Could not parse daily-report.pdf"), Fault.REJECTED, Scope.UNCLEAR),
+    Row(error(400, "Cannot deliver to disabled@example.com"), Fault.REJECTED, Scope.UNCLEAR),
+    Row(error(403, "Domain mg.example.com is disabled"), Fault.SETUP, Scope.ACCOUNT),
     Row(error(400, "Mailgun's words"), Fault.REJECTED, Scope.UNCLEAR),
     Row(Response(200, "<html>"), Fault.UNKNOWN, Scope.UNCLEAR),
 ]

@@ -61,6 +61,10 @@ SPENT_OR_SUSPENDED = """
     EHLO 451 Authentication failed: Maximum credits exceeded
     MAIL 552 5.2.2 Mailbox full
     MAIL 530 5.7.57 Client not authenticated to send mail
+    RCPT 530 5.7.0 Authentication required
+    END 554 Insufficient credit
+    END 550 Your account has no credits left
+    END 550 Your message was not sent: you have exceeded your daily sending limit
 """
 SENDER_REFUSED = """
     MAIL 550 5.1.1 Unknown
@@ -85,6 +89,13 @@ PERHAPS_OUR_ACCOUNT = """
     RCPT 550 5.1.1 <ada@example.com> - 203.0.113.2 has sent to too many recipients this hour. IB607
     END 550 5.5.0 The recipient account is blocked. LPN007_426
     END 550 Mailbox has reached its daily limit
+    END 550 5.7.1 Outbound message blocked due to spam content
+    END 550 5.7.1 Sending of this attachment type is blocked
+    RCPT 550 5.7.1 Sending to this recipient is blocked by policy
+    RCPT 550 5.7.1 Outgoing mail to this domain is restricted
+    RCPT 530 5.7.1 Delivery not authorized, message refused
+    END 550 5.7.1 The user account is disabled
+    END 550 5.6.0 Invalid From address in header
 """
 ACCOUNT_THROTTLED = """
     END 454 Throttling failure: Maximum sending rate exceeded
@@ -122,6 +133,7 @@ DEAD = """
     RCPT 550 5.2.1 The email account that you tried to reach is disabled.
     RCPT 550 5.1.10 RESOLVER.ADR.RecipientNotFound; Recipient not found by SMTP address lookup
     RCPT 556 5.1.10 Null MX
+    RCPT 550 5.1.1 No such user at First Credit Union
 """
 PROBABLY_DEAD = """
     RCPT 550 Unrouteable address
@@ -136,6 +148,8 @@ CONTENT = """
     END 550 5.2.3 RESOLVER.RST.RecipSizeLimit; message too large for this recipient
     END 552 5.7.0 This message was blocked because its content presents a potential security issue.
     END 554 Message rejected: Message contains a virus.
+    END 550 5.7.1 Message contains a credit card number
+    END 550 5.7.1 Message exceeded your size limit
     END 554 Transaction failed: Duplicate header 'Subject'.
 """
 UNEXPLAINED = """
@@ -162,6 +176,7 @@ UNEXPLAINED_FOR_NOW = """
 SOME_RATE = """
     RCPT 450 4.7.1 <ada@example.com>: Recipient address rejected: Rate limit reached
     END 550 5.7.1 Rate limit exceeded
+    RCPT 450 4.1.1 Unverified address: host mx.example.com said: 421 too many connections
 """
 NOT_THIS_WAY_NOW = """
     RCPT 450 4.7.1 Greylisted
@@ -179,6 +194,9 @@ REPLIES = [
     *rows(Fault.SETUP, Scope.UNCLEAR, SENDER_REFUSED_PERHAPS_BY_ONE),
     *rows(Fault.REJECTED, Scope.SENDER, SENDER_REFUSED_PERHAPS_BY_ONE, from_a_template),
     *rows(Fault.SETUP, Scope.UNCLEAR, PERHAPS_OUR_ACCOUNT),
+    *rows(Fault.SETUP, Scope.UNCLEAR, "MAIL 550 Account disabled\nMAIL 552 Mailbox full", from_a_template),
+    *rows(Fault.THROTTLED, Scope.UNCLEAR, "MAIL 450 4.7.1 Rate limit exceeded", from_a_template),
+    *rows(Fault.SETUP, Scope.ACCOUNT, "MAIL 550 5.4.5 Daily user sending limit exceeded", from_a_template),
     *rows(Fault.THROTTLED, Scope.ACCOUNT, ACCOUNT_THROTTLED),
     *rows(Fault.THROTTLED, Scope.RECIPIENT, BUSY_MAILBOX),
     *rows(Fault.TRANSIENT, Scope.RECIPIENT, FULL_MAILBOX),

@@ -15,6 +15,8 @@ ACCOUNT_REFUSED = Blame(Fault.SETUP, FailureScope.ACCOUNT)
 """Bad credentials, a spent quota or a suspension."""
 ACCOUNT_THROTTLED = Blame(Fault.THROTTLED, FailureScope.ACCOUNT)
 """Only for a limit that lifts within seconds."""
+PERHAPS_OUR_ACCOUNT = Blame(Fault.SETUP, FailureScope.UNCLEAR)
+"""It counts against the provider only once several recipients have got it."""
 SENDER_REFUSED = Blame(Fault.REJECTED, FailureScope.SENDER)
 CONTENT_REFUSED = Blame(Fault.REJECTED, FailureScope.MESSAGE)
 ADDRESS_REFUSED = Blame(Fault.BAD_ADDRESS, FailureScope.RECIPIENT)

@@ -23,7 +23,9 @@ from tidings.providers.email.reports import DELIVERY_TAG
 from tidings.providers.http import FilePart, Reply, basic_auth, multipart
 
 _BLAMED_FIELD = re.compile(r"\b(to|from)'? parameter is not a valid", re.IGNORECASE)
-_BLAMES_THE_ACCOUNT = re.compile(r"not allowed to send|probation|daily|disabled|activate your", re.IGNORECASE)
+_BLAMES_THE_ACCOUNT = re.compile(
+    r"not allowed to send|on probation|daily [\w ]{0,20}limit|(is|been) disabled|activate your", re.IGNORECASE
+)
 _RECIPIENT_QUOTA = 420  # The account has written to too many people, however few emails each has had.
 
 

@@ -8,7 +8,7 @@ from tidings.model.errors import ConfigError
 from tidings.model.message import Failure, FailureScope, Fault, Message, Outcome
 from tidings.model.template import Content
 from tidings.providers.base import Provider, S, Surroundings
-from tidings.providers.email.blame import ACCOUNT_REFUSED, SENDER_REFUSED, Blame
+from tidings.providers.email.blame import ACCOUNT_REFUSED, PERHAPS_OUR_ACCOUNT, SENDER_REFUSED, Blame
 from tidings.providers.email.letter import Letter, compose, read_mailbox
 
 
@@ -53,7 +53,10 @@ class EmailProvider(Provider[S]):
 
     def sender_refused(self, letter: Letter) -> Blame:
         """What a refusal of the sender means: one template's own sender must not pause all other mail."""
-        return ACCOUNT_REFUSED if letter.sender.address == self.sender.address else SENDER_REFUSED
+        if letter.sender.address != self.sender.address:
+            return SENDER_REFUSED
+        # A name from the template's data may be what the vendor objects to.
+        return ACCOUNT_REFUSED if letter.sender == self.sender else PERHAPS_OUR_ACCOUNT
 
     def _refuse_alphabet(self, letter: Letter) -> Failure | None:
         """Its scope lets another provider, which may carry the address, have the email."""

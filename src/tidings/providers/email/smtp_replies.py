@@ -13,6 +13,7 @@ from tidings.providers.email.blame import (
     ADDRESS_REFUSED,
     CONTENT_REFUSED,
     OUTSIDE_SANDBOX,
+    PERHAPS_OUR_ACCOUNT,
     Blame,
 )
 from tidings.providers.email.letter import Letter
@@ -43,7 +44,6 @@ _LONGEST_DETAIL = 1000
 
 _OUTAGE = Blame(Fault.TRANSIENT, FailureScope.SERVICE)
 _TRY_AGAIN = Blame(Fault.TRANSIENT, FailureScope.UNCLEAR)
-_PERHAPS_OUR_ACCOUNT = Blame(Fault.SETUP, FailureScope.UNCLEAR)
 _NOT_THIS_WAY_NOW = Blame(Fault.TRANSIENT, FailureScope.DESTINATION)
 _BUSY_MAILBOX = Blame(Fault.THROTTLED, FailureScope.RECIPIENT)
 _MAILBOX_MAY_RECOVER = Blame(Fault.TRANSIENT, FailureScope.RECIPIENT)
@@ -68,6 +68,23 @@ _WITH_A_RECIPIENT = {
 def classify(stage: Stage, code: int, text: str, letter: Letter | None, sender_refused: Blame) -> Blame:
     """`sender_refused` is what a refusal of the sender would mean. A check of credentials has no `letter`."""
     wording = read_wording(text)
+    knows_recipient = stage not in (*OPENING, Stage.MAIL)
+    unverified = wording.reason is Reason.UNVERIFIED and code >= 500
+    if knows_recipient and unverified and letter and names_only_the_recipient(text, letter):
+        return OUTSIDE_SANDBOX
+    blame = _first_reading(stage, code, wording, sender_refused)
+    # The account's fault pauses everyone's mail, so it takes more than what one email may have provoked.
+    if knows_recipient:
+        may_be_this_email = wording.singles_out
+    else:
+        has_own_sender = stage is Stage.MAIL and sender_refused.scope is FailureScope.SENDER
+        may_be_this_email = has_own_sender and wording.reason in _BEFORE_THE_RECIPIENT
+    if blame.scope is FailureScope.ACCOUNT and may_be_this_email:
+        return Blame(blame.fault, FailureScope.UNCLEAR)
+    return blame
+
+
+def _first_reading(stage: Stage, code: int, wording: Wording, sender_refused: Blame) -> Blame:
     reason = wording.reason
     knows_recipient = stage not in (*OPENING, Stage.MAIL)
     if knows_recipient and wording.status == MAILBOX_DISABLED and reason in _SOME_LIMIT:
@@ -75,22 +92,19 @@ def classify(stage: Stage, code: int, text: str, letter: Letter | None, sender_r
     by_stage = _WITH_A_RECIPIENT if knows_recipient else _BEFORE_THE_RECIPIENT
     if reason and (blame := _AT_ANY_STAGE.get(reason) or by_stage.get(reason)):
         return blame
-    # The account's fault pauses everyone's mail, so it takes more than what may be one recipient's verdict.
     may_be_one_recipients = stage is Stage.RCPT or (knows_recipient and wording.mentions_recipient)
     if may_be_one_recipients and sender_refused == ACCOUNT_REFUSED and wording.status not in _BAD_SENDER:
-        sender_refused = _PERHAPS_OUR_ACCOUNT
+        sender_refused = PERHAPS_OUR_ACCOUNT
     if reason is Reason.SOME_ACCOUNT:
-        return _PERHAPS_OUR_ACCOUNT if may_be_one_recipients else ACCOUNT_REFUSED
+        return PERHAPS_OUR_ACCOUNT if may_be_one_recipients else ACCOUNT_REFUSED
     if code < 500:
         return _temporary(stage, code, wording, sender_refused)
     if code in _LOGIN_CODES or stage is Stage.LOGIN:
-        return ACCOUNT_REFUSED
+        return PERHAPS_OUR_ACCOUNT if knows_recipient and reason is not Reason.ACCESS else ACCOUNT_REFUSED
     if stage in OPENING:
         return Blame(Fault.SETUP, FailureScope.SERVICE)
     if reason is Reason.CONTENT or (stage is Stage.MAIL and code == _OUT_OF_SPACE):
         return CONTENT_REFUSED
-    if reason is Reason.UNVERIFIED and letter and names_only_the_recipient(text, letter):
-        return OUTSIDE_SANDBOX
     # Many servers put off their verdict on the sender until they see a recipient, or the whole message.
     if stage is Stage.MAIL or reason in (Reason.SENDER, Reason.UNVERIFIED):
         return sender_refused
@@ -122,7 +136,7 @@ def _permanent(stage: Stage, code: int, wording: Wording) -> Blame:
     if reason is Reason.NO_MAILBOX and not wording.doubtful:
         return ADDRESS_REFUSED
     # A server may relay to some domains and not to others.
-    return _PERHAPS_OUR_ACCOUNT if reason is Reason.ACCESS else Blame(Fault.REJECTED, FailureScope.UNCLEAR)
+    return PERHAPS_OUR_ACCOUNT if reason is Reason.ACCESS else Blame(Fault.REJECTED, FailureScope.UNCLEAR)
 
 
 def names_only_the_recipient(text: str, letter: Letter) -> bool:

@@ -49,7 +49,7 @@ _RULES = (
     _rule(Reason.GREYLISTED, r"gr[ae]y-?list"),
     # Microsoft 365 reports on the sending mailbox in words that elsewhere mean the recipient's.
     _rule(Reason.SENDER, r"sendasdenied|send as denied", statuses=("7.60",)),
-    _rule(Reason.CONTENT, r"too (?:big|large)|toobig", statuses=("2.3", "3.4")),
+    _rule(Reason.CONTENT, r"too (?:big|large)|toobig|exceed\w* your \w* ?size", statuses=("2.3", "3.4")),
     _rule(
         Reason.ACCOUNT,
         r"storedrv\.submission.*(?:quota|outboundspam|licen[sc]e)",
@@ -58,7 +58,8 @@ _RULES = (
     ),
     _rule(
         Reason.BUSY_MAILBOX,
-        rf"{_LIMIT}.*{_THIS_RECIPIENT}|{_THIS_RECIPIENT}.*{_LIMIT}|{_LIMIT}.* to this (?:address|user)",
+        rf"{_LIMIT}.{{0,100}}(?:{_THIS_RECIPIENT}| to this (?:address|user))",
+        rf"{_THIS_RECIPIENT}.{{0,100}}{_LIMIT}",
         rf"(?:receiving|recipient's|recipient (?:has|is)).*{_LIMIT}|receive limit|recipient thread limit",
         r"mailbox (?:is )?(?:busy|temporarily)",
         statuses=("2.121", "2.122"),
@@ -72,7 +73,9 @@ _RULES = (
     _rule(
         Reason.ACCOUNT,
         r"(?:sending|relay|messaging|sender|submission) (?:limit|quota)|exceeded your .{0,20}(?:limit|quota)",
-        r"\bcredits?\b|probation|unusual sending activity|not allowed to send:",
+        r"\b(?:maximum|insufficient|no|out of|enough|low|your) (?:\w+ )?credits?\b(?! card)",
+        r"\bcredits? (?:\w+ )?(?:exceeded|exhausted|expired|limit|balance)",
+        r"probation|unusual sending activity|not allowed to send:",
         rf"(?:your (?:\w+ )?account|sending|outgoing mail|outbound).{{0,40}}{_SHUT}",
     ),
     _rule(Reason.UNVERIFIED, r"(?:address|domain|identity) is not verified"),
@@ -112,16 +115,21 @@ _RULES = (
 )
 
 # Addresses and links may spell anything. Postfix puts its prefix before any policy's verdict, also on us.
-_NOISE = re.compile(r"\S*(?:@|://)\S*|\b[45][0-9]{2}[ -][45]\.[0-9.]+|recipient address rejected:")
+_NOISE = re.compile(r"(?<!\S)\S*(?:@|://)\S*|\b[45][0-9]{2}[ -][45]\.[0-9.]+|recipient address rejected:")
 _STATUS = re.compile(r"(?<![\w.])([45])\.([0-9]\.[0-9]{1,3})(?!\.?\w)")
 _DOUBT = re.compile(
     r"temporar|currently|try (?:again )?later|message expired|timed out|(?<!as a )sender|policy|preferences"
     r"|spam|filtered|blocked|(?:black|block|deny) ?list|dnsbl|\b(?:spf|dkim|dmarc|ip)\b"
 )
 _RECIPIENT = re.compile(r"recipient\b|mailbox|inbox|tried to reach")
+_THIS_EMAIL = re.compile(
+    r"\b(?:to|for) (?:this|that|the) (?:recipient|domain|address|destination)|\buser account"
+    r"|\bcontent\b|attachment|(?:outbound|outgoing) message|\bsaid:"
+)
 _TEMPORARY_CODE = re.compile(r"(?:^|[:;] ?)4[25][0-9][ -]")
 _NO_SUCH_MAILBOX = ("1.1", "1.2", "1.3", "1.6", "1.10")
 MAILBOX_DISABLED = "2.1"
+_ABOUT_THE_CONTENT = "6."
 # A policy, the content, the receiving system, or the network on the way to it.
 _NOT_THE_ADDRESS = re.compile(r"[67]\.\d+|3\.[1-5]|4\.[2567]")
 
@@ -133,6 +141,8 @@ class Wording(NamedTuple):
     doubtful: bool
     """It hints that the refusal is for now, or for us only."""
     mentions_recipient: bool
+    singles_out: bool
+    """It speaks of this email's content or destination, or quotes the recipient's own server."""
 
     @property
     def proves_dead(self) -> bool:
@@ -148,7 +158,8 @@ def read_wording(text: str) -> Wording:
     reason = next(
         (rule.reason for rule in _RULES if status in rule.statuses or rule.words.search(words)), None
     )
-    return Wording(status, reason, bool(_DOUBT.search(words)), bool(_RECIPIENT.search(words)))
+    singles_out = status.startswith(_ABOUT_THE_CONTENT) or bool(_THIS_EMAIL.search(words))
+    return Wording(status, reason, bool(_DOUBT.search(words)), bool(_RECIPIENT.search(words)), singles_out)
 
 
 def clears_the_address(diagnostic: str) -> bool:

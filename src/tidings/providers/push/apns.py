@@ -21,6 +21,8 @@ from tidings.providers.push.signing_key import signing_key
 _SANDBOX_URL = "https://api.sandbox.push.apple.com"
 _NO_DEVICE = "0" * 64
 _NOT_THE_PROVIDERS = (FailureScope.RECIPIENT, FailureScope.MESSAGE)
+_PUSH_TYPES_OF_THE_APP = {"apns-push-type: alert", "apns-push-type: background"}
+"""Any other type needs a topic of its own, such as com.example.shop.voip."""
 
 _REASONS: dict[Verdict, tuple[str, ...]] = {
     (Fault.DEAD_ADDRESS, FailureScope.RECIPIENT): ("Unregistered", "ExpiredToken"),
@@ -135,6 +137,9 @@ class Apns(HttpProvider[ApnsSettings]):
             reply = await http.post(url, body, (authorization, JSON, self._topic, *headers), urgent=urgent)
         if reply.ok:
             return Sent(reply.header("apns-id"))
+        if _refusal(reply).reason in ("BadTopic", "TopicDisallowed") and _needs_another_topic(headers):
+            hint = "the template's apns-push-type does not suit topic"
+            return reply.failure(Fault.REJECTED, scope=FailureScope.MESSAGE, hint=hint)
         failure = _failure(reply)
         if environment == self.settings.environment or failure.scope in _NOT_THE_PROVIDERS:
             return failure
@@ -150,6 +155,10 @@ class Apns(HttpProvider[ApnsSettings]):
 @cache
 def _text_headers(priority: Priority) -> tuple[str, ...]:
     return apns_request(Message("", "", None, "push", "", {"body": "."}, priority=priority))[0]
+
+
+def _needs_another_topic(headers: tuple[str, ...]) -> bool:
+    return _PUSH_TYPES_OF_THE_APP.isdisjoint(headers)
 
 
 def _refusal(reply: Reply) -> _Refusal:
