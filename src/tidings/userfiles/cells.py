@@ -6,7 +6,6 @@ from functools import lru_cache
 from typing import Any, Literal
 
 import msgspec
-from dateutil import parser, tz
 
 DateOrder = Literal["dmy", "mdy"]
 
@@ -152,6 +151,8 @@ def moment(text: str, order: DateOrder | None) -> datetime:
 
 
 def _readings(text: str, order: DateOrder | None) -> set[datetime]:
+    from dateutil import parser  # Slow to import, and every service imports this module.
+
     if _YEAR_FIRST.match(text):
         order = "mdy"
     elif order is None and _DOTTED_DATE.match(text):
@@ -172,7 +173,7 @@ def _readings(text: str, order: DateOrder | None) -> set[datetime]:
     raise ValueError(f"{text!r:.40} is not a date. Write it like 2027-01-31 or 2027-01-31T09:30:00+01:00.")
 
 
-def _known_zone(name: str | None, offset: int | None) -> Any:
+def _known_zone(name: str | None, offset: int | None) -> int:
     if name and offset is None:
         raise ValueError("An abbreviation such as CST names several zones.")
-    return tz.tzoffset(None, offset or 0)
+    return offset or 0

@@ -17,8 +17,10 @@ from tidings.model.errors import InvalidError
 from tidings.userfiles.cells import DateOrder
 from tidings.userfiles.consent_names import Name, Role, read_name
 from tidings.userfiles.consent_values import (
+    LIST_SEPARATOR,
     OPT_OUTS,
     hints_at_leaving,
+    is_ordinary,
     looks_like_a_date,
     mentions_leaving,
     read_date,
@@ -28,7 +30,7 @@ from tidings.userfiles.consent_words import Value, Word
 
 _DEEPEST = 5
 _TAKEN: Any = object()
-_LIST_SEPARATOR = re.compile(r"[,;|\n]")
+_ORDINARY_ROLES = (Role.NONE, Role.OTHER_SUBJECT)
 _STATUS_OF_CONSENT = Name(Role.OPT_IN)
 
 
@@ -82,6 +84,8 @@ class ConsentReader:
     def read(self, path: str, value: Any, depth: int = 0) -> Any:
         """Returns what is left of `value` as an attribute."""
         name = read_name(path)
+        if name.role in _ORDINARY_ROLES and is_ordinary(value) and path not in self._hints.about_consent:
+            return value  # Most attributes end here.
         if isinstance(value, dict) and value:
             if depth == _DEEPEST:
                 return value
@@ -193,14 +197,14 @@ class ConsentReader:
 
     def _read_text(self, path: str, name: Name, text: str) -> Any:
         """It may be a list of tags, or a note."""
-        if separator := _LIST_SEPARATOR.search(text):
+        if separator := LIST_SEPARATOR.search(text):
             kept = []
-            for item in _LIST_SEPARATOR.split(text):
+            for item in LIST_SEPARATOR.split(text):
                 if (meaning := read_value(item)) in OPT_OUTS:
                     self._add_opt_out(name, meaning)
                 else:
                     kept.append(item)
-            if len(kept) <= len(_LIST_SEPARATOR.findall(text)):
+            if len(kept) <= len(LIST_SEPARATOR.findall(text)):
                 text = separator[0].join(kept).strip()
                 if not text:
                     return _TAKEN

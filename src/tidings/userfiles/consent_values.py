@@ -17,6 +17,7 @@ from tidings.userfiles.consent_words import (
 )
 
 OPT_OUTS = (Value.UNSUBSCRIBED, Value.UNMAILABLE, Value.BOUNCED)
+LIST_SEPARATOR = re.compile(r"[,;|\n]")
 
 _LONGEST_ANSWER = 40
 _PUNCTUATION = re.compile(r"[\s_.:!'’\"\[\]{}()—–-]+")
@@ -38,13 +39,28 @@ def _read_text(text: str) -> Value:
     text = folded(text).strip()
     if number := _ZERO_OR_ONE.fullmatch(text):
         text = number[1]
-    word = _PUNCTUATION.sub("", text)
+    parts = _PUNCTUATION.split(text)
+    word = "".join(parts)
     if word.isdigit() and len(word) == 1 and word != text:
         return Value.UNKNOWN  # Some products write -1 for yes, and others for no.
     if not word or word in VALUES:
         return VALUES.get(word, Value.EMPTY)
-    meaning = VALUES.get("".join(each for each in _PUNCTUATION.split(text) if each not in QUALIFIERS))
+    if QUALIFIERS.isdisjoint(parts):
+        return Value.UNKNOWN
+    meaning = VALUES.get("".join(each for each in parts if each not in QUALIFIERS))
     return meaning if meaning in OPT_OUTS else Value.UNKNOWN
+
+
+def is_ordinary(value: object) -> bool:
+    """A quick test that it is no opt-out by itself and holds none. False only means that it must be read."""
+    if isinstance(value, str):
+        return len(value) <= _LONGEST_ANSWER and _is_ordinary_text(value)
+    return not isinstance(value, (dict, list, tuple))
+
+
+@lru_cache(maxsize=4096)
+def _is_ordinary_text(text: str) -> bool:
+    return not (_read_text(text) in OPT_OUTS or LIST_SEPARATOR.search(text) or mentions_leaving(text))
 
 
 def hints_at_leaving(text: str) -> bool:
