@@ -8,6 +8,7 @@ from support.scripted import TRANSIENT, Scripted
 
 from tidings.engine.dispatch.caps import Caps
 from tidings.model.errors import ConfigError
+from tidings.model.message import Failure, FailureScope, Fault
 
 ADA = "+12025550143"
 CAPPED = ("suppressed", "capped")
@@ -211,3 +212,16 @@ async def test_a_preview_shows_a_cap_and_spends_none_of_it(start):
 async def test_a_setting_that_would_do_nothing_stops_the_start(start, settings, problem):
     with pytest.raises(ConfigError, match=problem):
         await start(**settings)
+
+
+async def test_work_that_is_claimed_and_put_back_in_an_outage_counts_once(start):
+    limits = {"sms": {"per_user": "1/d", "cap": {"per_address": "1/d", "total": "150/d"}}}
+    node = await (await start(Scripted("sms", concurrency=500), limits=limits)).seed()
+    node["sms"].script(Failure(Fault.SETUP, "401", scope=FailureScope.ACCOUNT))
+    request = {"template": "order", "priority": "normal", "channels": ["sms"]}
+    await node.tidings.notifications.send_batch(
+        [request | {"idempotency_key": str(i), "to": {"sms": german(i)}} for i in range(160)]
+    )
+    for _ in range(5):
+        await node.run(minutes=1)
+    assert len({message.to for message in node["sms"].sent}) == len(node["sms"].sent) == 150

@@ -177,3 +177,19 @@ async def test_neither_a_bounce_nor_a_landline_blocks_a_similar_number(start, ki
     await node.tidings.users.patch("ada", {"phone": stored})
     await reply(node, "a", kind, address=reported)
     assert await texted(node) == "a"
+
+
+async def test_a_stop_to_a_number_of_a_messaging_service_is_one_block_and_no_opt_out(start, tmp_path):
+    async with HttpServer(twilio.VENDOR.success) as vendor, HttpServer() as crm:
+        subscriber = {"url": crm.url, "secret": "whsec_" + "c2VjcmV0" * 4, "events": ["user.opted_out"]}
+        providers = {"vendor": twilio.VENDOR.settings(vendor, tmp_path)}
+        node = await start(providers=providers, subscribers={"crm": subscriber})
+        await node.tidings.users.put("ada", {"phone": ADA})
+        fields = {"From": ADA, "To": OFFERS, "MessagingServiceSid": "MG1", "Body": "STOP"}
+        callback = twilio.signed(twilio.INBOUND_URL, SmsStatus="received", **fields)
+        http = await node.http()
+        await http.post("/callbacks/vendor", content=callback.body, headers=callback.headers)
+        await node.run()
+
+        [block] = (await http.get("/v1/blocks")).json()["items"]
+        assert (block["senders"], crm.requests) == ([OFFERS, "MG1"], [])

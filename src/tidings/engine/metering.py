@@ -31,6 +31,8 @@ class Meter:
         """Of HTTP requests, by status and code."""
         self.capped: Counter[tuple[str, str]] = Counter()
         """Deliveries that met a cap, by channel and kind of cap."""
+        self.cap_warned_at: dict[str, int] = {}
+        """When each warning about a cap was last logged."""
         self.pulse_began_at: int | None = None
         """When the first call ended that no pulse holds yet."""
         self._unsorted: list[list[int]] = [[] for _ in Priority]

@@ -10,7 +10,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache, partial
 from typing import Literal, Self
-from weakref import WeakKeyDictionary
 
 from msgspec import Struct
 
@@ -32,9 +31,6 @@ _DAY_MS = 86_400_000
 _PERIODS_ASLEEP = 7
 """No delivery sleeps longer than this, or than a day if that is more, so that a raised cap is noticed."""
 _BETWEEN_WARNINGS_MS = 60_000
-
-_warned_at: WeakKeyDictionary[Context, dict[str, int]] = WeakKeyDictionary()
-"""When each service in this process last gave each warning."""
 
 
 class _Limit(Struct, frozen=True, gc=False):
@@ -172,7 +168,7 @@ def _shared(lane: Lane, table: str, rate: Rate, country: str | None) -> _Limit:
 
 
 def _report(context: Context, met: Counter[tuple[str, _Limit]]) -> None:
-    warned_at, now = _warned_at.setdefault(context, {}), context.clock.now()
+    warned_at, now = context.meter.cap_warned_at, context.clock.now()
     for (channel, limit), number in met.items():
         context.meter.capped[channel, limit.kind] += number
         setting = f'{limit.table}.cap.{limit.kind} = "{limit.rate}"'
