@@ -7,7 +7,6 @@ with its row locked and before its first attempt, so all its attempts have the s
 Each chunk is read and rendered outside any write. Running it again, or on two nodes at once, does no harm.
 """
 
-import asyncio
 import time
 from collections import Counter
 from collections.abc import Sequence
@@ -83,7 +82,7 @@ class Application:
             return
         try:
             source = await db.read(self._sources.of_campaign, lane, self._version)
-            await asyncio.to_thread(check_data_suffices, self._context, source, lane)
+            await check_data_suffices(self._context, source, lane)
         except TemplateError as error:
             self._kept[self._failed(error)] += 1
         else:

@@ -1,5 +1,6 @@
 """Finds what would keep a campaign's template from rendering for everyone, before it gets to any user."""
 
+import asyncio
 from collections.abc import Iterator
 from typing import Any
 
@@ -20,10 +21,11 @@ _STAND_INS: tuple[Any, ...] = (1, "text", [], {})
 _MOST_RENDERS = 40
 
 
-def check_data_suffices(context: Context, source: Source, lane: Lane) -> None:
+async def check_data_suffices(context: Context, source: Source, lane: Lane) -> None:
     """Raises what would fail for everyone of a locale. What depends on the user fails only for some."""
     for locale in (_UNTRANSLATED, *map(normalize_locale, source.template.template.locales)):
-        _check_locale(context, source, lane, replace(_ANYONE, locale=locale, attributes={}, addresses={}))
+        anyone = replace(_ANYONE, locale=locale, attributes={}, addresses={})
+        await asyncio.to_thread(_check_locale, context, source, lane, anyone)
 
 
 def render_error(

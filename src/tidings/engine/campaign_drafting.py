@@ -136,8 +136,6 @@ async def draft_campaign(
     campaign_id, data = context.ids.next(now), check_data(request.data, "data")
     options = Options(wall_time=wall_time, if_past=request.if_past if wall_time else None)
     source = Source(template, from_json(data, dict), options)
-    for channel in channels:
-        check_data_suffices(context, source, lane_of(lane_key(channel.name, category, priority)))
     submission = Submission(
         campaign_id,
         "campaign",
@@ -168,6 +166,13 @@ async def draft_campaign(
     )
     unserved = [name for name in template.template.content if request.channels is None and name not in names]
     return CampaignDraft(submission, campaign, targeting, source, unserved)
+
+
+async def check_renders(context: Context, draft: CampaignDraft) -> None:
+    """Raises what would fail for everyone. This can take seconds, so call it outside any transaction."""
+    category, priority = draft.submission.category, draft.submission.priority
+    for channel in draft.targeting.channels:
+        await check_data_suffices(context, draft.source, lane_of(lane_key(channel, category, priority)))
 
 
 async def _template(

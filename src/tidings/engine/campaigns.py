@@ -13,7 +13,7 @@ from msgspec.structs import asdict, replace
 from tidings.engine import campaign_canceling
 from tidings.engine.accepting import conflict
 from tidings.engine.auto_pausing import forgive, save_status
-from tidings.engine.campaign_drafting import check_campaign, draft_campaign
+from tidings.engine.campaign_drafting import check_campaign, check_renders, draft_campaign
 from tidings.engine.context import Context
 from tidings.engine.forecasting import Forecaster
 from tidings.engine.idle_cache import IdleCache
@@ -62,13 +62,24 @@ class Campaigns:
         key = key_of(request.idempotency_key, key)
         check_campaign(self._context, request)
         fingerprint = self._context.hasher.digest(to_canonical_json(replace(request, idempotency_key=None)))
-        return await self._context.db.write(self._accept, request, caller, key, fingerprint)
+        context, db = self._context, self._context.db
+        while True:
+            checked: int | TidingsError
+            try:
+                draft = await db.read(draft_campaign, context, request, caller, key, fingerprint)
+                await check_renders(context, draft)
+                checked = draft.submission.version
+            except TidingsError as refusal:
+                checked = refusal  # A repeat of an accepted request must still get its first answer.
+            if accepted := await db.write(self._accept, request, caller, key, fingerprint, checked):
+                return accepted
 
     async def preview(self, campaign: Given[CampaignRequest], *, caller: Caller = OWNER) -> Forecast:
         """What `send` would do with the same request, or its refusal. Needs no key and stores nothing."""
         context, request = self._context, parsed(campaign, CampaignRequest)
         check_campaign(context, request)
         draft = await context.db.read(draft_campaign, context, request, caller, "", 0)
+        await check_renders(context, draft)
         forecast = await Forecaster(context, draft, caller).run(self._forecast_turn)
         forecast.notes += [
             f"The template has {name}, but no provider serves it for {forecast.category}, so it is left out."
@@ -105,17 +116,29 @@ class Campaigns:
         return await self._steer(campaign_id, caller, **given)
 
     async def _accept(
-        self, tx: Transaction, request: CampaignRequest, caller: Caller, key: str, fingerprint: int
-    ) -> CampaignAccepted:
+        self,
+        tx: Transaction,
+        request: CampaignRequest,
+        caller: Caller,
+        key: str,
+        fingerprint: int,
+        checked: int | TidingsError,
+    ) -> CampaignAccepted | None:
+        """`checked` is the version that passed, or the refusal. Returns None if the version has changed."""
         context = self._context
         holders = await submissions.key_holders(tx, "campaign", [(caller.team, key)], context.clock.now())
         if holder := holders.get((caller.team, key)):
             if holder.fingerprint != fingerprint:
                 raise conflict(campaign_id=holder.id)
             return CampaignAccepted(holder.id, duplicate=True)
+        if isinstance(checked, TidingsError):
+            raise checked
 
+        # Drafted again, so that its id and its times are those of this commit.
         draft = await draft_campaign(tx, context, request, caller, key, fingerprint)
         submission = draft.submission
+        if submission.version != checked:
+            return None
         cursors = [
             Cursor(
                 submission.id,
