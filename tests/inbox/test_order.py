@@ -1,7 +1,9 @@
 """One user's items arrive in the order in which they were accepted, however their calls overlap."""
 
+import asyncio
+
 import pytest
-from support.inbox import deliver, with_inbox
+from support.inbox import NOTE, deliver, with_inbox
 from support.node import eventually
 from support.scripted import Scripted
 
@@ -17,9 +19,9 @@ async def test_an_item_that_overtakes_an_earlier_one_waits_for_it(start, monkeyp
     node = await with_inbox(await start(providers={}))
     send, on_their_way, looks = InboxProvider.send, inbox.on_their_way, []
 
-    async def look(tx, numbers):
+    async def look(tx, numbers, newest):
         looks.append(numbers)
-        return await on_their_way(tx, numbers)
+        return await on_their_way(tx, numbers, newest)
 
     async def send_the_first_late(provider, message):
         if message.content["title"] == "0":
@@ -51,6 +53,7 @@ async def test_an_item_that_is_stuck_on_another_node_holds_up_the_next_only_brie
 @pytest.mark.only("postgres")
 async def test_two_nodes_keep_the_order(start, monkeypatch):
     monkeypatch.setattr("tidings.engine.inbox.provider._PATIENCE_SECONDS", 60)
+    monkeypatch.setattr("tidings.engine.inbox.provider._PATIENCE_IN_CROWD_SECONDS", 60)
     nodes = [await with_inbox(await start(providers={})) for _ in range(2)]
     for node in nodes:
         await node.run()
@@ -65,3 +68,53 @@ async def test_two_nodes_keep_the_order(start, monkeypatch):
 
     await eventually(all_arrived)
     assert await titles(nodes[0]) == [str(n) for n in range(80)]
+
+
+def batch(user_id, count, **fields):
+    return [
+        {
+            "idempotency_key": f"{user_id}{n}",
+            "user_id": user_id,
+            "template": "note",
+            "data": {"title": str(n)},
+        }
+        | fields
+        for n in range(count)
+    ]
+
+
+async def test_a_stuck_item_is_waited_for_once_and_keeps_no_other_user_out(start, monkeypatch):
+    node = await with_inbox(await start(providers={}))
+    send, go_on = InboxProvider.send, asyncio.Event()
+
+    async def send_or_hang(provider, message):
+        if message.content["title"] == "stuck":
+            await go_on.wait()
+        return await send(provider, message)
+
+    monkeypatch.setattr("tidings.engine.inbox.provider._PATIENCE_SECONDS", 60)
+    monkeypatch.setattr(InboxProvider, "send", send_or_hang)
+    await node.send("note", data={"title": "stuck"})
+    await node.tidings.notifications.send_batch(batch("ada", 300) + batch("bob", 1))
+    await node.tidings.start_worker()
+
+    async def all_but_one_arrived():
+        return (await node.tidings.inbox.count("ada")).unread == 300 and await titles(node, "bob")
+
+    try:
+        await eventually(all_but_one_arrived)
+        assert await titles(node) == [str(n) for n in range(200, 300)]
+    finally:
+        go_on.set()
+
+
+async def test_an_item_does_not_wait_for_one_that_is_queued_at_another_priority(start, monkeypatch):
+    monkeypatch.setattr("tidings.engine.inbox.provider._PATIENCE_SECONDS", 60)
+    node = await with_inbox(await start(providers={}))
+    await node.tidings.templates.put("offer", NOTE | {"category": "marketing"})
+    await node.tidings.hold.place()
+    await node.send("offer", data={"title": "held"}, priority="normal")
+    await node.send("note", data={"title": "low"}, priority="low")
+    await node.tidings.start_worker()
+
+    assert await eventually(lambda: titles(node)) == ["low"]

@@ -33,11 +33,17 @@ class Item(Struct, gc=False):
 
 
 class Pending(Struct, order=True, gc=False):
+    """A delivery that is due, and not in its user's inbox yet."""
+
     due_at: int
     id: str
     user_number: int
     priority: int
     state: str
+
+    @property
+    def place(self) -> tuple[int, str]:
+        return self.due_at, self.id
 
 
 _ITEM = ", ".join(f"i.{name}" for name in Item.__struct_fields__)
@@ -70,15 +76,17 @@ async def lock_owners(tx: Transaction, delivery_ids: Sequence[str]) -> dict[str,
     }
 
 
-async def on_their_way(tx: Transaction, numbers: Collection[int]) -> list[Pending]:
-    """These users' inbox deliveries that are due and not stored yet, in line. Campaigns are left out."""
+async def on_their_way(tx: Transaction, numbers: Collection[int], newest: str) -> list[Pending]:
+    """These users' line, without campaigns, and without what is still queued and has an id after `newest`."""
     sql = f"""
         SELECT q.due_at, q.id, q.user_number, q.priority, q.state FROM unnest(:rows) AS r(number bigint)
         CROSS JOIN queue q ON q.user_number = r.number
-        WHERE q.state <> 'waiting' AND substr(q.id, {SUBMISSION_LENGTH + 1}) = '-inbox'
+        WHERE (q.state = 'sending' OR (q.state = 'ready' AND q.id || '' < :newest))
+        AND substr(q.id, {SUBMISSION_LENGTH + 1}) = '-inbox'
         AND (SELECT 1 FROM inbox_items i WHERE i.id = q.id) IS NULL
     """
-    return sorted(Pending(*row) for row in await tx.fetch(sql, rows=[(each,) for each in numbers]))
+    rows = await tx.fetch(sql, rows=[(each,) for each in numbers], newest=newest)
+    return sorted(Pending(*row) for row in rows)
 
 
 async def boxes(tx: Transaction, numbers: Collection[int]) -> dict[int, Box]:

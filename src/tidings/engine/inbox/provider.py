@@ -2,6 +2,9 @@
 
 Claims overlap, on one node and between nodes, so a user's later item can get here before an earlier one. It
 then waits for that one, which keeps the inbox in the order in which its items fell due.
+
+The earlier item may be with a node that has died. So if a user's line stands still, this node gives up on the
+items that it waited for, and no later item waits for them again.
 """
 
 import asyncio
@@ -12,6 +15,7 @@ from msgspec import Struct
 
 from tidings.config import Config
 from tidings.engine.batcher import Batcher
+from tidings.engine.recent import Recent
 from tidings.model.category import Priority
 from tidings.model.channels import INBOX
 from tidings.model.codec import to_text
@@ -28,14 +32,22 @@ _TOO_LARGE = Failure(Fault.REJECTED, "An inbox item may be at most 64 KB.")
 _NO_OWNER = Failure(Fault.BAD_ADDRESS, "There is no such user, or the delivery was canceled.")
 
 _PATIENCE_SECONDS = 2
-"""The earlier item may be with a node that has died."""
+_CROWD = 50
+_PATIENCE_IN_CROWD_SECONDS = 0.2
+"""Each waiting item takes a slot, and a crowd of them must not keep other users' items out for long."""
 _PAUSE_SECONDS = 0.01
 
 
 class _Entry(Struct, gc=False):
     message: Message
     content: str
-    may_wait: bool
+
+
+class _Ahead(Struct, gc=False):
+    """The first and the last of the earlier items that an entry must wait for."""
+
+    first: Pending
+    last: Pending
 
 
 class InboxProvider(Provider[ProviderSettings]):
@@ -45,37 +57,56 @@ class InboxProvider(Provider[ProviderSettings]):
     def __init__(self, config: Config, surroundings: Surroundings, db: Database) -> None:
         keepable = [name for name, category in config.categories.items() if not category.sensitive]
         super().__init__(INBOX.name, ProviderSettings(concurrency=200, categories=keepable), surroundings)
-        self._urgent: Batcher[_Entry, Outcome | None] = Batcher(lambda batch: db.write(self._store, batch))
-        self._bulk: Batcher[_Entry, Outcome | None] = Batcher(lambda batch: db.chore(self._store, batch))
+        self._urgent: Batcher[_Entry, Outcome | _Ahead] = Batcher(lambda batch: db.write(self._store, batch))
+        self._bulk: Batcher[_Entry, Outcome | _Ahead] = Batcher(lambda batch: db.chore(self._store, batch))
+        self._on_this_node: set[str] = set()
+        self._waiting: set[str] = set()
+        self._given_up: Recent[int, Pending] = Recent(1000)
+        """By user number, the last item that this node has given up on."""
 
     async def send(self, message: Message) -> Outcome:
         content = to_text(message.content)
         if len(content.encode()) > DATA_BYTES:
             return _TOO_LARGE
-        batcher = self._urgent if message.priority.urgent else self._bulk
-        entry = _Entry(message, content, message.priority is not Priority.CRITICAL)
-        deadline = time.monotonic() + _PATIENCE_SECONDS
+        self._on_this_node.add(message.id)
         try:
-            while (outcome := await batcher.submit(entry, 1 + len(content) // 4096)) is None:
-                await asyncio.sleep(_PAUSE_SECONDS)
-                entry.may_wait = time.monotonic() < deadline
+            return await self._store_in_turn(_Entry(message, content))
         except UnavailableError as error:
             return Failure(Fault.TRANSIENT, error.detail)
-        return outcome
+        finally:
+            self._on_this_node.discard(message.id)
+            self._waiting.discard(message.id)
 
-    async def _store(self, tx: Transaction, entries: list[_Entry]) -> list[Outcome | None]:
-        """None for an entry that must wait for an earlier one."""
+    async def _store_in_turn(self, entry: _Entry) -> Outcome:
+        batcher = self._urgent if entry.message.priority.urgent else self._bulk
+        first_in_line, moved_at = "", 0.0
+        while isinstance(answer := await batcher.submit(entry, 1 + len(entry.content) // 4096), _Ahead):
+            self._waiting.add(entry.message.id)
+            if answer.first.id != first_in_line:
+                first_in_line, moved_at = answer.first.id, time.monotonic()
+            patience = _PATIENCE_SECONDS if len(self._waiting) < _CROWD else _PATIENCE_IN_CROWD_SECONDS
+            if time.monotonic() - moved_at >= patience and not self._has_given_up_on(answer.last):
+                self._given_up.put(answer.last.user_number, answer.last)
+            await asyncio.sleep(_PAUSE_SECONDS)
+        return answer
+
+    def _has_given_up_on(self, pending: Pending) -> bool:
+        last = self._given_up.get(pending.user_number)
+        return last is not None and pending.place <= last.place
+
+    async def _store(self, tx: Transaction, entries: list[_Entry]) -> list[Outcome | _Ahead]:
         by_id = {entry.message.id: entry for entry in entries}
         owners = await inbox.lock_owners(tx, [*by_id])
         boxes = await inbox.lock_boxes(tx, set(owners.values()), create=True)
         stored = {item.id for item in await inbox.load(tx, by_id.keys())}
         new = [each for each in by_id if each in owners and each not in stored]
-        # A campaign's notification has a longer id.
-        numbers = {
-            owners[each] for each in new if len(by_id[each].message.notification_id) == SUBMISSION_LENGTH
-        }
-        line = await inbox.on_their_way(tx, numbers) if numbers else []
-        waiting = _behind_others(line, by_id.keys(), {each for each in new if by_id[each].may_wait})
+        # A campaign's notification has a longer id, and its items keep no order.
+        ordered = [each for each in new if len(by_id[each].message.notification_id) == SUBMISSION_LENGTH]
+        line = (
+            await inbox.on_their_way(tx, {owners[each] for each in ordered}, max(ordered)) if ordered else []
+        )
+        line = [each for each in line if each.id in self._on_this_node or not self._has_given_up_on(each)]
+        waiting = _behind_others(line, by_id.keys())
         places = {pending.id: place for place, pending in enumerate(line)}
 
         now, items = self.surroundings.clock.now(), []
@@ -90,20 +121,21 @@ class InboxProvider(Provider[ProviderSettings]):
         await inbox.insert(tx, items)
         await inbox.save_boxes(tx, boxes.values())
         ids = [entry.message.id for entry in entries]
-        return [Sent() if each in stored else None if each in waiting else _NO_OWNER for each in ids]
+        return [Sent() if each in stored else waiting.get(each, _NO_OWNER) for each in ids]
 
 
-def _behind_others(line: Sequence[Pending], at_hand: Collection[str], patient: Collection[str]) -> set[str]:
-    """Those of `patient` that come after an item of their user which is not being stored now."""
-    waiting: set[str] = set()
-    # For each user, the most urgent priority that has to wait.
-    blocked_from: dict[int, int] = {}
+def _behind_others(line: Sequence[Pending], at_hand: Collection[str]) -> dict[str, _Ahead]:
+    """Those of `at_hand` that must wait for an earlier item of their user. Critical ones never wait."""
+    waiting: dict[str, _Ahead] = {}
+    ahead_of: dict[tuple[int, int], _Ahead] = {}  # By user number and priority.
     for pending in line:
-        blocked = blocked_from.get(pending.user_number, len(Priority))
-        if pending.id in patient and pending.priority >= blocked:
-            waiting.add(pending.id)
-        elif pending.id not in at_hand:
-            # One that is not claimed yet may stand behind a backlog, and must not hold up more urgent work.
-            holds_up = Priority.CRITICAL if pending.state == "sending" else pending.priority
-            blocked_from[pending.user_number] = min(blocked, holds_up)
+        if pending.id not in at_hand:
+            # One that is still queued at another priority may be behind a long backlog, and is passed.
+            for priority in Priority if pending.state == "sending" else [pending.priority]:
+                known = ahead_of.get((pending.user_number, priority))
+                ahead_of[pending.user_number, priority] = _Ahead(known.first if known else pending, pending)
+        elif pending.priority != Priority.CRITICAL and (
+            ahead := ahead_of.get((pending.user_number, pending.priority))
+        ):
+            waiting[pending.id] = ahead
     return waiting
