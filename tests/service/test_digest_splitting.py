@@ -280,3 +280,22 @@ async def test_a_key_for_one_category_ends_no_event_of_another(node):
     await let_go(node)
 
     assert (texts(node), await node.outcome(kept)) == (["1"], DIGESTED)
+
+
+@pytest.mark.parametrize(("action", "sent"), [("send", ["2"]), ("cancel", [])])
+async def test_events_that_leave_a_held_digest_stay_held(start, action, sent):
+    node = await (await start(categories={"social": {}})).seed()
+    await define(node)
+    first = await event(node, 1)
+    await close_and_hold(node)
+    await define(node, category="social")
+    await event(node, 2)
+    await node.tidings.hold.place()
+    await node.tidings.notifications.cancel((await node.delivery(first)).digest_id)
+    await let_go(node)
+    await node.run(minutes=1)
+    assert texts(node) == []
+
+    await node.tidings.hold.release({"action": action})
+    await node.run(minutes=1)
+    assert texts(node) == sent

@@ -17,10 +17,10 @@ from tidings.model.codec import decoder
 from tidings.model.collected import ITEMS_BYTES, MOST_ITEMS, Collected
 from tidings.model.delivery import Delivery, lane_of
 from tidings.model.errors import TidingsError
-from tidings.model.ids import notification_of
+from tidings.model.ids import IdSource, created_at, notification_of
 from tidings.model.submission import Options, options_from
 from tidings.model.user import Profile
-from tidings.policy.digests import fits_channel, renderable_part
+from tidings.policy.digests import renderable_part
 from tidings.store import digests, lookup, submissions, users
 from tidings.store.database import Transaction
 from tidings.store.digests import OpenDigest, Totals
@@ -75,7 +75,9 @@ async def split_off(tx: Transaction, context: Context, homes: Mapping[str, str],
     owners = await digests.owners(tx, set(homes.values()))
     fresh = {}
     for old, user_number in owners.items():
-        new = context.ids.next(now)
+        # A hold covers the ids from before it. With an old id, what leaves a held digest stays held.
+        is_held = context.hold is not None and old < context.hold.before
+        new = IdSource().next(created_at(old) - 1) if is_held else context.ids.next(now)
         fresh[old] = OpenDigest(new, user_number, context.hasher.digest(new.encode()), None, now)
     await digests.open_missing(tx, {(each.user_number, each.subject): each for each in fresh.values()})
     await digests.move_events(tx, {event: fresh[old].id for event, old in homes.items()})
@@ -122,11 +124,11 @@ def _renders(
     content: Collected,
 ) -> bool:
     for delivery, template in templates:
-        source = Source(template, content.variables(), options)
+        lane, source = lane_of(delivery.lane), Source(template, content.variables(), options)
         try:
-            message = context.renderer.message(delivery, lane_of(delivery.lane), source, profile, None)
+            message = context.renderer.message(delivery, lane, source, profile, None)
         except TidingsError:
             return False
-        if not fits_channel(message.channel, message.content):
+        if not lane.channel.fits(message.content):
             return False
     return bool(templates)

@@ -18,6 +18,8 @@ from tidings.model.chat_addresses import (
     normalize_webhook_url,
 )
 from tidings.model.chat_markup import escape_markdown, escape_slack, escape_telegram
+from tidings.model.codec import to_json
+from tidings.model.limits import DATA_BYTES, OUTPUT_BYTES
 from tidings.model.phones import other_spellings
 from tidings.model.sms_segments import count_segments
 from tidings.model.template import Content
@@ -54,6 +56,10 @@ class Channel:
     """Marketing on this channel must carry one."""
     profile_field: ClassVar[str | None] = None
     """Where a profile keeps the address, if not in `addresses`."""
+    longest_text: ClassVar[int] = OUTPUT_BYTES
+    """In characters of the field `text`."""
+    largest_content: ClassVar[int | None] = None
+    """In bytes of JSON. It leaves room for the envelope that a provider adds."""
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -85,6 +91,12 @@ class Channel:
             if value not in (None, "", [], {}) and not (isinstance(value, str) and value.isspace()):
                 return False
         return True
+
+    def fits(self, content: Content) -> bool:
+        """Whether rendered content is small enough for one message."""
+        if isinstance(text := content.get("text"), str) and len(text) > self.longest_text:
+            return False
+        return self.largest_content is None or len(to_json(content)) <= self.largest_content
 
     def routes(self) -> list[str]:
         return [self.name]
@@ -124,6 +136,7 @@ class Email(Channel):
 
 class PhoneChannel(Channel):
     uses_phone_numbers = True
+    longest_text = 1600
 
     def normalize(self, address: str, region: str | None) -> str:
         return normalize_phone(address, region)
@@ -164,6 +177,7 @@ class Push(Channel):
     needs_one_of = ("title", "body", "data")
     interrupts = True
     uses_devices = True
+    largest_content = 3700
 
     def routes(self) -> list[str]:
         return [f"{self.name}:{platform}" for platform in get_args(Platform)]
@@ -190,6 +204,7 @@ class Inbox(Channel):
     }
     needs_one_of = ("title", "body")
     profile_field = "id"
+    largest_content = DATA_BYTES
 
 
 class ChatChannel(Channel):
@@ -200,6 +215,7 @@ class ChatChannel(Channel):
 class Slack(ChatChannel):
     fields: ClassVar = {"text": Field(escape=escape_slack), "blocks": Field("object", escape_slack)}
     needs_one_of = ("text", "blocks")
+    longest_text = 40_000
 
     def normalize(self, address: str, region: str | None) -> str:
         return normalize_slack(address)
@@ -215,6 +231,7 @@ class Discord(ChatChannel):
         "allowed_mentions": Field("object"),
     }
     needs_one_of = ("text", "embeds")
+    longest_text = 2000
 
     def normalize(self, address: str, region: str | None) -> str:
         return normalize_discord(address)
@@ -227,6 +244,7 @@ class Teams(ChatChannel):
         "card": Field("object", escape_markdown),
     }
     needs_one_of = ("text", "card")
+    largest_content = 26 * 1024
 
     def normalize(self, address: str, region: str | None) -> str:
         return normalize_webhook_url(address)
@@ -235,6 +253,7 @@ class Teams(ChatChannel):
 class Telegram(ChatChannel):
     fields: ClassVar = {"text": Field(escape=escape_telegram)}
     needs_one_of = ("text",)
+    longest_text = 4096
 
     def normalize(self, address: str, region: str | None) -> str:
         return normalize_telegram(address)

@@ -8,6 +8,7 @@ from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
 from msgspec import Meta, Struct, field
 
+from tidings.model import channels
 from tidings.model.codec import Input, from_plain, to_json
 from tidings.model.errors import InvalidError
 from tidings.model.message import FailureScope, Fault, Message, Outcome, Sent
@@ -17,7 +18,6 @@ from tidings.providers.chat.user_webhook import was_posted, webhook_failure
 from tidings.providers.content_checks import check_length, check_objects
 from tidings.providers.http import JSON, HttpProvider, HttpSettings, Reply
 
-_LONGEST_TEXT = 2000
 _MOST_EMBEDS = 10
 # Discord itself, or the operator's own proxy.
 _TRUSTED_HOST = re.compile(r"(\w+\.)?discord(app)?\.com|localhost|127\.0\.0\.1|::1")
@@ -52,7 +52,7 @@ class Discord(HttpProvider[DiscordSettings]):
     pace_ms = 400  # A webhook takes 5 messages in 2 seconds.
 
     def check_content(self, content: Content) -> None:
-        check_length(content, "text", _LONGEST_TEXT, "Discord")
+        check_length(content, "text", channels.Discord.longest_text, "Discord")
         check_objects(content, "embeds", _MOST_EMBEDS, "Discord")
         try:
             from_plain(content.get("allowed_mentions", {}), _AllowedMentions, at="allowed_mentions")

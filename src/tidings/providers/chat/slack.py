@@ -6,6 +6,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from tidings.model import channels
 from tidings.model.chat_addresses import is_url
 from tidings.model.codec import to_json
 from tidings.model.message import Failure, FailureScope, Fault, Message, Outcome, Sent
@@ -14,7 +15,6 @@ from tidings.providers.chat.user_webhook import was_posted, webhook_failure
 from tidings.providers.content_checks import check_length, check_objects
 from tidings.providers.http import JSON, HttpProvider, HttpSettings, Reply, Transport, Verdict
 
-_LONGEST_TEXT = 40_000
 _MOST_BLOCKS = 50
 # Without the charset, the Web API adds a warning to every answer.
 _JSON_IN_UTF8 = f"{JSON}; charset=utf-8"
@@ -96,7 +96,7 @@ class Slack(HttpProvider[SlackSettings]):
         return (self.settings.token,)
 
     def check_content(self, content: Content) -> None:
-        check_length(content, "text", _LONGEST_TEXT, "Slack")
+        check_length(content, "text", channels.Slack.longest_text, "Slack")
         check_objects(content, "blocks", _MOST_BLOCKS, "Slack")
 
     async def send(self, message: Message) -> Outcome:

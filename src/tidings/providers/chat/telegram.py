@@ -7,6 +7,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct, field
 
+from tidings.model import channels
 from tidings.model.codec import to_json
 from tidings.model.message import Failure, FailureScope, Fault, Message, Outcome, Sent
 from tidings.model.template import Content
@@ -14,7 +15,6 @@ from tidings.model.units import Rate
 from tidings.providers.content_checks import check_length
 from tidings.providers.http import JSON, HttpProvider, HttpSettings, Reply, Verdict
 
-_LONGEST_TEXT = 4096
 _TAG = re.compile(r"</?([A-Za-z][\w-]*+)(?:\s[^<>]*+|/)?>")
 _TAGS = {"a", "b", "strong", "i", "em", "u", "ins", "s", "strike", "del", "code", "pre", "blockquote", "span"}
 
@@ -76,7 +76,9 @@ class Telegram(HttpProvider[TelegramSettings]):
                 raise ValueError(
                     f"Telegram has no <{tag[:30]}> tag. Write &lt; for <, and a new line for a break."
                 )
-        check_length({"text": html.unescape(_TAG.sub("", source))}, "text", _LONGEST_TEXT, "Telegram")
+        check_length(
+            {"text": html.unescape(_TAG.sub("", source))}, "text", channels.Telegram.longest_text, "Telegram"
+        )
 
     async def send(self, message: Message) -> Outcome:
         reply = await self._post(message, message.to)

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from tidings.model.channels import Sms
 from tidings.model.message import Failure, FailureScope, Fault, Message, Outcome, Sent
 from tidings.model.template import Content
 from tidings.model.units import Rate
@@ -15,7 +16,6 @@ from tidings.providers.content_checks import check_length
 from tidings.providers.http import FORM, AwsCredentials, HttpProvider, Reply, form
 from tidings.providers.sms.countries import AllowedCountries
 
-_LONGEST_MESSAGE = 1600
 _MESSAGE_ID = re.compile(r"<MessageId>([\w-]+)</MessageId>")
 _ERROR_CODE = re.compile(r"<Code>([\w.]+)</Code>")
 _BLAMES_THE_NUMBER = re.compile(r"phone ?number", re.IGNORECASE)
@@ -64,7 +64,7 @@ class Sns(HttpProvider[SnsSettings]):
         return self.settings.credentials("sns")
 
     def check_content(self, content: Content) -> None:
-        check_length(content, "text", _LONGEST_MESSAGE, "SNS")
+        check_length(content, "text", Sms.longest_text, "SNS")
 
     async def send(self, message: Message) -> Outcome:
         if refusal := self._countries.refusal(message.to):

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 from msgspec import Meta, Struct, field
 
+from tidings.model.channels import PhoneChannel
 from tidings.model.codec import to_text
 from tidings.model.message import Callback, FailureScope, Fault, Message, Outcome, Receipt, Sent
 from tidings.model.template import Content
@@ -24,7 +25,6 @@ from tidings.providers.sms.twilio_callbacks import (
     verified_fields,
 )
 
-_LONGEST_BODY = 1600
 _LONGEST_VALIDITY_SECONDS = 36_000
 _WHATSAPP_RATE = Rate("80/s")
 _CONTENT_SID = re.compile(r"HX[0-9a-fA-F]{32}")
@@ -115,7 +115,7 @@ class Twilio(HttpProvider[TwilioSettings]):
         return self.settings.auth_token, self._authorization.rpartition(" ")[2]
 
     def check_content(self, content: Content) -> None:
-        check_length(content, "text", _LONGEST_BODY, "Twilio")
+        check_length(content, "text", PhoneChannel.longest_text, "Twilio")
         variables = content.get("variables", {})
         if "content_sid" not in content:
             if variables:
