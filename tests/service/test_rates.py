@@ -35,7 +35,7 @@ async def limited(start, where, rate):
     ("where", "rate", "template", "count", "sent"),
     [
         ("rate", "1000/d", "code", 150, 150),
-        ("provider", "100/h", "order", 130, 100),
+        ("provider", "100/h", "code", 130, 100),
         ("rate", "5/10m", "code", 7, 5),
         ("provider", "20/2s", "code", 30, 20),
     ],
@@ -45,6 +45,42 @@ async def test_urgent_work_spends_what_the_period_has_left_at_once(start, where,
     await send_many(node, count, template)
     await node.run()
     assert len(node["sms"].sent) == sent
+
+
+@pytest.mark.parametrize("where", ["provider", "rate"])
+@pytest.mark.parametrize(("rate", "orders", "codes"), [("100/d", 96, 4), ("25/10m", 24, 1)])
+async def test_order_updates_leave_a_part_of_the_period_to_codes(start, where, rate, orders, codes):
+    node = await limited(start, where, rate)
+    await send_many(node, 110, "order")
+    await node.run()
+    await node.run(minutes=1)
+    assert len(node["sms"].sent) == orders
+
+    await send_many(node, 10)
+    await node.run()
+    assert [each.category for each in node["sms"].sent[orders:]] == ["security"] * codes
+
+
+async def test_order_updates_move_to_the_next_provider_and_codes_use_what_each_has_kept(start):
+    node = await (await start(Scripted("sms", "a", rate="25/d"), Scripted("sms", "b", rate="25/d"))).seed()
+    await send_many(node, 60, "order")
+    await node.run()
+    assert [len(node[name].sent) for name in "ab"] == [24, 24]
+
+    await send_many(node, 2)
+    await node.run()
+    assert [len(node[name].sent) for name in "ab"] == [25, 25]
+
+
+async def test_a_long_campaign_leaves_room_for_order_updates(start):
+    node = await limited(start, "rate", "100/h")
+    await node.add_users(300, lambda i: {"phone": phone(1000 + i)})
+    await node.campaign(**SMS)
+    for _ in range(70):
+        await node.run(minutes=1)
+    order = await node.send(**SMS)
+    await node.run()
+    assert await node.outcome(order) == ("sent", None)
 
 
 async def test_no_period_holds_more_than_its_count_even_after_a_restart(start):

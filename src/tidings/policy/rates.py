@@ -1,12 +1,17 @@
 """How much one rate of a provider, a channel or a campaign lets go.
 
 A token bucket spreads the work. With a sliding window beside it, urgent work may run ahead of the bucket as
-far as the window allows, and other work then waits until the bucket has made up for that.
+far as the window allows, and other work then waits until the bucket has made up for that. A part of the
+window is kept for login codes.
 """
 
+from tidings.model.category import Priority
 from tidings.model.units import Rate
 from tidings.policy.buckets import Bucket, Level
 from tidings.policy.windows import Window
+
+_PERCENT_FOR_CODES = 4
+"""Bulk work is spread at about this much below the rate anyway, so it loses little."""
 
 
 def needs_window(rate: Rate) -> bool:
@@ -26,19 +31,19 @@ class Limiter:
         self.level = Level(level.full_at - step * 1000, now) if step else level
         self.changed = step > 0 or (window is not None and window.changed)
 
-    def room(self, *, urgent: bool) -> int:
-        tokens = self._bucket.available(self.level.full_at, self._now, urgent=urgent)
+    def room(self, priority: Priority) -> int:
+        tokens = self._bucket.available(self.level.full_at, self._now, urgent=priority.urgent)
         if self.window is None:
             return tokens
-        return self.window.left if urgent else max(0, min(tokens, self.window.left - self._bucket.reserve))
+        left = max(0, self.window.left - self._kept_from(priority, self.window))
+        return left if priority.urgent else min(tokens, left)
 
-    def wait_ms(self, *, urgent: bool) -> int:
+    def wait_ms(self, priority: Priority) -> int:
         """Until there is room for one."""
-        moment = self._bucket.next_token_at(self.level.full_at, urgent=urgent)
-        if self.window and urgent:
-            moment = self.window.room_at(1)
-        elif self.window:
-            moment = max(moment, self.window.room_at(1 + self._bucket.reserve))
+        moment = self._bucket.next_token_at(self.level.full_at, urgent=priority.urgent)
+        if self.window:
+            opening = self.window.room_at(1 + self._kept_from(priority, self.window))
+            moment = opening if priority.urgent else max(moment, opening)
         return max(0, moment - self._now)
 
     def take(self, tokens: int) -> None:
@@ -49,3 +54,10 @@ class Limiter:
             full_at = min(full_at, self.window.expires_at * 1000)
         self.level = Level(full_at, max(self.level.taken_at, self._now))
         self.changed = True
+
+    def _kept_from(self, priority: Priority, window: Window) -> int:
+        """How much of the window only higher priorities may use."""
+        if priority is Priority.CRITICAL:
+            return 0
+        for_codes = window.rate.count * _PERCENT_FOR_CODES // 100
+        return for_codes if priority.urgent else for_codes + self._bucket.reserve

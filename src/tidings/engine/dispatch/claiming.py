@@ -58,8 +58,8 @@ class Haul(Struct):
     rests: dict[str, int] = {}
     """Lanes that cannot go on yet, with how many milliseconds that lasts."""
     rate_limited: bool = False
-    rate_wait_ms: int = 0
-    """Until the provider's own rate lets urgent work through."""
+    rate_waits_ms: dict[Priority, int] = {}
+    """Until the provider's own rate lets each urgent priority through."""
 
 
 class Claimer:
@@ -89,13 +89,13 @@ class Claimer:
 
         filling = _Filling(tx, self, supply, plan, rates, haul)
         await (filling.find_probe(lanes, plan.probe) if plan.probe else filling.fill(lanes))
-        haul.rate_wait_ms = rates.provider_wait_ms()
+        haul.rate_waits_ms = rates.provider_waits_ms()
         await rates.save(tx)
         await supply.save(plan.claim, plan.provider.name)
         for lane in lanes:
             if haul.visited.get(lane.key) != NEVER and (wait := rates.wait_ms(lane)):
                 haul.rests[lane.key] = wait
-                haul.rate_limited |= not rates.room(urgent=lane.priority.urgent)
+                haul.rate_limited |= not rates.room(lane.priority)
         return haul
 
 
@@ -121,7 +121,7 @@ class _Filling:
             if self._rates.campaign_room(lane.campaign_id):
                 turns.setdefault(lane.priority, {}).setdefault(lane.campaign_id, []).append(lane)
         if Priority.CRITICAL in turns:
-            await self._take(Priority.CRITICAL, turns.pop(Priority.CRITICAL), self._room())
+            await self._take(Priority.CRITICAL, turns.pop(Priority.CRITICAL), self._room(Priority.CRITICAL))
 
         waiting = sorted(priority for priority in turns if priority.urgent or self._plan.bulk_slots)
         owed = self._plan.share.owed(self._room(), waiting)
@@ -148,12 +148,12 @@ class _Filling:
             if not self._haul.jobs and not self._rates.wait_ms(lane):
                 self._haul.jobs = await self._screen(lane, await self._supply.take_probe(lane, probe))
 
-    def _room(self) -> int:
-        return min(self._plan.slots - self._taken.total(), self._rates.room(urgent=True))
+    def _room(self, priority: Priority = Priority.HIGH) -> int:
+        return min(self._plan.slots - self._taken.total(), self._rates.room(priority))
 
     def _bulk_room(self, entitled: int) -> int:
         free = self._plan.bulk_slots - self._taken[Priority.NORMAL] - self._taken[Priority.LOW]
-        return min(self._room(), free, max(entitled, self._rates.room(urgent=False)))
+        return min(self._room(), free, max(entitled, self._rates.room(Priority.NORMAL)))
 
     def _has_more(self, lanes: list[Lane]) -> bool:
         return any(self._haul.visited.get(lane.key) != NEVER for lane in lanes)

@@ -86,7 +86,7 @@ class Pump:
         self._claim_ended = asyncio.Event()
         self._share = Share()
         self._rate_limited = False
-        self._out_of_tokens = Span()
+        self._out_of_tokens: dict[Priority, Span] = {}
         self._probe_looks_further = True
         """Once for each probe that is sent."""
         self._may_draw = True
@@ -110,7 +110,7 @@ class Pump:
         is_full = self.calls.count >= self.provider.settings.concurrency
         if health.failing:
             return Readiness.UNAVAILABLE if is_full else self._readiness_to_probe(lane, now)
-        if lane.urgent and self._out_of_tokens.covers(now):
+        if (span := self._out_of_tokens.get(lane.priority)) and span.covers(now):
             return Readiness.BUSY
         if lane.urgent and self._is_stuck(critical=critical):
             return Readiness.BUSY
@@ -197,8 +197,11 @@ class Pump:
         if haul and haul.switches:
             self.switches, self._rate_limited = haul.switches, haul.rate_limited
             self._share = haul.share or self._share
-            wait = haul.rate_wait_ms
-            self._out_of_tokens = Span(now, now + wait) if wait > _LONG_WAIT_FOR_TOKEN_MS else Span()
+            self._out_of_tokens = {
+                priority: Span(now, now + wait)
+                for priority, wait in haul.rate_waits_ms.items()
+                if wait > _LONG_WAIT_FOR_TOKEN_MS
+            }
 
     def _start(self, plan: Plan, jobs: list[Job], now: int) -> None:
         health, only_codes = self.health, all(_is_new_code(lane_of(key)) for key in plan.lanes)

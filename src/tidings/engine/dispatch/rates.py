@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 from tidings.engine.context import Context
+from tidings.model.category import Priority
 from tidings.model.channels import channel_of
 from tidings.model.clock import NEVER
 from tidings.model.delivery import Lane
@@ -65,11 +66,11 @@ class Rates:
         }
         return cls(list(shared.values()), shared.get(own), by_campaign, now)
 
-    def room(self, *, urgent: bool) -> int:
-        return min((limiter.room(urgent=urgent) for limiter in self._shared), default=NEVER)
+    def room(self, priority: Priority) -> int:
+        return min((limiter.room(priority) for limiter in self._shared), default=NEVER)
 
     def campaign_room(self, campaign_id: str) -> int:
-        return self._paces[campaign_id].room(urgent=True) if campaign_id in self._paces else NEVER
+        return self._paces[campaign_id].room(Priority.CRITICAL) if campaign_id in self._paces else NEVER
 
     def take(self, lane: Lane, tokens: int) -> None:
         for limiter in self._limiters_of(lane) if tokens else ():
@@ -77,11 +78,12 @@ class Rates:
 
     def wait_ms(self, lane: Lane) -> int:
         """Until the lane may send one more."""
-        return max((limiter.wait_ms(urgent=lane.urgent) for limiter in self._limiters_of(lane)), default=0)
+        return max((limiter.wait_ms(lane.priority) for limiter in self._limiters_of(lane)), default=0)
 
-    def provider_wait_ms(self) -> int:
-        """Until the provider's own rate has a token for urgent work. The channel's rate does not count."""
-        return self._own.wait_ms(urgent=True) if self._own else 0
+    def provider_waits_ms(self) -> dict[Priority, int]:
+        """Until the provider's own rate has room for each urgent priority. The channel's does not count."""
+        own = self._own
+        return {each: own.wait_ms(each) for each in (Priority.CRITICAL, Priority.HIGH)} if own else {}
 
     async def save(self, tx: Transaction) -> None:
         changed = [limiter for limiter in (*self._shared, *self._paces.values()) if limiter.changed]
