@@ -162,3 +162,15 @@ async def test_what_a_vendor_refused_or_could_not_deliver_is_replayed_once_but_a
     await node.run()
     assert sorted(each.user_id for each in node["email"].sent[2:]) == ["u0", "u1"]
     assert (await node.tidings.dead_letters.list()).items == []
+
+
+async def test_a_pinned_campaign_is_replayed_with_its_own_version(node):
+    for body in ("one", "two"):
+        await node.tidings.templates.put("t", {"category": "transactional", "push": {"body": body}})
+    node["push"].script(REJECTED)
+    await node.campaign("t", template_version=1)
+    await node.run()
+    await node.tidings.dead_letters.replay({"all": True})
+    await node.run()
+
+    assert [each.content["body"] for each in node["push"].sent] == ["one"]

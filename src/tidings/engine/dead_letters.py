@@ -42,7 +42,10 @@ class DeadLetters:
         return await self._context.db.read(self._list, parsed(query or {}, ListQuery))
 
     async def replay(self, request: Given[ReplayRequest]) -> Replayed:
-        """Each is replayed once, as a new delivery with the current template, and passes the gate again."""
+        """Each is replayed once, as a new delivery that passes the gate again.
+
+        It uses the template's current version, unless its campaign pins one.
+        """
         wanted = parsed(request, ReplayRequest)
         if (wanted.ids is not None) + wanted.narrows() + wanted.all != 1:
             raise InvalidError(None, 'Say what to replay with one of: ids, a filter, or "all": true.')
@@ -95,6 +98,8 @@ class DeadLetters:
             tx, [s.id for s in accepted.values() if s.kind == "campaign"], lock=True
         )
 
+        pinned = {each for each, to in (await campaigns.targeting(tx, owners)).items() if to.pinned}
+
         candidates = []
         for was in dead:
             submission = accepted[was.id[:SUBMISSION_LENGTH]]
@@ -106,7 +111,12 @@ class DeadLetters:
                 or was.address is None
                 or (campaign and campaign.status == "canceled")
             ):
-                versions = _versions_to_try(submission, current.get(submission.template))
+                latest = current.get(submission.template)
+                versions = (
+                    [submission.version]
+                    if submission.id in pinned
+                    else [*_versions_to_try(submission, latest)]
+                )
                 candidates += [_replay_of(was, submission, version, now) for version in versions]
         # One that could only fail would then be a dead letter no more.
         replays, left = await self._renderable(tx, candidates)
