@@ -1,31 +1,35 @@
 """SQLite's disk fills up, and a restart with a shorter `retention` makes room."""
 
 import itertools
-import subprocess
-from contextlib import suppress
+import sys
 
 import pytest
-from support import process
+from support import process, small_disk
 from support.node import eventually
 from support.process import webhook
 
 MB = 2**20
+DISK_BYTES = 24 * MB
 
 _keys = itertools.count()
 
 
+def run_under(monkeypatch, folder, script):
+    """From now on a shell script starts the command."""
+    command = folder / "command"
+    command.write_text(f'#!/bin/sh\n{script} "$@"\n')
+    command.chmod(0o700)
+    monkeypatch.setattr(process, "COMMAND", command)
+
+
 @pytest.fixture
-def small_disk(tmp_path):
-    disk = tmp_path / "disk"
-    disk.mkdir()
-    try:
-        subprocess.run(
-            ["mount", "-t", "tmpfs", "-o", "size=24m", "tmpfs", disk], check=True, capture_output=True
-        )
-    except (OSError, subprocess.CalledProcessError):
-        pytest.skip("Mounting a small file system needs root on Linux.")
-    yield disk
-    subprocess.run(["umount", "--lazy", disk], check=True)
+def disk(tmp_path, monkeypatch):
+    folder = tmp_path / "disk"
+    folder.mkdir()
+    run_under(
+        monkeypatch, tmp_path, f'exec "{sys.executable}" -P "{small_disk.__file__}" "{folder}" {DISK_BYTES}'
+    )
+    return folder
 
 
 async def accepts(node):
@@ -55,30 +59,25 @@ async def assert_way_out(serve, gateway, folder):
         await eventually(lambda: accepts(node), timeout=90)
 
 
-async def test_after_the_database_itself_has_filled_the_disk(small_disk, serve, gateway):
-    node = await started(serve, gateway, small_disk)
+async def test_after_the_database_itself_has_filled_the_disk(disk, serve, gateway):
+    node = await started(serve, gateway, disk)
     assert await fill(node)
     assert "shorter `retention`" in node.output
     await node.close()
-    await assert_way_out(serve, gateway, small_disk)
+    await assert_way_out(serve, gateway, disk)
 
 
 @pytest.mark.parametrize("end", ["stop", "close"])
-async def test_after_another_program_has_taken_the_last_byte(small_disk, serve, gateway, end):
-    node = await started(serve, gateway, small_disk)
+async def test_after_another_program_has_taken_the_last_byte(disk, serve, gateway, end):
+    node = await started(serve, gateway, disk)
     assert not await fill(node, 20)
-    with suppress(OSError), (small_disk / "log").open("wb", buffering=0) as log:
-        for _ in range(24 * MB // 4096):
-            log.write(b"x" * 4096)
+    (disk / "log").write_bytes(bytes(DISK_BYTES - small_disk.used(disk)))
     await getattr(node, end)()
-    await assert_way_out(serve, gateway, small_disk)
+    await assert_way_out(serve, gateway, disk)
 
 
 async def test_under_a_limit_on_the_size_of_files(serve, gateway, tmp_path, monkeypatch):
-    limited = tmp_path / "limited"
-    limited.write_text(f'#!/bin/sh\nulimit -f {8 * MB // 512}\nexec "{process.COMMAND}" "$@"\n')
-    limited.chmod(0o700)
-    monkeypatch.setattr(process, "COMMAND", limited)
+    run_under(monkeypatch, tmp_path, f'ulimit -f {8 * MB // 512}\nexec "{process.COMMAND}"')
     node = await started(serve, gateway, tmp_path)
     assert await fill(node)
     await node.close()
