@@ -203,6 +203,22 @@ async def test_a_refusal_no_longer_quotes_a_deleted_user(node):
     assert keys == ["order-7", "[erased]/order", "welcome-[erased]"]
 
 
+@pytest.mark.only("postgres")
+async def test_a_refusal_no_longer_quotes_what_a_deleted_user_once_had(node):
+    kept = [f"welcome-x{EMAIL}", f"{EMAIL}pany", f"code-{PHONE}0"]
+    for key in (f"welcome-{EMAIL.upper()}-2.b", f"ada_{EMAIL}/{PHONE}", *kept):
+        request = json.dumps({"idempotency_key": key, "template": "missing", "user_id": "ada"})
+        await node.tidings.context.db.write(
+            lambda tx, text: tx.fetch("SELECT enqueue(CAST(CAST(:r AS text) AS jsonb))", r=text), request
+        )
+    await node.run()
+    await node.tidings.users.put("zelda-7", {"email": "new@example.com"})
+    await node.tidings.users.delete("zelda-7")
+
+    keys = [each.idempotency_key for each in (await node.tidings.dead_letters.refusals()).items]
+    assert keys[::-1] == ["welcome-[erased]-2.b", "ada_[erased]/[erased]", *kept]
+
+
 async def test_an_export_holds_all_of_one_user_but_security_data(start):
     node = await (await start(sandbox={})).seed()
     tidings = node.tidings

@@ -7,14 +7,14 @@ before the deletion can add a delivery just after it.
 """
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from msgspec.structs import replace
 
 from tidings.engine.context import Context
 from tidings.engine.inbox.keeping import erase_items
 from tidings.engine.roster import Roster
-from tidings.engine.traces import address_keys, event_prefix
+from tidings.engine.traces import address_keys, event_prefix, quoted_addresses
 from tidings.model.codec import to_json, to_text
 from tidings.model.errors import TidingsError
 from tidings.model.ids import AFTER_ALL, SUBMISSION_LENGTH, created_at, notification_of
@@ -48,7 +48,7 @@ async def delete_user(context: Context, user_id: str) -> None:
     db = context.db
     # First, since only the user's own words find these.
     user = (await db.read(Roster.read, context, [user_id])).existing(user_id)
-    await _mask_refusals(context, _words_for(user))
+    await _mask_refusals(context, _words_for(user), await db.read(former_addresses.of_user, user.number))
     erasure, more = await db.write(_begin, context, user_id)
     while more:
         more = await db.chore(erase_chunk, context, erasure)
@@ -200,11 +200,13 @@ def _words_for(user: User) -> list[str]:
     return [word for word in words if word]
 
 
-async def _mask_refusals(context: Context, words: Iterable[str]) -> None:
+async def _mask_refusals(context: Context, words: Collection[str], former_keys: Collection[int] = ()) -> None:
     """A refused request belongs to no user, but its key and its problem may quote one."""
-    choices = "|".join(map(re.escape, sorted(words, key=lambda word: -len(word))))
     before = AFTER_ALL
     while found := await context.db.read(outbox.newest_refusals, before, CHUNK):
+        texts = "\n".join(f"{each.idempotency_key}\n{each.problem['detail']}" for each in found)
+        former = quoted_addresses(context, texts, former_keys) if former_keys else []
+        choices = "|".join(map(re.escape, sorted({*words, *former}, key=lambda word: -len(word))))
         quoted = re.compile(rf"(?<![^\W_])(?:{choices})(?![^\W_])", re.IGNORECASE)
         masked = {each.id: to_text(new) for each in found if (new := _masked(each, quoted)) != each}
         if masked:

@@ -1,12 +1,18 @@
 """The keyed hashes by which one person's rows are found where no user's number leads to them."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 
 from tidings.engine.context import Context
 from tidings.engine.roster import keys_by_channel
-from tidings.model.channels import INBOX, PUSH, channel_named
+from tidings.model.channels import EMAIL, INBOX, PUSH, SMS, channel_named
 from tidings.model.user import User
+
+_PHONE = re.compile(r"\+\d+")
+_AROUND_AN_AT = re.compile(r"(?<![\w.+%'-])([\w.+%'-]+)@(?=([\w.-]+))")
+_WORD = re.compile(r"[^\W_]+")
+_MOST_WORDS = 12
 
 
 def address_keys(context: Context, user: User) -> list[int]:
@@ -23,6 +29,20 @@ def keys_on_channels(context: Context, text: str, channels: Iterable[str]) -> di
             address = channel.normalize(text, context.config.default_region)
             found[context.hasher.address_key(channel, address)] = address
     return found
+
+
+def quoted_addresses(context: Context, text: str, keys: Collection[int]) -> list[str]:
+    """The email addresses and phone numbers in the text that have one of these keys."""
+    guesses = [(EMAIL, each) for each in _possible_emails(text)] + [(SMS, e) for e in _PHONE.findall(text)]
+    return [guess for channel, guess in guesses if context.hasher.address_key(channel, guess) in keys]
+
+
+def _possible_emails(text: str) -> Iterator[str]:
+    """In `welcome-ada@example.com-2`, the address may begin and end with any word."""
+    for before, after in _AROUND_AN_AT.findall(text):
+        for first in [*_WORD.finditer(before)][-_MOST_WORDS:]:
+            for last in [*_WORD.finditer(after)][:_MOST_WORDS]:
+                yield f"{before[first.start() :]}@{after[: last.end()]}".lower()
 
 
 def event_prefix(context: Context, about: str) -> str:
