@@ -14,7 +14,7 @@ from tidings.engine.context import Context
 from tidings.model.clock import NEVER
 from tidings.model.delivery import Delivery, Lane, lane_of
 from tidings.model.hold import ADVICE, RESTORED, Hold
-from tidings.model.ids import AFTER_ALL
+from tidings.model.ids import AFTER_ALL, id_beside
 from tidings.store import holds
 from tidings.store.database import Transaction
 from tidings.store.queue import Candidate
@@ -55,6 +55,11 @@ def covers_lane(context: Context, hold: Hold, lane: Lane) -> bool:
 
 def holds_lane(context: Context, lane: Lane) -> bool:
     return context.hold is not None and covers_lane(context, context.hold, lane)
+
+
+def id_for_part_of(context: Context, old_id: str, now: int) -> str:
+    """A new id for work that splits off from other work. It is held if that work is."""
+    return id_beside(old_id) if context.hold and old_id < context.hold.before else context.ids.next(now)
 
 
 async def park(tx: Transaction, context: Context, locked: Sequence[Delivery]) -> list[Delivery]:

@@ -45,10 +45,11 @@ class Holds:
         for campaign_id, category in (await db.read(holds.open_campaigns)).items():
             if holding.covers(context, hold, campaign_id, category):
                 released.campaigns += send or await self._cancel_campaign(campaign_id)
-        position: str | None = ""
-        while position is not None:
-            position, count = await db.chore(self._release_chunk, hold, position, send)
-            released.deliveries += count
+        released.deliveries = await self._go_through_queue(hold, send)
+        if not send:
+            # A digest that closed meanwhile may have been parked where the first pass had already been.
+            hold = await db.write(_stop_holding, hold)
+            await self._go_through_queue(hold, send)
         while count := await db.chore(holds.take_enqueued, _CHUNK, send=send):
             released.enqueued += count
         holding.follow(context, await db.write(_end, hold))
@@ -63,6 +64,15 @@ class Holds:
             return False
         return True
 
+    async def _go_through_queue(self, hold: Hold, send: bool) -> int:
+        """Returns how many deliveries were held."""
+        total = 0
+        position: str | None = ""
+        while position is not None:
+            position, count = await self._context.db.chore(self._release_chunk, hold, position, send)
+            total += count
+        return total
+
     async def _release_chunk(
         self, tx: Transaction, hold: Hold, after: str, send: bool
     ) -> tuple[str | None, int]:
@@ -71,14 +81,14 @@ class Holds:
         rows = await holds.open_after(tx, after, _CHUNK)
         ids = [each for each, lane in rows if holding.covers(context, hold, each, lane_of(lane).category)]
         held = await queue.lock(tx, ids)
+        parked = [each for each in held if each.state == "waiting" and each.reason == RESTORED]
         if send:
-            parked = [each for each in held if each.state == "waiting" and each.reason == RESTORED]
             for delivery in parked:
                 _put_in_line(delivery, now)
             await context.ledger.update(tx, parked)
             await step_checks.add(tx, [each for each in parked if each.step is not None])
         else:
-            await context.ledger.cancel(tx, held, "canceled", now)
+            await context.ledger.cancel(tx, parked if hold.releasing else held, "canceled", now)
         return rows[-1][0] if len(rows) == _CHUNK else None, len(held)
 
 
@@ -95,6 +105,15 @@ async def _begin(tx: Transaction, send: bool) -> Hold | None:
         hold = replace(hold, releasing=send)
         await holds.save(tx, hold)
     return hold
+
+
+async def _stop_holding(tx: Transaction, canceled: Hold) -> Hold:
+    """Nothing more is parked after this, unless another hold was placed meanwhile."""
+    await tx.lock("hold")
+    releasing = replace(canceled, releasing=True)
+    if await holds.load(tx) == canceled:
+        await holds.save(tx, releasing)
+    return releasing
 
 
 async def _end(tx: Transaction, released: Hold) -> Hold | None:

@@ -47,6 +47,16 @@ def _new_suffix() -> str:
     return f"{secrets.randbits(28):07x}"
 
 
+def id_beside(any_id: str) -> str:
+    """A new id from the same microsecond."""
+    return any_id[:13] + _new_suffix()
+
+
+def after_microsecond_of(any_id: str) -> str:
+    """Sorts after every id of that microsecond, and before those of the next."""
+    return any_id[:13] + AFTER_ALL
+
+
 def first_id_at(instant: int) -> str:
     """Sorts before every id made at or after `instant`."""
     return f"{min(max(instant * 1000, 0), 16**13 - 1):013x}"

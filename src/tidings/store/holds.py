@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from tidings.model.clock import NEVER
 from tidings.model.codec import decoder, to_text
 from tidings.model.hold import Hold
-from tidings.model.ids import AFTER_ALL, SUBMISSION_LENGTH
+from tidings.model.ids import SUBMISSION_LENGTH, after_microsecond_of
 from tidings.store import schema
 from tidings.store.database import Row, Transaction
 
@@ -64,7 +64,7 @@ async def place(tx: Transaction, now: int, last_outbox_id: int = NEVER) -> Hold:
     await tx.execute(sql, salt=secrets.randbits(61))
     newest = await tx.column("SELECT max(id) FROM submissions UNION ALL SELECT max(id) FROM digests")
     last = max(filter(None, newest), default="0" * SUBMISSION_LENGTH)
-    hold = Hold(now, last + AFTER_ALL)
+    hold = Hold(now, after_microsecond_of(last))
     await save(tx, hold)
     return hold
 
