@@ -20,6 +20,7 @@ from upgrade.test_fixtures import load
 
 from tidings import Client
 from tidings.cli.main import app
+from tidings.engine import holds
 from tidings.store.audit import audit
 
 HELD = ("queued", "restored")
@@ -218,6 +219,38 @@ async def test_held_work_is_not_given_up_but_a_code_still_expires(node, start, r
     assert await node.outcome(code) == ("suppressed", "expired")
     assert [lane.oldest_wait for lane in (await node.tidings.monitor.overview()).lanes] == [None, None]
 
+    await node.tidings.providers.resume("sms")
+    await node.run(days=10)
+    await node.tidings.hold.release({"action": "send"})
+    await node.run()
+    assert texts(node) == ["Hello offer", "Hello old"]
+
+
+async def test_a_digest_that_closes_during_a_cancel_is_not_left_behind(node, start, restore, monkeypatch):
+    monkeypatch.setattr(holds, "_CHUNK", 1)
+    await node.tidings.templates.put("comments", COMMENTS)
+    for _ in range(4):
+        await node.send("comments")
+    await restore(node)
+    node = await start()
+    db, chunks = node.tidings.context.db, []
+    chore = db.chore
+
+    async def closing_meanwhile(work, *arguments, **keywords):
+        result = await chore(work, *arguments, **keywords)
+        if getattr(work, "__name__", "") == "_release_chunk":
+            chunks.append(result)
+            if len(chunks) == 2:
+                await node.run(hours=2)
+        return result
+
+    monkeypatch.setattr(db, "chore", closing_meanwhile)
+    await node.tidings.hold.release({"action": "cancel"})
+    await node.run(hours=2)
+    assert texts(node) == []
+    books = await db.read(audit)
+    assert (books.problems, books.open) == ([], 0)
+
 
 async def test_new_work_flows_behind_a_backlog_and_on_a_clock_that_is_behind(node, start, restore, clock):
     items = [{"idempotency_key": str(i), "user_id": "ada", "template": "order"} for i in range(250)]
@@ -262,7 +295,12 @@ async def test_a_hold_is_placed_and_released_while_nodes_run(node, command):
     async with Client(str((await node.http()).base_url), KEY) as client:
         assert (await client.monitor.overview()).hold
         assert (await client.hold.release({"action": "send"})).deliveries == 2
-        assert [each.action for each in (await client.keys.audit_log()).items] == ["release_hold"]
+        await command("db", "release", "--cancel")
+        assert sorted((each.action, each.key_name) for each in (await client.keys.audit_log()).items) == [
+            ("place_hold", "command line"),
+            ("release_hold", "TIDINGS_API_KEY"),
+            ("release_hold", "command line"),
+        ]
     await node.run()
     assert texts(node) == ["Hello new", "Hello offer", "Hello scheduled"]
 

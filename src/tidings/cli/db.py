@@ -26,6 +26,8 @@ def migrate(config: ConfigFile = None) -> None:
     from tidings.engine import maintenance
 
     before, after = asyncio.run(maintenance.migrate(load_config(config)))
+    if before:
+        _attached(config, lambda tidings: maintenance.hash_plain_keys(tidings.context))
     output.say(f"The schema is {'already at' if before == after else 'now at'} version {after}.")
 
 
@@ -80,7 +82,7 @@ def hold(config: ConfigFile = None) -> None:
     """
     from tidings.model.hold import ADVICE
 
-    _attached(config, lambda tidings: tidings.hold.place())
+    _audited(config, "place_hold", lambda tidings: tidings.hold.place())
     output.say(ADVICE)
 
 
@@ -97,7 +99,7 @@ def release(
     if send == cancel:
         raise typer.BadParameter("Give either --send or --cancel.")
     request = {"action": "send" if send else "cancel"}
-    held = _attached(config, lambda tidings: tidings.hold.release(request))
+    held = _audited(config, "release_hold", lambda tidings: tidings.hold.release(request))
     counts = {"deliveries": held.deliveries, "campaigns": held.campaigns, "enqueued requests": held.enqueued}
     output.say(f"{'Released' if send else 'Canceled'}: {output.counted(counts) or 'nothing'}.")
     output.say("Nothing is held now.")
@@ -136,6 +138,16 @@ def set_mode(mode: Literal["live", "sandbox"], config: ConfigFile = None) -> Non
         output.say(f"This is already a {mode} database. Nothing was changed.")
     else:
         output.say(f"This is now a {mode} database. Open deliveries canceled: {canceled:,}.")
+
+
+def _audited(config: Path | None, action: str, act: "Callable[[Tidings], Awaitable[T]]") -> T:
+    """Like `_attached`, with an entry in the audit log."""
+    from tidings.model.keys import Bearer
+
+    operator = Bearer(key_name="command line")
+    return _attached(
+        config, lambda tidings: tidings.keys.audited(operator, action, None, lambda: act(tidings))
+    )
 
 
 def _attached(config: Path | None, act: "Callable[[Tidings], Awaitable[T]]") -> T:

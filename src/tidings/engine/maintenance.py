@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from tidings.config import Config
 from tidings.engine.context import Context
+from tidings.engine.duties.key_hashing import KeyHashing
 from tidings.engine.inbox import keeping
 from tidings.model.errors import ConfigError
 from tidings.model.ids import notification_of
@@ -61,6 +62,13 @@ async def migrate(config: Config) -> tuple[int, int]:
         before = await db.read(schema.version)
         await db.write(schema.migrate, "sandbox" if config.sandbox else "live")
         return before, await db.read(schema.version)
+
+
+async def hash_plain_keys(context: Context) -> None:
+    """Does now what a worker would do later, so that the next backup holds no login code."""
+    hashing = KeyHashing(context)
+    while await hashing.run():
+        pass
 
 
 async def audit(config: Config) -> books.Audit:

@@ -74,6 +74,10 @@ class Transaction(ABC):
             await self.lock(name)
         return wait or await self.try_lock(name)
 
+    def sees_worker(self) -> bool:
+        """Whether a worker is certain to be running. Only SQLite can tell."""
+        return False
+
     async def row(self, sql: str, /, **parameters: Any) -> Row | None:
         rows = await self.fetch(sql, **parameters)
         return rows[0] if rows else None

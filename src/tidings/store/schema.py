@@ -70,6 +70,12 @@ async def migrate(tx: Transaction, mode: Mode) -> None:
     """A new database is stamped with `mode`."""
     await tx.lock("schema")
     scripts, found = migrations(tx.dialect), await version(tx)
+    # On SQLite that worker would go on sending but could record nothing, so all would be sent again.
+    if 0 < found < len(scripts) and tx.sees_worker():
+        raise ConfigError(
+            "An earlier release of Tidings is delivering from this database. Stop it, then try again. "
+            "The database was not changed."
+        )
     if tx.dialect == "postgres" and not await tx.value("SELECT to_regnamespace('tidings') IS NOT NULL"):
         await tx.run_script("CREATE SCHEMA tidings")
     for script in scripts[found:]:

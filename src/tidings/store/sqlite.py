@@ -18,6 +18,7 @@ import apsw
 from tidings.model.errors import ConfigError, UnavailableError
 from tidings.store import schema
 from tidings.store.database import Access, Database, P, Transaction, Work, number_too_large
+from tidings.store.sqlite_locks import open_lock, try_lock
 from tidings.store.sqlite_log import Checkpointer
 from tidings.store.sqlite_room import Room
 from tidings.store.sqlite_sql import SqliteTransaction
@@ -86,14 +87,6 @@ def _lacks_room(error: Exception | None) -> bool:
     return isinstance(error, apsw.FullError) or getattr(error, "extendedresult", None) in failed_writes
 
 
-def _try_lock(descriptor: int, kind: int) -> bool:
-    try:
-        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
-
-
 def _wait_a_moment(tries: int) -> bool:
     """SQLite's own busy timeout sleeps for up to 100 ms at a time."""
     time.sleep(0.001)
@@ -137,7 +130,7 @@ class Sqlite(Database):
         # A connection that may write changes the file by merely closing, so look first with one that cannot.
         with closing(open_read_only(self.path)) as onlooker, onlooker:
             _Job(schema.version).run(onlooker)
-        if not _try_lock(self._lock_file("open"), fcntl.LOCK_SH):
+        if not try_lock(self._lock_file("open"), fcntl.LOCK_SH):
             raise ConfigError(f"`tidings db copy` or `set-mode` is working on {self.path}. Wait for it.")
         connection = self._open()
         deadline = time.monotonic() + _BUSY_MS / 1000
@@ -158,9 +151,8 @@ class Sqlite(Database):
         return connection
 
     def _lock_file(self, name: str) -> int:
-        # A file of its own, because closing any descriptor of the database drops SQLite's locks.
         if name not in self._locks:
-            self._locks[name] = os.open(f"{self.path}-{name}", os.O_CREAT | os.O_RDWR, 0o600)
+            self._locks[name] = open_lock(self.path, name)
         return self._locks[name]
 
     def _unlock(self) -> None:
@@ -253,7 +245,7 @@ class Sqlite(Database):
     def _begin(self, connection: apsw.Connection) -> None:
         """Whoever waits for the write lock holds the turn, so no process takes the lock twice running."""
         turn, tries = self._lock_file("turn"), 0
-        while not _try_lock(turn, fcntl.LOCK_EX) and tries < _TURN_MS and _wait_a_moment(tries):
+        while not try_lock(turn, fcntl.LOCK_EX) and tries < _TURN_MS and _wait_a_moment(tries):
             tries += 1
         try:
             connection.execute("BEGIN IMMEDIATE")
@@ -278,7 +270,7 @@ class Sqlite(Database):
             job.fail(error)
 
     async def join_as_worker(self) -> bool:
-        if not _try_lock(self._lock_file("worker"), fcntl.LOCK_EX):
+        if not try_lock(self._lock_file("worker"), fcntl.LOCK_EX):
             raise ConfigError(
                 f"Another Tidings is already delivering from {self.path}, and SQLite allows one worker. "
                 "Stop it, start this one with --role api, or move to PostgreSQL."
@@ -293,11 +285,11 @@ class Sqlite(Database):
     def exclusively(self) -> Iterator[None]:
         """Meanwhile no other Tidings has the file open, or can open it."""
         try:
-            if not _try_lock(self._lock_file("open"), fcntl.LOCK_EX):
+            if not try_lock(self._lock_file("open"), fcntl.LOCK_EX):
                 raise ConfigError(f"Another Tidings is using {self.path}. Stop it first, whatever its role.")
             yield
         finally:
-            _try_lock(self._lock_file("open"), fcntl.LOCK_SH)
+            try_lock(self._lock_file("open"), fcntl.LOCK_SH)
 
     async def now(self) -> int | None:
         return None

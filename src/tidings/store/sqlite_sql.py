@@ -13,6 +13,7 @@ import apsw
 import msgspec
 
 from tidings.store.database import ROWS_PARAMETER, Row, Transaction
+from tidings.store.sqlite_locks import has_worker
 
 _LIST_PARAMETER = re.compile(r"= ANY\(:(\w+)\)")
 _ROW_LOCKS = re.compile(r"FOR UPDATE(?: OF \w+)?(?: SKIP LOCKED)?")
@@ -58,6 +59,9 @@ class SqliteTransaction(Transaction):
 
     async def try_lock(self, name: str) -> bool:
         return True
+
+    def sees_worker(self) -> bool:
+        return has_worker(self._connection.filename)
 
     def _aggregate(self, query: str, parameters: dict[str, Any]) -> str:
         names: list[str] = []
