@@ -11,13 +11,14 @@ from functools import partial
 from itertools import accumulate
 from typing import Any
 
+from tidings.engine import holding
 from tidings.engine.context import Context
 from tidings.engine.rendering import Source
 from tidings.model.codec import decoder
 from tidings.model.collected import ITEMS_BYTES, MOST_ITEMS, Collected
 from tidings.model.delivery import Delivery, lane_of
 from tidings.model.errors import TidingsError
-from tidings.model.ids import IdSource, created_at, notification_of
+from tidings.model.ids import notification_of
 from tidings.model.submission import Options, options_from
 from tidings.model.user import Profile
 from tidings.policy.digests import renderable_part
@@ -75,9 +76,7 @@ async def split_off(tx: Transaction, context: Context, homes: Mapping[str, str],
     owners = await digests.owners(tx, set(homes.values()))
     fresh = {}
     for old, user_number in owners.items():
-        # A hold covers the ids from before it. With an old id, what leaves a held digest stays held.
-        is_held = context.hold is not None and old < context.hold.before
-        new = IdSource().next(created_at(old) - 1) if is_held else context.ids.next(now)
+        new = holding.id_for_part_of(context, old, now)
         fresh[old] = OpenDigest(new, user_number, context.hasher.digest(new.encode()), None, now)
     await digests.open_missing(tx, {(each.user_number, each.subject): each for each in fresh.values()})
     await digests.move_events(tx, {event: fresh[old].id for event, old in homes.items()})
