@@ -14,7 +14,7 @@ _FILE_BYTES = 10_000_000
 _APIS = {
     "ses": 'region = "eu-west-1"\naccess_key_id = "id"\nsecret_access_key = "secret"',
     "sendgrid": 'api_key = "key"',
-    "postmark": 'server_token = "key"',
+    "postmark": 'api_key = "key"',
     "mailgun": 'api_key = "key"\ndomain = "example.com"',
     "resend": 'api_key = "key"',
 }

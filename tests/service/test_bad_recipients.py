@@ -163,3 +163,43 @@ async def test_a_code_goes_around_a_provider_whose_calls_all_hang(start):
 
     [message] = await eventually(lambda: node["backup"].sent)
     assert message.notification_id == code
+
+
+@UNCLEAR
+async def test_a_backup_that_fails_for_the_same_recipients_slows_nobody(start, failure):
+    node = await (
+        await start(Scripted("email", concurrency=20), Scripted("email", "backup", concurrency=20))
+    ).seed()
+    node["email"].answer = node["backup"].answer = failing_for(range(1200), failure)
+    await node.add_users(2000)
+    await node.campaign(auto_pause=False)
+    for _ in range(9):
+        await node.run(seconds=1)
+
+    assert len(node["email"].sent) + len(node["backup"].sent) == 801
+
+
+async def test_five_bad_recipients_hold_up_neither_a_codes_retry_nor_a_new_campaign(start):
+    node = await (await start(Scripted("email"))).seed()
+    node["email"].answer = failing_for(range(5), TRANSIENT)
+    await node.add_users(5)
+
+    async def open_the_breaker():
+        for i in range(5):
+            await node.send(user_id=f"u{i}")
+        for _ in range(10):
+            await node.run(seconds=15)
+        node.clock.advance(milliseconds=1)
+
+    await open_the_breaker()
+    await node.campaign(audience={"all": True, "exclude": {"user_ids": [f"u{i}" for i in range(5)]}})
+    await node.run()
+    await node.run(seconds=1)
+    assert len(node["email"].sent) == 1
+
+    await open_the_breaker()
+    node["email"].script(TRANSIENT)
+    await node.send(priority="critical")
+    await node.run()
+    await node.run(seconds=1)
+    assert len(node["email"].sent) == 2

@@ -37,6 +37,7 @@ MISHAPS = {
     "wait of nan": (raising(TransientError("busy", retry_after=float("nan"))), "transient"),
     "no attributes": (raising(CarelessError()), "transient"),
     "canceled": (raising(asyncio.CancelledError()), "unknown_outcome"),
+    "generator": (raising(GeneratorExit()), "unknown_outcome"),
     "exit": (sys.exit, "unknown_outcome"),
     "unprintable": (raising(UnprintableError()), "unknown_outcome"),
     "group": (raising(BaseExceptionGroup("both", [asyncio.CancelledError()])), "unknown_outcome"),
@@ -90,7 +91,7 @@ async def test_large_mails_go_a_few_at_a_time_and_small_ones_pass_them(start):
     node = await (await start(Scripted("email"))).seed()
     email = node["email"]
     email.hold()
-    large = [{"filename": "a.bin", "content": base64.b64encode(bytes(8_000_000)).decode()}]
+    large = a_file(8_000_000)
     for _ in range(6):
         await node.send(attachments=large)
     await node.tidings.start_worker()
@@ -129,7 +130,7 @@ async def test_large_renders_are_bounded_too_and_a_code_passes_them(start):
 async def test_a_stop_returns_to_the_queue_what_has_not_started(start):
     node = await (await start(Scripted("email"))).seed()
     node["email"].hold()
-    large = [{"filename": "a.bin", "content": base64.b64encode(bytes(10_400_000)).decode()}]
+    large = a_file(10_400_000)
     sent = [await node.send(attachments=large) for _ in range(5)]
     await node.tidings.start_worker()
     await eventually(lambda: len(node["email"].calls) == 3)
@@ -175,3 +176,63 @@ async def test_a_premium_rate_number_is_refused_unless_a_provider_allows_it(star
     await node.send(**request)
     await node.run()
     assert (len(node[channel].calls), len(node["lenient"].sent)) == (0, 1)
+
+
+def a_file(size):
+    return [{"filename": "a.bin", "content": base64.b64encode(bytes(size)).decode()}]
+
+
+async def crowded(start, **settings):
+    """Three large mails are in flight, and three wait for room."""
+    node = await (await start(Scripted("email", **settings))).seed()
+    node["email"].hold()
+    sent = [await node.send(attachments=a_file(8_000_000), priority="normal") for _ in range(6)]
+    await node.tidings.start_worker()
+    await eventually(lambda: len(node["email"].calls) == 3)
+    return node, sent
+
+
+async def test_a_mail_that_waits_for_room_can_be_canceled_and_is_passed_by_urgent_ones(start):
+    node, sent = await crowded(start)
+    await node.tidings.notifications.cancel(sent[-1])
+    code = await node.send(attachments=a_file(100), priority="critical")
+    await eventually(lambda: len(node["email"].calls) == 4)
+    node["email"].release()
+    await node.run()
+
+    assert [each.notification_id for each in node["email"].calls][3] == code
+    assert await node.outcome(sent[-1]) == ("suppressed", "canceled")
+
+
+async def test_a_mail_that_waits_for_room_obeys_a_pause_and_counts_as_untried(start):
+    node, sent = await crowded(start)
+    await node.tidings.providers.pause("email")
+
+    async def put_back():
+        return await node.outcome(sent[-1]) == ("queued", "provider_paused")
+
+    await eventually(put_back)
+    node["email"].release()
+    await node.run()
+    await node.tidings.templates.put(
+        "order", {"category": "transactional", "email": {"subject": "New", "text": "t"}}
+    )
+    await node.tidings.templates.apply("order")
+    await node.tidings.providers.resume("email")
+    await node.run()
+    assert [each.content["subject"] for each in node["email"].calls] == ["Hi"] * 3 + ["New"] * 3
+
+
+async def test_a_mail_that_is_put_back_returns_its_token(start):
+    node = await (await start(Scripted("email", rate="8/d"))).seed()
+    node["email"].hold()
+    node["email"].script(Failure(Fault.THROTTLED, "429", 1000, FailureScope.ACCOUNT))
+    for _ in range(6):
+        await node.send(attachments=a_file(8_000_000))
+    await node.tidings.start_worker()
+    await eventually(lambda: len(node["email"].calls) == 3)
+    node["email"].release()
+    for _ in range(3):
+        await node.run(seconds=5)
+
+    assert len(node["email"].sent) == 6

@@ -29,7 +29,7 @@ class Room:
 @pytest.mark.parametrize("priority", ["critical", "normal"])
 async def test_a_throttled_room_gets_no_call_until_its_time_and_is_then_paced(start, clock, priority):
     provider = Scripted("email", concurrency=20)
-    provider.answer, provider.pace_ms = Room(clock), 400
+    provider.answer, provider.pace_ms = Room(clock), 600
     node = await (await start(provider, retry={"max_attempts": 1})).seed()
     await node.add_users(1)
     requests = [
@@ -46,7 +46,7 @@ async def test_a_throttled_room_gets_no_call_until_its_time_and_is_then_paced(st
     assert len(provider.answer.refused) == first_wave <= 20
     assert (await node.tidings.providers.list()).items[0].status == "healthy"
     for _ in range(65):
-        await node.run(milliseconds=400)
+        await node.run(milliseconds=600)
     assert len(provider.sent) == 61
     assert len(provider.answer.refused) == first_wave
 
@@ -85,3 +85,51 @@ async def test_a_throttled_device_waits_alone_spends_attempts_and_is_still_sent_
     await node.run(seconds=1)
     assert len(node["push"].sent) == 23
     assert (await node.delivery(first)).attempts == 2
+
+
+@pytest.fixture
+async def busy_room(start):
+    """A throttled room, with a hundred messages that wait for their turn."""
+    provider = Scripted("email")
+    provider.pace_ms = 1000
+    provider.script(Failure(Fault.THROTTLED, "429", 2000, FailureScope.DESTINATION))
+    node = await (await start(provider)).seed()
+    for count in (1, 100):
+        for _ in range(count):
+            await node.send(priority="low")
+        await node.run()
+    return node
+
+
+async def test_a_code_takes_a_rooms_next_turn(busy_room):
+    await busy_room.run(seconds=3)
+    code = await busy_room.send(priority="critical")
+    await busy_room.run()
+
+    assert await busy_room.outcome(code) == ("sent", None)
+
+
+async def test_canceled_messages_leave_their_turns_free(busy_room):
+    await busy_room.tidings.notifications.cancel_matching({"user_id": "ada"})
+    sent = await busy_room.send()
+    await busy_room.run(seconds=3)
+
+    assert await busy_room.outcome(sent) == ("sent", None)
+
+
+async def test_a_room_stays_paced_after_a_pause(busy_room):
+    await busy_room.tidings.providers.pause("email")
+    await busy_room.run(seconds=60)
+    await busy_room.tidings.providers.resume("email")
+    await busy_room.run()
+
+    assert len(busy_room["email"].sent) == 1
+
+
+async def test_a_cooldown_does_not_return_when_the_clock_steps_back(busy_room):
+    await busy_room.run(seconds=3)
+    await busy_room.run(minutes=-10)
+    sent = await busy_room.send()
+    await busy_room.run()
+
+    assert await busy_room.outcome(sent) == ("sent", None)

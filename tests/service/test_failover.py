@@ -228,7 +228,9 @@ async def test_an_unexplained_refusal_ends_replayable_and_a_run_of_them_opens_th
     node["backup"].answer = Sent()
     assert (await node.tidings.dead_letters.replay({"all": True})).replayed < 30
     for _ in range(3):
-        await node.run(seconds=20)
+        await node.run(seconds=30)
+        await node.tidings.dead_letters.replay({"all": True})
+    await node.run()
     assert len({each.to for each in node["backup"].sent}) == len(node["backup"].sent) == 101
 
 
@@ -242,17 +244,94 @@ async def test_a_delivery_does_not_bounce_between_a_failing_provider_and_a_pause
     assert len(node["sms"].calls) == 2
 
 
-async def test_in_an_outage_each_code_is_tried_once_and_then_waits_for_a_probe(start):
+async def test_in_an_outage_each_code_is_tried_a_few_times_and_then_waits_for_a_probe(start):
     node = await (await start(Scripted("email"))).seed()
     node["email"].answer = ACCOUNT
     for _ in range(20):
         await node.send(priority="critical")
         await node.run()
     assert len(node["email"].calls) == 20
-    for _ in range(10):
+    for _ in range(60):
         await node.run(seconds=1)
-    assert len(node["email"].calls) < 25
+    assert len(node["email"].calls) < 4 * 20 + 10
 
     node["email"].answer = Sent()
     await node.run(seconds=15)
+    await node.run(seconds=45)
     assert len(node["email"].sent) == 20
+
+
+@pytest.mark.parametrize("priority", ["critical", "high", "low"])
+async def test_a_failing_provider_with_no_token_for_a_probe_keeps_no_work(start, priority):
+    node = await (await start(Scripted("email", rate="3/d"), Scripted("email", "backup"))).seed()
+    node["email"].script(Sent(), Sent())
+    node["email"].answer = ACCOUNT
+    for _ in range(3):
+        await node.send()
+        await node.run()
+    await node.run(minutes=6)
+    sent = await node.send(priority=priority)
+    await node.run()
+
+    assert await node.outcome(sent) == ("sent", None)
+
+
+@pytest.mark.parametrize("fault", [Fault.REJECTED, Fault.BAD_ADDRESS])
+async def test_a_backups_refusal_does_not_end_what_the_first_provider_would_send(start, fault):
+    node = await (await start(Scripted("sms"), Scripted("sms", "backup"))).seed()
+    node["sms"].script(TRANSIENT, TRANSIENT)
+    node["backup"].answer = Failure(fault, "not this country", scope=FailureScope.DESTINATION)
+    sent = await node.send()
+    for _ in range(3):
+        await node.run(seconds=5)
+
+    assert (await node.outcome(sent), len(node["backup"].calls)) == (("sent", None), 1)
+
+
+@pytest.mark.parametrize("scope", [None, FailureScope.ACCOUNT])
+@pytest.mark.parametrize("priority", ["critical", "high"])
+async def test_one_hiccup_of_the_backup_does_not_send_work_back_to_wait_out_a_throttle(
+    start, priority, scope
+):
+    node = await (await start(Scripted("sms"), Scripted("sms", "backup"))).seed()
+    node["sms"].answer = Failure(Fault.THROTTLED, "429", 3_600_000, scope)
+    node["backup"].script(TRANSIENT)
+    sent = await node.send(priority=priority)
+    for _ in range(4):
+        await node.run(seconds=4)
+
+    assert await node.outcome(sent) == ("sent", None)
+
+
+@pytest.mark.parametrize(("priority", "calls"), [("critical", (1, 1)), ("high", (2, 1)), ("normal", (3, 0))])
+async def test_urgent_work_that_gets_no_answer_goes_to_the_next_provider(start, priority, calls):
+    node = await (await start(Scripted("sms"), Scripted("sms", "backup"))).seed()
+    node["sms"].answer = UNKNOWN
+    await node.send(priority=priority)
+    for _ in range(4):
+        await node.run(seconds=4)
+
+    assert (len(node["sms"].calls), len(node["backup"].calls)) == calls
+
+
+async def test_an_unknown_outcome_is_not_sent_elsewhere_for_want_of_a_token(start):
+    node = await (
+        await start(Scripted("sms", rate="1/s"), Scripted("sms", "backup"), retry={"base": "200ms"})
+    ).seed()
+    node["sms"].script(UNKNOWN)
+    await node.send()
+    for _ in range(5):
+        await node.run(milliseconds=300)
+
+    assert (len(node["sms"].sent), node["backup"].calls) == (1, [])
+
+
+async def test_a_provider_that_raises_for_everyone_opens_its_breaker(start):
+    node = await (await start(Scripted("email"), Scripted("email", "backup"))).seed()
+    node["email"].answer = ConnectionRefusedError("down")
+    await node.add_users(200)
+    await order_for_each(node, 200)
+    for _ in range(5):
+        await node.run(seconds=5)
+
+    assert (len(node["backup"].sent), await statuses(node)) == (200, ["failing", "healthy"])

@@ -152,3 +152,18 @@ async def test_the_status_names_a_channel_that_was_left_out_for_want_of_a_provid
     ]
     assert await shown(named) == [("email", "sent", None)]
     assert (await node.tidings.dead_letters.list()).items == []
+
+
+@pytest.mark.only("postgres")
+async def test_a_category_that_is_required_on_only_some_nodes_is_left_to_those(start):
+    new = await (await start(Scripted("email"), categories=LEGAL)).seed()
+    await new.tidings.templates.put("terms", TEMPLATES["order"] | {"category": "legal"})
+    await new.tidings.preferences.patch("ada", {"channels": {"email": False}})
+    await new.run()
+    old = await start(Scripted("email"), categories={"legal": {}})
+    await old.send("terms")
+    await old.campaign("terms")
+    await old.run()
+    await new.run()
+
+    assert (len(old["email"].calls), len(new["email"].sent)) == (0, 2)

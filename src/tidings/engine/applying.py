@@ -138,7 +138,7 @@ class Application:
 
     def _objection(self, candidate: _Candidate) -> KeptReason | None:
         delivery, request = candidate.delivery, candidate.request
-        if delivery.first_tried_at is not None:
+        if delivery.was_tried:
             return "tried"
         if reason := self._mismatch(lane_of(delivery.lane)):
             return reason
@@ -174,7 +174,7 @@ class Application:
     async def _write(self, tx: Transaction, movable: dict[str, _Candidate]) -> tuple[int, int]:
         """Returns how many moved, and how many have been tried since they were read."""
         locked = await queue.lock(tx, list(movable))
-        untried = [each for each in locked if each.first_tried_at is None]
+        untried = [each for each in locked if not each.was_tried]
         moving = [movable[each.id] for each in untried if (each.version or 0) < self._version]
         await waiting.set_version(tx, [each.delivery.id for each in moving], self._version)
         for campaign_id in {each.request.id for each in moving if each.request.kind == "campaign"}:

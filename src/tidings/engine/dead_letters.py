@@ -89,7 +89,7 @@ class DeadLetters:
     async def _replay(self, tx: Transaction, ids: Sequence[str]) -> tuple[int, Sequence[str]]:
         """Returns how many it replayed, and the ids that it had no time for."""
         context, now = self._context, self._context.clock.now()
-        dead = [each for each in await history.load(tx, ids, lock=True) if each.is_dead_letter]
+        dead = await history.lock_dead_letters(tx, ids)
         replayed_before = await lookup.existing(tx, [replay_id(each.id) for each in dead])
         accepted = await submissions.load(tx, {each.id[:SUBMISSION_LENGTH] for each in dead})
         current = await context.catalog.current(tx, {each.template for each in accepted.values()})

@@ -24,11 +24,14 @@ class Fleet:
         self.own = NodeConfig(
             {each.name: _known(each, config) for each in providers},
             {name: to_text(category) for name, category in config.categories.items()},
+            sorted(name for name, category in config.categories.items() if category.required),
         )
         self.running: list[NodeConfig] = []
         """The running workers' configs that differ from this node's."""
         self.others: list[NodeConfig] = []
         """Those, and the ones that ran lately."""
+        self.required_elsewhere: frozenset[str] = frozenset()
+        """Categories that another worker sends whatever users have chosen, and this node would not."""
         self.differences: list[str] = []
         """Between this node and the workers that run now, as sentences."""
         self._last_seen: list[tuple[NodeConfig, int]] = []
@@ -41,6 +44,8 @@ class Fleet:
             if config not in differing and now - at < _REMEMBERED_MS
         ]
         self.others = [config for config, _ in self._last_seen]
+        required = {name for config in differing for name in config.required}
+        self.required_elsewhere = frozenset(required.difference(self.own.required))
         differences = sorted({each for config in differing for each in _differences(self.own, config)})
         if differences and differences != self.differences:
             log.warning(

@@ -36,7 +36,8 @@ class Planner:
     ) -> None:
         self._address_key = context.hasher.address_key
         self._routing = context.routing
-        self._rules = context.config.categories.get(category)
+        unsure = category in context.routing.fleet.required_elsewhere
+        self._rules = None if unsure else context.config.categories.get(category)
         self._routes = routes
         self._category = category
         self._priority = priority
@@ -59,7 +60,7 @@ class Planner:
         """One for each destination, or a single one that says why there is none."""
         number, user_id = (user.number, user.profile.id) if user else (None, None)
         choices = (user.preferences if user else NO_PREFERENCES).choices
-        # A node that does not know the category leaves consent to the node that sends it.
+        # A node that is not sure of the category leaves consent to the node that sends it.
         reason = self._rules and refusal(self._category, self._rules, channel.name, choices, {})
         if reason or not destinations:
             return [self.suppressed(notification_id, user, channel, reason or "no_address", now)]

@@ -19,6 +19,7 @@ OUTSIDE_STEPS = -1
 """The `step` of a digest's deliveries that belong to none. Only deliveries with a `step` cost extra work."""
 
 _EVENTS_KEPT = 100
+_PINNED, _WAITS_FOR_PROBE = "!", "~"
 
 
 class Lane:
@@ -29,23 +30,38 @@ class Lane:
         "category",
         "channel",
         "key",
+        "pinned",
         "priority",
         "provider",
         "route",
         "scope",
         "urgent",
+        "waits_for_probe",
     )
 
     def __init__(self, key: str) -> None:
         self.key = key
         # `provider` is the one to try first. It and `campaign_id` may be empty.
-        self.route, self.category, priority, self.campaign_id, self.provider = key.split(" ")
+        self.route, self.category, priority, self.campaign_id, provider = key.split(" ")
+        self.provider = provider.rstrip(_PINNED + _WAITS_FOR_PROBE)
+        self.pinned = _PINNED in provider
+        """`provider` may have these messages already, and only it could drop a repeat."""
+        self.waits_for_probe = _WAITS_FOR_PROBE in provider
+        """Critical work that has failed so often that it no longer passes an open breaker."""
         self.priority = Priority(int(priority))
         self.urgent = self.priority.urgent
         self.channel = channel_named(channel_of(self.route))
         self.scope = f"{self.channel.name} {self.category} {self.priority.label}"
 
-    def key_with(self, *, route: str | None = None, provider: str = "") -> str:
+    def key_with(
+        self,
+        *,
+        route: str | None = None,
+        provider: str = "",
+        pinned: bool = False,
+        waits_for_probe: bool = False,
+    ) -> str:
+        provider += _PINNED * pinned + _WAITS_FOR_PROBE * waits_for_probe
         return lane_key(route or self.route, self.category, self.priority, self.campaign_id, provider)
 
 
@@ -104,6 +120,11 @@ class Delivery(Struct, gc=False):
         return self.state in OPEN_STATES
 
     @property
+    def was_tried(self) -> bool:
+        """A call may have been made for it."""
+        return self.provider is not None
+
+    @property
     def is_dead_letter(self) -> bool:
         """It failed for anything but its address, so it may be replayed."""
         return self.state == "failed" and self.reason not in ADDRESS_REASONS
@@ -124,6 +145,11 @@ class Delivery(Struct, gc=False):
     def wait(self, reason: str | None, until: int, now: int) -> None:
         self.state = "waiting" if until > now else "ready"
         self.reason, self.due_at = reason, until
+
+    def release(self) -> None:
+        """Puts a claimed delivery, for which no call was made, back in its place in line."""
+        self.state = "ready"
+        self.provider = next((event.provider for event in reversed(self.history()) if event.provider), None)
 
     def hold(self, reason: str, until: int, now: int) -> None:
         if self.reason != reason:

@@ -12,18 +12,24 @@
 `health.py` keeps the evidence for the last column.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from msgspec import Struct
 
+from tidings.model.category import Priority
+from tidings.model.clock import NEVER
 from tidings.model.message import Failure, FailureScope, Fault, scope_of
 from tidings.policy.retry import RetryPolicy, backoff_ms
 
 MOST_UNKNOWN_OUTCOMES = 3
+CRITICAL_TRIES_THROUGH_BREAKER = 4
 LONGEST_THROTTLE_MS = 3_600_000
 DEFAULT_THROTTLE_MS = 1000
 
 PROVIDERS_FAULT = frozenset({FailureScope.ACCOUNT, FailureScope.SERVICE})
+
+_PATIENCE = {Priority.CRITICAL: 0, Priority.HIGH: 1}
+"""After more unknown outcomes than this, arriving twice is better than arriving late."""
 
 _REFUSALS = {
     Fault.BAD_ADDRESS: "bad_address",
@@ -39,32 +45,37 @@ class Tries(Struct, frozen=True, kw_only=True):
     attempts: int
     failed_at: Sequence[str]
     """The provider of each failure, in order. Those that spent no attempt count too."""
+    refused_by: Collection[str]
     unknown_outcomes: int
     elapsed_ms: int
-    critical: bool
+    priority: Priority
 
 
 class Retry(Struct, frozen=True):
     wait_ms: int
     provider: str
     """The one to try first. Empty means the usual order."""
+    pinned: bool = False
+    waits_for_probe: bool = False
+    """These two are as in `Lane`."""
 
 
 class GiveUp(Struct, frozen=True):
     reason: str
 
 
-def is_refusal(failure: Failure) -> bool:
+def is_refusal(fault: str) -> bool:
     """Asking the same provider again would not help."""
-    return failure.fault in _REFUSALS
+    return fault in _REFUSALS
+
+
+def is_room_throttle(failure: Failure) -> bool:
+    return failure.fault is Fault.THROTTLED and scope_of(failure) is FailureScope.DESTINATION
 
 
 def is_excused(failure: Failure) -> bool:
     """Whether its scope alone clears the delivery, which then spends no attempt."""
-    scope = scope_of(failure)
-    return scope in PROVIDERS_FAULT or (
-        scope is FailureScope.DESTINATION and failure.fault is Fault.THROTTLED
-    )
+    return scope_of(failure) in PROVIDERS_FAULT or is_room_throttle(failure)
 
 
 def throttle_ms(failure: Failure) -> int:
@@ -73,10 +84,9 @@ def throttle_ms(failure: Failure) -> int:
 
 def cooldown_ms(failure: Failure) -> int:
     """For how long the provider must get no call for this address. 0 if it may."""
-    scope = scope_of(failure)
-    if failure.fault is not Fault.THROTTLED or scope in PROVIDERS_FAULT:
+    if failure.fault is not Fault.THROTTLED or scope_of(failure) in PROVIDERS_FAULT:
         return 0
-    return throttle_ms(failure) if failure.retry_after_ms or scope is FailureScope.DESTINATION else 0
+    return throttle_ms(failure) if failure.retry_after_ms or is_room_throttle(failure) else 0
 
 
 def after_failure(
@@ -93,7 +103,7 @@ def after_failure(
 
     `jitter` is from [0, 1).
     """
-    tried, refused = tries.failed_at[-1], is_refusal(failure) and not excused
+    tried, refused = tries.failed_at[-1], is_refusal(failure.fault) and not excused
     if tries.unknown_outcomes >= MOST_UNKNOWN_OUTCOMES and not drops_repeats and not refused:
         return GiveUp("unknown_outcome")
     if excused and tries.elapsed_ms >= policy.give_up_after.ms:
@@ -101,28 +111,30 @@ def after_failure(
 
     others = _alternatives(failure, tries, providers)
     untried = [name for name in others if name not in tries.failed_at]
-    # Only after its first failure here: if the next provider is down, the delivery comes straight back.
-    if untried and tries.failed_at.count(tried) == 1:
+    # After a second failure here the next provider must be down, or it would have had the delivery.
+    came_back = tries.failed_at.count(tried) > 1
+    if untried and not came_back:
         return Retry(0, untried[0])
-    if refused:
-        return GiveUp(_REFUSALS[failure.fault])
+    if refused and (came_back or not others):
+        return GiveUp("rejected" if others else _REFUSALS[failure.fault])
     if tries.attempts >= policy.max_attempts and not excused:
         return GiveUp("exhausted")
 
+    failures, critical = len(tries.failed_at), tries.priority is Priority.CRITICAL
     wait = backoff_ms(
         policy,
-        len(tries.failed_at) if excused else tries.attempts,
+        failures if excused else tries.attempts,
         excused=excused,
-        critical=tries.critical,
+        critical=critical,
         jitter=jitter,
     )
+    waits_for_probe = critical and failures >= CRITICAL_TRIES_THROUGH_BREAKER
     if others:
-        return Retry(wait, others[0])
+        return Retry(wait, others[0], waits_for_probe=waits_for_probe)
     # Coming back sooner than the provider asked only earns another refusal.
     wait = max(wait, min(failure.retry_after_ms, policy.give_up_after.ms))
-    # Critical work that names no provider is taken for new, and may pass an open breaker.
-    stays = tries.critical or (len(providers) > 1 and _may_have_it(failure, tries))
-    return Retry(wait, tried if stays else "")
+    stays = len(providers) > 1
+    return Retry(wait, tried if stays else "", stays and _may_have_it(failure, tries), waits_for_probe)
 
 
 def _may_have_it(failure: Failure, tries: Tries) -> bool:
@@ -131,15 +143,17 @@ def _may_have_it(failure: Failure, tries: Tries) -> bool:
 
 
 def _alternatives(failure: Failure, tries: Tries, providers: Sequence[str]) -> list[str]:
-    """The other providers, beginning with the next, if one of them could do better."""
+    """The other providers that have not refused it, beginning with the next, if one could do better."""
     scope, tried = scope_of(failure), tries.failed_at[-1]
     if (
         scope in (FailureScope.RECIPIENT, FailureScope.MESSAGE)
         or failure.fault in (Fault.DEAD_ADDRESS, Fault.STOPPED)
-        or (scope is FailureScope.DESTINATION and failure.fault is Fault.THROTTLED)
-        or _may_have_it(failure, tries)
+        or is_room_throttle(failure)
+        or (_may_have_it(failure, tries) and tries.unknown_outcomes <= _PATIENCE.get(tries.priority, NEVER))
         or tried not in providers
     ):
         return []
     position = providers.index(tried)
-    return [*providers[position + 1 :], *providers[:position]]
+    return [
+        name for name in (*providers[position + 1 :], *providers[:position]) if name not in tries.refused_by
+    ]

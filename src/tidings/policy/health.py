@@ -21,6 +21,8 @@ URGENT_PROBE_MS = 300_000
 
 _SLOWDOWN_EVERY_MS = 1000
 _KNOWN_TO_THROTTLE_MS = 60_000
+_BRIEF_THROTTLE_MS = 5000
+"""A longer wait speaks of a quota, or of one recipient's limit. Going slower helps with neither."""
 
 
 class Span(Struct, frozen=True):
@@ -115,7 +117,7 @@ class Health:
         concerns_provider = scope in PROVIDERS_FAULT or scope is FailureScope.UNCLEAR
         if concerns_provider:
             self.last_error = failure.detail
-        if is_refusal(failure) or (failure.fault is Fault.SETUP and not concerns_provider):
+        if is_refusal(failure.fault) or (failure.fault is Fault.SETUP and not concerns_provider):
             self._refusals += 1
             if self.refusing:
                 self.last_error = f"Refused {self._refusals} messages in a row. The last: {failure.detail}"
@@ -136,7 +138,8 @@ class Health:
     def _weigh(self, failure: Failure, recipient: str | None, claim: int, now: int) -> None:
         scope, self.last_fault = scope_of(failure), failure.fault
         if claim == self._probe:
-            self.confirmed, self.failed_probes = True, self.failed_probes + 1
+            self.confirmed |= recipient is not None or scope in PROVIDERS_FAULT
+            self.failed_probes += 1
             self._wait_to_probe(min(max(self._probe_wait * 2, FIRST_PROBE_MS), SLOWEST_PROBE_MS), now)
         if self.failing:
             return
@@ -162,7 +165,8 @@ class Health:
             if not self._counting.covers(now):
                 self._counting, self._throttled = Span(now, now + _SLOWDOWN_EVERY_MS), set()
             # A rate limit lets some calls through, so successes in between do not clear it.
-            if recipient is not None and recipient not in self._throttled:
+            is_brief = throttle_ms(failure) <= _BRIEF_THROTTLE_MS
+            if is_brief and recipient is not None and recipient not in self._throttled:
                 self._throttled.add(recipient)
                 if len(self._throttled) == FAILURES_TO_OPEN:
                     self._halve_window()

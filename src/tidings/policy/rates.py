@@ -55,6 +55,13 @@ class Limiter:
         self.level = Level(full_at, max(self.level.taken_at, self._now))
         self.changed = True
 
+    def give_back(self, tokens: int, taken_at: int) -> None:
+        """For tokens that no call has used. A second's are not worth it, and old ones count no more."""
+        if self.window and self._now - taken_at < self.window.rate.period_ms // 2:
+            self.window.give_back(tokens)
+            self.level = Level(self.level.full_at - tokens * self._bucket.refill_us, self.level.taken_at)
+            self.changed = True
+
     def _kept_from(self, priority: Priority, window: Window) -> int:
         """How much of the window only higher priorities may use."""
         if priority is Priority.CRITICAL:

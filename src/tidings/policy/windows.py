@@ -44,6 +44,14 @@ class Window:
         self._sent += number
         self.changed = True
 
+    def give_back(self, number: int) -> None:
+        while number and self.entries:
+            at, sent = self.entries.pop()
+            returned = min(number, sent)
+            self.entries += [(at, sent - returned)] if sent > returned else []
+            number, self._sent = number - returned, self._sent - returned
+        self.changed = True
+
     def room_at(self, wanted: int) -> int:
         """When `wanted` will be left, if no more is sent."""
         excess, moment = self._sent + wanted - self.rate.count, self._now

@@ -76,6 +76,6 @@ async def _result_of(answer: object) -> object:
     try:
         while inspect.isawaitable(answer):
             answer = await answer
-    except SystemExit as error:  # Out of a task, it would stop the event loop.
-        raise RuntimeError("send called sys.exit.") from error
+    except (SystemExit, GeneratorExit) as error:  # Out of a task, these mean that the program is ending.
+        raise RuntimeError(f"send raised {type(error).__name__}.") from error
     return answer

@@ -42,6 +42,7 @@ class NodeConfig(Struct, frozen=True):
     providers: dict[str, KnownProvider]
     categories: dict[str, str]
     """The rules of each, as JSON."""
+    required: list[str]
 
     def serving(self, route: str, category: str) -> list[str]:
         """In failover order. One that is set up for a whole channel serves all of its routes."""

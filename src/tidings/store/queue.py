@@ -60,16 +60,16 @@ async def put_back(tx: Transaction, deliveries: Sequence[Delivery]) -> None:
         """
         UPDATE queue SET lane = r.lane, address = r.address, address_key = r.address_key, state = r.state,
             reason = r.reason, due_at = r.due_at, expires_at = r.expires_at, attempts = r.attempts,
-            events = r.events, unknown_outcomes = r.unknown_outcomes, claim = NULL
+            events = r.events, unknown_outcomes = r.unknown_outcomes, provider = r.provider, claim = NULL
         FROM unnest(:rows) AS r(
             id text, lane text, address text, address_key bigint, state text, reason text, due_at bigint,
-            expires_at bigint, attempts integer, events text, unknown_outcomes integer)
+            expires_at bigint, attempts integer, events text, unknown_outcomes integer, provider text)
         WHERE queue.id = r.id
         """,
         rows=[
             (
                 d.id, d.lane, d.address, d.address_key, d.state, d.reason, d.due_at,
-                d.expires_at, d.attempts, d.events, d.unknown_outcomes,
+                d.expires_at, d.attempts, d.events, d.unknown_outcomes, d.provider,
             )
             for d in deliveries
         ],
@@ -236,6 +236,10 @@ async def lock_replaced(tx: Transaction, replacements: Collection[tuple[int, str
 
 async def mark_canceled(tx: Transaction, ids: Sequence[str], reason: str) -> None:
     await tx.execute("UPDATE queue SET canceled = :reason WHERE id = ANY(:ids)", ids=ids, reason=reason)
+
+
+async def is_canceled(tx: Transaction, delivery_id: str) -> bool:
+    return await tx.value("SELECT canceled FROM queue WHERE id = :id", id=delivery_id) is not None
 
 
 async def any_expired(tx: Transaction, now: int) -> bool:

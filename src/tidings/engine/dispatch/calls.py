@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from msgspec.structs import replace
@@ -23,11 +24,12 @@ from tidings.model.channels import PhoneChannel, channel_named, channel_of
 from tidings.model.errors import TidingsError, UnavailableError
 from tidings.model.ids import SUBMISSION_LENGTH
 from tidings.model.limits import ATTACHMENT_BYTES
-from tidings.model.message import Failure, Message, Outcome, Sent
+from tidings.model.message import Attachment, Failure, FailureScope, Message, Outcome, Sent
 from tidings.model.premium_numbers import is_premium
 from tidings.policy.health import Health
 from tidings.providers.base import Provider
-from tidings.store import submissions
+from tidings.store import queue, submissions
+from tidings.store.database import Transaction
 
 
 class Calls:
@@ -45,6 +47,7 @@ class Calls:
         """Including those that wait to start."""
         self.bulk_count = 0
         self.total = 0
+        self.put_back_count = 0
         self.alarms = Alarms(provider.name, health)
         self.starter = Starter(context.db.right_of_way, self._launch, self._put_back, on_room)
         # A provider may sign in before its call, and each of the two may take its timeout.
@@ -59,7 +62,7 @@ class Calls:
         self._tasks: dict[int, tuple[asyncio.Task[None], float]] = {}
         """Oldest first, each with when it began."""
         self._launched = 0
-        self._launched_at = 0.0
+        self._launched_at = self._ended_at = self._busy_since = 0.0
         self._none_left = asyncio.Event()
 
     def start(self, jobs: list[Job]) -> None:
@@ -70,6 +73,10 @@ class Calls:
 
     def seconds_since_last_start(self) -> float:
         return time.monotonic() - self._launched_at
+
+    def seconds_without_answer(self) -> float:
+        """For how long calls have been in flight with none ending."""
+        return time.monotonic() - max(self._busy_since, self._ended_at) if self._tasks else 0.0
 
     def end_overdue(self) -> None:
         """Cancels the calls that a provider has let run far past its timeout, to get their slots back."""
@@ -87,6 +94,8 @@ class Calls:
     def _launch(self, count: int, job: Job | None) -> None:
         create_task = asyncio.get_running_loop().create_task
         self._launched_at = now = time.monotonic()
+        if not self._tasks:
+            self._busy_since = now
         for number in range(self._launched, self._launched + count):
             self._tasks[number] = create_task(self._call(number, job)), now
         self._launched += count
@@ -105,10 +114,7 @@ class Calls:
                 message = self._render(job)
                 size = sum(map(len, map(str, message.content.values())))
                 starter.bytes += size
-                attaches = job.source.options.has_attachments and job.lane.channel.takes_attachments
-                if attaches:
-                    size += await self._attach(message)
-                if message.attachments or not attaches:
+                if not job.has_attachments or await self._attach(message):
                     outcome = await self._provider.send(message)
                     if type(outcome) is not Sent:
                         outcome = checked(outcome)
@@ -118,9 +124,13 @@ class Calls:
             if message is None and isinstance(error, TidingsError):
                 outcome = error
             else:
-                outcome = failure_from(error, self._provider.name)
+                scope = FailureScope.UNCLEAR if message else FailureScope.MESSAGE
+                outcome = failure_from(error, self._provider.name, scope)
         del self._tasks[number]
+        self._ended_at = time.monotonic()
         starter.bytes -= size
+        if message and message.attachments:
+            starter.attached_bytes -= _size_of(message.attachments)
         self._finish(job, outcome, message)
         if starter.waits_for_bytes:
             starter.resume()
@@ -132,20 +142,17 @@ class Calls:
         finally:
             self.starter.rendered_for += time.perf_counter() - began
 
-    async def _attach(self, message: Message) -> int:
-        """Loads its attachments, unless the database is lost. Returns the bytes counted for them."""
-        starter, submission_id = self.starter, message.id[:SUBMISSION_LENGTH]
-        starter.bytes += ATTACHMENT_BYTES  # The most that they can be.
+    async def _attach(self, message: Message) -> bool:
+        """Loads its attachments. False if it was canceled while it waited, or the database is lost."""
+        starter = self.starter
+        starter.attached_bytes += ATTACHMENT_BYTES  # The most that they can be.
         try:
-            message.attachments = await self._context.db.read(submissions.attachments, submission_id)
-        except UnavailableError:
-            return 0
+            with suppress(UnavailableError):
+                message.attachments = await self._context.db.read(_attachments, message.id)
         finally:
-            starter.bytes -= ATTACHMENT_BYTES
-        size = sum(len(file.content) for file in message.attachments)
-        starter.bytes += size
+            starter.attached_bytes += _size_of(message.attachments) - ATTACHMENT_BYTES
         starter.resume()
-        return size
+        return bool(message.attachments)
 
     def _put_back(self, job: Job) -> None:
         self._finish(job, None, None)
@@ -157,6 +164,7 @@ class Calls:
             if self.alarms.breaker_open:
                 self.alarms.check_breaker(result.at)
         elif outcome is None:
+            self.put_back_count += 1
             self._health.inconclusive(job.claim, result.at)
         else:
             self._judge(result, message)
@@ -189,3 +197,13 @@ class Calls:
         self.alarms.after_failure(outcome.fault, result.at)
         if health.is_stopped(result.at) and not was_stopped:
             self.starter.put_back_all()
+
+
+async def _attachments(tx: Transaction, delivery_id: str) -> tuple[Attachment, ...]:
+    if await queue.is_canceled(tx, delivery_id):
+        return ()
+    return await submissions.attachments(tx, delivery_id[:SUBMISSION_LENGTH])
+
+
+def _size_of(files: tuple[Attachment, ...]) -> int:
+    return sum(len(file.content) for file in files)

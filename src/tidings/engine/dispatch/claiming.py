@@ -45,6 +45,8 @@ class Plan(Struct):
     may_draw: bool
     """From the cursors of campaigns."""
     probe: Probe | None = None
+    unused_tokens: tuple[int, int] = (0, 0)
+    """How many jobs were put back without a call, and when the last of them was claimed."""
 
 
 class Haul(Struct):
@@ -59,7 +61,7 @@ class Haul(Struct):
     """Lanes that cannot go on yet, with how many milliseconds that lasts."""
     rate_limited: bool = False
     rate_waits_ms: dict[Priority, int] = {}
-    """Until the provider's own rate lets each urgent priority through."""
+    """Until the provider's own rate lets each priority through."""
 
 
 class Claimer:
@@ -83,6 +85,7 @@ class Claimer:
         rates = await Rates.lock(tx, context, plan.provider, owners, wait=arrivals is None)
         if rates is None:
             return Haul()
+        rates.give_back(*plan.unused_tokens)
         expansion = self._expansion if plan.may_draw else None
         supply = Supply(tx, context, expansion, plan.lanes, arrivals or Arrivals(), rates.now)
         haul = Haul(switches, visited=supply.visited, rests=dict.fromkeys(stopped, NEVER))
@@ -144,9 +147,16 @@ class _Filling:
 
     async def find_probe(self, lanes: list[Lane], probe: Probe) -> None:
         """Lanes take turns whatever their priority, since one of them may hold only what fails."""
-        for lane in lanes:
-            if not self._haul.jobs and not self._rates.wait_ms(lane):
-                self._haul.jobs = await self._screen(lane, await self._supply.take_probe(lane, probe))
+        usable = [lane for lane in lanes if not self._rates.wait_ms(lane)]
+        for lane in usable:
+            if candidates := await self._supply.take_probe(lane, probe):
+                self._haul.jobs = await self._screen(lane, candidates)
+                return
+        # A delivery that has failed before is the last choice, since its recipient may be the cause.
+        for lane in usable if not probe.new_after else ():
+            if candidates := await self._supply.take(lane, 1):
+                self._haul.jobs = await self._screen(lane, candidates)
+                return
 
     def _room(self, priority: Priority = Priority.HIGH) -> int:
         return min(self._plan.slots - self._taken.total(), self._rates.room(priority))

@@ -10,6 +10,7 @@ from tidings.engine.dispatch.handover import Handovers
 from tidings.engine.dispatch.lanes import ReadyLanes
 from tidings.engine.dispatch.pump import Pump, Readiness
 from tidings.engine.expansion import Expansion
+from tidings.model.category import Priority
 from tidings.model.delivery import Lane, lane_of
 from tidings.store.nodes import Switches
 
@@ -35,7 +36,9 @@ class Dispatcher:
         self._candidates = lru_cache(maxsize=8192)(self._in_order)
 
     def pump_for(self, lane: Lane) -> Pump | None:
-        if lane.provider and self._is_anothers(lane):
+        if lane.category in self._context.routing.fleet.required_elsewhere:
+            return None
+        if lane.pinned and lane.priority is not Priority.CRITICAL and self._is_anothers(lane):
             return None
         now = self._context.clock.now()
         best, best_readiness = None, Readiness.UNAVAILABLE
@@ -83,7 +86,7 @@ class Dispatcher:
                 lane.route,
                 lane.category,
             )
-        return len(names) == len(pumps)  # Or it is for the nodes that have the others to give up.
+        return bool(pumps) or not names  # Work that only other nodes can send is theirs to give up.
 
     def _is_anothers(self, lane: Lane) -> bool:
         """It is to go to a provider that only another running node has."""

@@ -37,8 +37,8 @@ def checked(answer: object) -> Failure:
     return replace(answer, retry_after_ms=_wait_ms(answer.retry_after_ms, 1))
 
 
-def failure_from(error: BaseException, provider: str) -> Failure:
-    """Never raises, whatever a plug-in has made of the error."""
+def failure_from(error: BaseException, provider: str, scope: FailureScope = FailureScope.UNCLEAR) -> Failure:
+    """Never raises, whatever a plug-in has made of the error. `scope` is for an unexpected one."""
     text = ""
     with suppress(Exception):
         text = str(error)
@@ -48,9 +48,7 @@ def failure_from(error: BaseException, provider: str) -> Failure:
         return Failure(Fault.REJECTED, text)
     # Its text may quote the message, so the log gets only where it was raised.
     log.error("Provider %s raised %s.", provider, type(error).__name__, exc_info=_without_text(error))
-    return Failure(
-        Fault.UNKNOWN, f"The provider raised {type(error).__name__}: {text}", scope=FailureScope.MESSAGE
-    )
+    return Failure(Fault.UNKNOWN, f"The provider raised {type(error).__name__}: {text}", scope=scope)
 
 
 def _wait_ms(amount: Any, unit_ms: int) -> int:

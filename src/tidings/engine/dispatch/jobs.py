@@ -17,6 +17,10 @@ class Job(Struct, gc=False):
     device: Device | None
     claim: int
 
+    @property
+    def has_attachments(self) -> bool:
+        return self.source.options.has_attachments and self.lane.channel.takes_attachments
+
 
 class Result(Struct, gc=False):
     job: Job

@@ -38,7 +38,9 @@ _STALE_SECONDS = 5
 
 
 _STUCK_SECONDS = 0.5
-_LONG_WAIT_FOR_TOKEN_MS = 250
+_SILENT_SECONDS = 1.5
+_TOKEN_IS_THERE_MS = 250
+_NO_WAIT = Span()
 _KEEPS_LAST_SLOT_FROM = 4
 """With fewer slots than this, keeping one for codes would cost other work too much."""
 
@@ -48,12 +50,13 @@ class Readiness(IntEnum):
 
     READY = 0
     DOUBTED = 1
-    """A moment ago it throttled somebody, or did not answer."""
-    LAST_RESORT = 2
+    """It has just throttled somebody, or is slow to answer."""
+    TOKEN_SOON = 2
+    LAST_RESORT = 3
     """Its breaker is open, but it would try."""
-    BUSY = 3
-    """It has no token, or its calls hang in all slots."""
-    UNAVAILABLE = 4
+    BUSY = 4
+    """Its next token is far off, or its calls hang in all slots."""
+    UNAVAILABLE = 5
 
 
 class Pump:
@@ -88,7 +91,8 @@ class Pump:
         self._rate_limited = False
         self._out_of_tokens: dict[Priority, Span] = {}
         self._probe_looks_further = True
-        """Once for each probe that is sent."""
+        """A campaign's cursor is moved on only once for each probe that is sent."""
+        self._last_claimed_at = 0
         self._may_draw = True
         """Not after a claim has failed: a campaign that cannot be expanded must not stop all other work."""
         self._token_comes_at = 0.0
@@ -103,31 +107,34 @@ class Pump:
         health, critical = self.health, lane.priority is Priority.CRITICAL
         if self.switches.paused:
             return Readiness.UNAVAILABLE
+        stays = lane.pinned and lane.provider == self.provider.name
         if self._is_throttled(now):
-            # It may have the message already, and only it can drop a repeat.
-            stays = lane.provider == self.provider.name and not lane.urgent
-            return Readiness.READY if stays else Readiness.UNAVAILABLE
-        is_full = self.calls.count >= self.provider.settings.concurrency
+            return Readiness.READY if stays and not lane.urgent else Readiness.UNAVAILABLE
+        no_token = self._out_of_tokens.get(lane.priority, _NO_WAIT)
+        token_in_ms = no_token.end - now if no_token.covers(now) else 0
         if health.failing:
-            return Readiness.UNAVAILABLE if is_full else self._readiness_to_probe(lane, now)
-        if (span := self._out_of_tokens.get(lane.priority)) and span.covers(now):
+            is_full = self.calls.count >= self.provider.settings.concurrency
+            return Readiness.UNAVAILABLE if is_full or token_in_ms else self._readiness_to_probe(lane, now)
+        if lane.urgent and (token_in_ms > _TOKEN_IS_NEAR_MS or self._is_stuck(critical=critical)):
             return Readiness.BUSY
-        if lane.urgent and self._is_stuck(critical=critical):
-            return Readiness.BUSY
-        if critical and not lane.provider and health.doubt.covers(now):
-            return Readiness.DOUBTED
+        if stays:
+            return Readiness.READY
+        if lane.urgent and token_in_ms > _TOKEN_IS_THERE_MS:
+            return Readiness.TOKEN_SOON
+        if critical and not lane.provider:
+            silent = self.calls.seconds_without_answer() > _SILENT_SECONDS
+            return Readiness.DOUBTED if silent or health.doubt.covers(now) else Readiness.READY
         return Readiness.READY
 
     def _readiness_to_probe(self, lane: Lane, now: int) -> Readiness:
         health = self.health
         if health.probe_is_due(now):
-            too_risky = lane.priority is Priority.CRITICAL or (
-                lane.urgent and health.last_fault is Fault.UNKNOWN
-            )
+            may_hang = health.last_fault is Fault.UNKNOWN
+            too_risky = lane.priority is Priority.CRITICAL or (lane.urgent and may_hang)
             return (
                 Readiness.LAST_RESORT if too_risky and not health.probe_is_overdue(now) else Readiness.READY
             )
-        if _is_new_code(lane) or (not lane.campaign_id and health.takes_early_probe(now)):
+        if _passes_breaker(lane) or health.takes_early_probe(now):
             return Readiness.LAST_RESORT
         return Readiness.UNAVAILABLE
 
@@ -146,6 +153,9 @@ class Pump:
 
     def watch(self, now: int) -> None:
         self.calls.end_overdue()
+        self.calls.starter.put_back_stale()
+        if self.switches.paused or self.switches.throttle.covers(now):
+            self.calls.starter.put_back_all()
         self.calls.alarms.check_breaker(now)
 
     def stop_claiming(self) -> None:
@@ -169,6 +179,8 @@ class Pump:
         slots, bulk = self._room(critical=critical)
         if not critical:
             slots = min(slots, min(bulk_slots(self.health.window), self.health.window - 1) - self._busy())
+        if self.switches.cooldowns_until > self._context.clock.now():
+            return None  # Their rows may be locked.
         if slots < orders or self.health.failing or (self._rate_limited and not critical):
             return None
         since = dict.fromkeys((lane.key for lane in lanes), NONE_QUEUED)
@@ -197,17 +209,15 @@ class Pump:
         if haul and haul.switches:
             self.switches, self._rate_limited = haul.switches, haul.rate_limited
             self._share = haul.share or self._share
-            self._out_of_tokens = {
-                priority: Span(now, now + wait)
-                for priority, wait in haul.rate_waits_ms.items()
-                if wait > _LONG_WAIT_FOR_TOKEN_MS
-            }
+            waits = haul.rate_waits_ms.items()
+            self._out_of_tokens = {priority: Span(now, now + wait) for priority, wait in waits if wait}
 
     def _start(self, plan: Plan, jobs: list[Job], now: int) -> None:
-        health, only_codes = self.health, all(_is_new_code(lane_of(key)) for key in plan.lanes)
+        health, only_codes = self.health, all(_passes_breaker(lane_of(key)) for key in plan.lanes)
         if health.failing and (plan.probe or (only_codes and health.probe_is_due(now))):
             health.probing(plan.claim, now, self.provider.settings.timeout.ms)
             self._probe_looks_further = True
+        self._last_claimed_at = now
         self.calls.start(jobs)
         if health.is_stopped(now) and not (plan.probe or only_codes):  # It stopped during this claim.
             self.calls.starter.put_back_all()
@@ -229,8 +239,7 @@ class Pump:
         return False
 
     def _is_express(self, lane: Lane) -> bool:
-        # An open breaker is only a guess, so a new code that has nowhere else to go is tried all the same.
-        return _is_new_code(lane) if self.health.failing else lane.priority is Priority.CRITICAL
+        return _passes_breaker(lane) if self.health.failing else lane.priority is Priority.CRITICAL
 
     def _plan(self) -> Plan | None:
         slots, bulk = self._room(critical=False)
@@ -259,9 +268,9 @@ class Pump:
             probe = Probe(0, new_after=health.probed_at)
         else:
             return None
-        if self._room(critical=True)[0] <= 0:
+        if self._room(critical=True)[0] <= (self.provider.settings.concurrency >= _KEEPS_LAST_SLOT_FROM):
             return None
-        if not (lanes := self._lanes.borrow(lambda lane: not _is_new_code(lane) and self._serves(lane))):
+        if not (lanes := self._lanes.borrow(lambda lane: not _passes_breaker(lane) and self._serves(lane))):
             return None
         if probe.looks_further:
             self._probe_looks_further = False
@@ -272,8 +281,8 @@ class Pump:
         concurrency, recorder = self.provider.settings.concurrency, self.recorder
         if self.draining or recorder.doubtful_claims or self._is_throttled(self._context.clock.now()):
             return 0, 0
-        # A throttled call keeps its slot until claims can know of its cooldown.
-        window, busy = self.health.window, self._busy() + recorder.cooldowns_unrecorded
+        # A call to a throttled room keeps its slot until claims can know of its cooldown.
+        window, busy = self.health.window, self._busy() + recorder.throttled_rooms
         if critical:
             return min(concurrency, 2 * concurrency - recorder.backlog) - busy, 0
         slots = min(window, 2 * concurrency - recorder.backlog) - busy
@@ -304,6 +313,7 @@ class Pump:
     def _begin(self, slots: int, bulk: int, lanes: dict[str, int], probe: Probe | None = None) -> Plan:
         bulk = 0 if all(lane_of(key).urgent for key in lanes) else min(bulk, slots)
         plan = Plan(self.provider, next(self._claims), slots, bulk, lanes, self._share, self._may_draw, probe)
+        plan.unused_tokens, self.calls.put_back_count = (self.calls.put_back_count, self._last_claimed_at), 0
         self._under_way[plan.claim] = plan, time.monotonic()
         self.recorder.open_claims[plan.claim] = 1
         return plan
@@ -341,6 +351,6 @@ class Pump:
         return own if own.covers(now) and not (shared.covers(now) and shared.end >= own.end) else None
 
 
-def _is_new_code(lane: Lane) -> bool:
-    """Critical work that has not failed yet. After a failure its lane names a provider."""
-    return lane.priority is Priority.CRITICAL and not lane.provider
+def _passes_breaker(lane: Lane) -> bool:
+    """An open breaker is only a guess, so a code that has nowhere else to go is tried all the same."""
+    return lane.priority is Priority.CRITICAL and not lane.waits_for_probe

@@ -76,14 +76,18 @@ class Rates:
         for limiter in self._limiters_of(lane) if tokens else ():
             limiter.take(tokens)
 
+    def give_back(self, tokens: int, taken_at: int) -> None:
+        for limiter in self._shared if tokens else ():
+            limiter.give_back(tokens, taken_at)
+
     def wait_ms(self, lane: Lane) -> int:
         """Until the lane may send one more."""
         return max((limiter.wait_ms(lane.priority) for limiter in self._limiters_of(lane)), default=0)
 
     def provider_waits_ms(self) -> dict[Priority, int]:
-        """Until the provider's own rate has room for each urgent priority. The channel's does not count."""
+        """Until the provider's own rate has room for each priority. The channel's does not count."""
         own = self._own
-        return {each: own.wait_ms(each) for each in (Priority.CRITICAL, Priority.HIGH)} if own else {}
+        return {each: own.wait_ms(each) for each in Priority} if own else {}
 
     async def save(self, tx: Transaction) -> None:
         changed = [limiter for limiter in (*self._shared, *self._paces.values()) if limiter.changed]

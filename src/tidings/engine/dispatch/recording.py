@@ -13,7 +13,7 @@ from tidings.engine.dispatch.settling import settle
 from tidings.engine.routine import Routine
 from tidings.model.errors import UnavailableError
 from tidings.model.message import Failure
-from tidings.policy.failures import cooldown_ms
+from tidings.policy.failures import is_room_throttle
 from tidings.policy.health import Span
 from tidings.providers.base import Provider
 from tidings.store import nodes
@@ -37,7 +37,8 @@ class Recorder:
         self.open_claims: Counter[int] = Counter()
         """Each with how many results it awaits: one while it is under way, or awaits its release."""
         self.doubtful_claims: list[int] = []
-        self.cooldowns_unrecorded = 0
+        self.throttled_rooms = 0
+        """How many unrecorded results say that a room is throttled."""
         self._context = context
         self._provider = provider
         self._throttle = throttle
@@ -54,8 +55,8 @@ class Recorder:
 
     def add(self, result: Result) -> None:
         self._results.append(result)
-        if type(result.outcome) is Failure and cooldown_ms(result.outcome):
-            self.cooldowns_unrecorded += 1
+        if type(result.outcome) is Failure and is_room_throttle(result.outcome):
+            self.throttled_rooms += 1
         waiting = len(self._results)
         if waiting == 1:
             self.routine.wake()
@@ -88,9 +89,9 @@ class Recorder:
             self._settling = 0
         self._context.meter.record(self._provider.name, results)
         self.open_claims -= Counter([result.job.claim for result in results] + doubtful)
-        if self.cooldowns_unrecorded:
+        if self.throttled_rooms:
             left = (each.outcome for each in self._results)
-            self.cooldowns_unrecorded = sum(type(each) is Failure and cooldown_ms(each) > 0 for each in left)
+            self.throttled_rooms = sum(type(each) is Failure and is_room_throttle(each) for each in left)
         self._on_recorded()
         return True
 

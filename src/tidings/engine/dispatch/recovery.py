@@ -11,7 +11,7 @@ from tidings.engine.dispatch.jobs import Result
 from tidings.engine.dispatch.settling import fail, settle
 from tidings.model.errors import UnavailableError
 from tidings.model.limits import MOST_CONCURRENCY
-from tidings.model.message import Failure, Fault, Sent
+from tidings.model.message import Failure, FailureScope, Fault, Sent
 from tidings.providers.base import Provider
 from tidings.store import queue
 from tidings.store.database import Transaction
@@ -19,7 +19,12 @@ from tidings.store.database import Transaction
 log = logging.getLogger("tidings")
 
 _CHUNK = 500
-_LOST = Failure(Fault.UNKNOWN, "The node that was sending it stopped before it recorded an answer.")
+_LOST = Failure(
+    Fault.UNKNOWN,
+    "The node that was sending it stopped before it recorded an answer.",
+    scope=FailureScope.MESSAGE,
+)
+"""The provider is not to blame, so it is asked again, and may drop the repeat."""
 
 
 async def settle_apart(context: Context, provider: Provider[Any], results: Sequence[Result]) -> None:
@@ -44,7 +49,7 @@ async def release_unsent(tx: Transaction, context: Context, claim: int) -> None:
     """For a claim of this node for which it made no call. It costs no attempt."""
     deliveries = await queue.lock_claimed(tx, claim, claim, MOST_CONCURRENCY)
     for delivery in deliveries:
-        delivery.state = "ready"
+        delivery.release()
     await context.ledger.update(tx, deliveries)
 
 

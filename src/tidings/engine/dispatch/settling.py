@@ -11,12 +11,11 @@ from tidings.engine.context import Context
 from tidings.engine.dispatch.cooldowns import start_cooldowns
 from tidings.engine.dispatch.jobs import Result
 from tidings.engine.dispatch.steering import outlives_stop
-from tidings.model.category import Priority
 from tidings.model.channels import ChatChannel
 from tidings.model.delivery import Delivery, Event, lane_of
 from tidings.model.errors import TidingsError
 from tidings.model.message import Failure, FailureScope, Fault, Sent, scope_of
-from tidings.policy.failures import GiveUp, Tries, after_failure
+from tidings.policy.failures import GiveUp, Tries, after_failure, is_refusal
 from tidings.policy.status import advance
 from tidings.providers.base import Provider
 from tidings.store import history, lookup, queue
@@ -78,14 +77,14 @@ async def _settle_failures(
     for delivery in held:
         result = by_claim[delivery.id, delivery.claim or 0]
         if result.outcome is None:
-            delivery.state = "ready"
+            delivery.release()
         elif isinstance(result.outcome, TidingsError):
             delivery.record(Event(result.at, "template_error", None, result.outcome.detail))
             delivery.end("failed", "template_error", now)
         elif isinstance(result.outcome, Failure):
             fail(context, delivery, result.outcome, result.at, excused=result.excused)
     await context.ledger.update(tx, held)
-    await start_cooldowns(tx, provider, results)
+    await start_cooldowns(tx, provider, results, now)
     if len(held) < len(results):
         await _record_overtaken(tx, context, provider.name, results)
 
@@ -115,20 +114,22 @@ def fail(context: Context, delivery: Delivery, failure: Failure, now: int, *, ex
     delivery.record(Event(now, failure.fault.value, name, failure.detail))
     delivery.attempts += not excused
     delivery.unknown_outcomes += failure.fault is Fault.UNKNOWN
+    failures = [(event.provider, event.kind) for event in delivery.history() if event.provider is not None]
     tries = Tries(
         attempts=delivery.attempts,
-        failed_at=[event.provider for event in delivery.history() if event.provider is not None],
+        failed_at=[provider for provider, _ in failures],
+        refused_by={provider for provider, fault in failures if is_refusal(fault)},
         unknown_outcomes=delivery.unknown_outcomes,
         elapsed_ms=now - (delivery.first_tried_at or now),
-        critical=lane.priority is Priority.CRITICAL,
+        priority=lane.priority,
     )
     # Through another account, the same name is another room.
-    is_room = isinstance(lane.channel, ChatChannel) and scope_of(failure) is FailureScope.DESTINATION
+    in_chat = isinstance(lane.channel, ChatChannel) and scope_of(failure) is FailureScope.DESTINATION
     verdict = after_failure(
         failure,
         context.config.retry,
         tries,
-        [name] if is_room else context.routing.names_serving(lane.route, lane.category),
+        [name] if in_chat else context.routing.names_serving(lane.route, lane.category),
         excused=excused,
         drops_repeats=bool(provider and provider.drops_repeats and tries.elapsed_ms < provider.remembers_ms),
         jitter=random.random(),
@@ -141,4 +142,6 @@ def fail(context: Context, delivery: Delivery, failure: Failure, now: int, *, ex
         delivery.end("failed", verdict.reason, now)
     else:
         delivery.wait("retrying", now + verdict.wait_ms, now)
-        delivery.lane = lane.key_with(provider=verdict.provider)
+        delivery.lane = lane.key_with(
+            provider=verdict.provider, pinned=verdict.pinned, waits_for_probe=verdict.waits_for_probe
+        )

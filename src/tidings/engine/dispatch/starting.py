@@ -5,8 +5,11 @@ unless the burst has used up its time or the calls in flight hold too many bytes
 """
 
 import asyncio
+import time
+from bisect import insort
 from collections import deque
 from collections.abc import Callable
+from operator import attrgetter
 
 from tidings.engine.dispatch.jobs import Job
 from tidings.model.category import Priority
@@ -31,8 +34,10 @@ SLOW_CLAIM = 16
 """While rendering is slow, no more bulk than this is claimed ahead, so that a pause or a cancel holds."""
 
 _MOST_BYTES = 48 * 1024 * 1024
-_MOST_BYTES_FOR_ATTACHMENTS = 2 * ATTACHMENT_BYTES
-"""Less, so that large mails leave room for small ones. An adapter holds a few copies of each."""
+_MOST_ATTACHED_BYTES = 2 * ATTACHMENT_BYTES
+"""An adapter holds a few copies of each file. Critical mail may go one file beyond this."""
+_STALE_SECONDS = 2
+"""Jobs that have waited this long for room go through the gate again, since a user may have opted out."""
 
 
 class Starter:
@@ -46,7 +51,8 @@ class Starter:
         on_all_started: Callable[[], None],
     ) -> None:
         self.bytes = 0
-        """Held by the calls in flight."""
+        """Of the rendered content of the calls in flight."""
+        self.attached_bytes = 0
         self.rendered_for = 0.0
         """Seconds, in the present burst."""
         self.waits_for_bytes = False
@@ -59,6 +65,7 @@ class Starter:
         self._on_all_started = on_all_started
         self._bursting = False
         self._slow_bursts = 0
+        self._checked_at = 0.0
 
     @property
     def renders_slowly(self) -> bool:
@@ -67,8 +74,8 @@ class Starter:
     def add(self, jobs: list[Job]) -> None:
         for job in jobs:
             critical = job.lane.priority is Priority.CRITICAL
-            if job.source.options.has_attachments and job.lane.channel.takes_attachments:
-                self._with_attachments.insert(0 if critical else len(self._with_attachments), job)
+            if job.has_attachments:
+                insort(self._with_attachments, job, key=attrgetter("lane.priority"))
             elif critical:
                 self._launch(1, job)
             else:
@@ -80,23 +87,36 @@ class Starter:
             self._start_burst()
 
     def take(self) -> Job | None:
-        if self.rendered_for > _BURST_SECONDS or self.bytes >= _MOST_BYTES:
+        if self.rendered_for > _BURST_SECONDS:
             return None
-        if self._with_attachments and self.bytes < _MOST_BYTES_FOR_ATTACHMENTS:
+        if self._has_room_for_attachments():
             return self._with_attachments.popleft()
         line = self._urgent or self.bulk
-        return line.popleft() if line else None
+        return line.popleft() if line and self.bytes < _MOST_BYTES else None
+
+    def put_back_stale(self) -> None:
+        now = time.monotonic()
+        if not self.waits_for_bytes:
+            self._checked_at = now
+        elif now - self._checked_at > _STALE_SECONDS:
+            self._checked_at = now
+            self.put_back_all()
 
     def put_back_all(self) -> None:
         for line in (self._urgent, self._with_attachments, self.bulk):
             while line:
                 self._put_back(line.pop())
 
+    def _has_room_for_attachments(self) -> bool:
+        if not self._with_attachments:
+            return False
+        if self._with_attachments[0].lane.priority is Priority.CRITICAL:
+            return self.attached_bytes < _MOST_ATTACHED_BYTES + ATTACHMENT_BYTES
+        return self.attached_bytes < _MOST_ATTACHED_BYTES and self.bytes < _MOST_BYTES
+
     def _burst_size(self) -> int:
-        if self.bytes >= _MOST_BYTES:
-            return 0
-        with_attachments = bool(self._with_attachments) and self.bytes < _MOST_BYTES_FOR_ATTACHMENTS
-        return len(self._urgent) + with_attachments + min(len(self.bulk), _BURST)
+        others = len(self._urgent) + min(len(self.bulk), _BURST) if self.bytes < _MOST_BYTES else 0
+        return others + self._has_room_for_attachments()
 
     def _start_burst(self) -> None:
         size = self._burst_size()

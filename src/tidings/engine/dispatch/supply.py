@@ -93,7 +93,7 @@ class Supply:
         return (found + await self._candidates(new[:room])) if new else found
 
     async def take_probe(self, lane: Lane, probe: Probe) -> list[Candidate]:
-        """One far from the head of the line, where a run of bad recipients may be."""
+        """An untried one far from the head of the line, where a run of bad recipients may be."""
         since = self._since[lane.key]
         if probe.looks_further and (drawn := await self._draw(lane, self._context.db.batch_size)):
             self.visited[lane.key] = min(since, self.visited.get(lane.key, NEVER))
@@ -101,7 +101,7 @@ class Supply:
         reach = _PROBE_REACH if probe.number else 1
         untried = await queue.last_untried(self._tx, lane.key, probe.new_after, reach)
         if not untried:
-            return [] if probe.new_after else await self.take(lane, 1)
+            return []
         due_at, first_id = untried[int(probe.number * _GOLDEN_RATIO % 1 * len(untried))]
         found = await queue.candidates(self._tx, lane.key, due_at, 1, first_id)
         self._queued += [candidate.delivery for candidate in found]

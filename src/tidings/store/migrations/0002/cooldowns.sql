@@ -1,13 +1,13 @@
--- Addresses that a provider has throttled.
+-- Addresses that a provider has throttled. `policy/cooldowns.py` explains the columns.
 CREATE TABLE cooldowns (
     provider text NOT NULL,
     address_key bigint NOT NULL,
-    -- The end of the wait that the provider asked for.
+    started_at bigint NOT NULL,
     ends_at bigint NOT NULL,
-    -- The first time that no waiting delivery has reserved.
-    next_slot bigint NOT NULL,
-    -- 1 for a chat room or the like, whose deliveries are paced afterwards.
     is_room smallint NOT NULL,
+    next_call_at bigint NOT NULL,
+    next_wake_at bigint NOT NULL,
+    matters_until bigint NOT NULL,
     PRIMARY KEY (provider, address_key)
 ) WITHOUT ROWID;
 
