@@ -10,7 +10,7 @@ from support.node import eventually
 from support.scripted import Scripted
 
 from tidings import Channel, TransientError
-from tidings.model.message import Failure, Fault
+from tidings.model.message import Failure, FailureScope, Fault
 
 
 class UnprintableError(Exception):
