@@ -15,7 +15,7 @@ _ODDS = {"accepted": 965, "later": 25, "dropped": 5, "rejected": 4, "hung": 1}
 _ANSWERS = {
     "accepted": Response(),
     "later": Response(503),
-    "rejected": Response(400),
+    "rejected": Response(400, json={"error": {"scope": "message"}}),
     "dropped": DROP,
     "refused": Response(401, "Account suspended"),
     "throttled": Response(429, headers={"Retry-After": 3}),

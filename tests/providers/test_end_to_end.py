@@ -197,12 +197,13 @@ async def test_a_webhook_that_answers_in_its_own_way_is_posted_to_once(serve, ve
         (webhook, Response(429, headers={"retry-after": 3600})),
         (webhook, Response(402)),
         (webhook, Response(400, "Insufficient credit")),
+        (webhook, Response(400, "Guthaben aufgebraucht")),
         (twilio, twilio.error(63038, 429)),
         (twilio, twilio.error(30002)),
         (twilio, twilio.error(21408)),
         (twilio, twilio.error(30006)),
     ],
-    ids=["429", "402", "no credit", "daily limit", "suspended", "region off", "no route"],
+    ids=["429", "402", "no credit", "unknown words", "daily limit", "suspended", "region off", "no route"],
 )
 async def test_what_one_sms_provider_cannot_send_goes_to_the_next_at_once(serve, vendor, refusal):
     node, first, _ = await serve(vendor, webhook)

@@ -12,6 +12,11 @@ ACCOUNT_REFUSALS = [
     ("END", "454 Throttling failure: Daily message quota exceeded"),
 ]
 UNKNOWN_WORDS = ("END", "550 Konto gesperrt")
+NOT_THE_RECIPIENTS = [
+    ("RCPT", "550 5.1.1 <hello@example.com>: User unknown in virtual mailbox table"),
+    ("END", "554 delivery error: This account has been disabled or discontinued"),
+    ("END", "550 5.2.2 Quota exceeded"),
+]
 
 
 @pytest.fixture
@@ -46,7 +51,7 @@ async def order_for_each(node):
     return [await node.send(user_id=f"u{i}", channels=["email"]) for i in range(20)]
 
 
-@pytest.mark.parametrize("refusal", [*ACCOUNT_REFUSALS, UNKNOWN_WORDS])
+@pytest.mark.parametrize("refusal", [*ACCOUNT_REFUSALS, UNKNOWN_WORDS, *NOT_THE_RECIPIENTS])
 async def test_the_backup_sends_what_a_refused_account_cannot(start_with, main, backup, refusal):
     node = await start_with(main, backup)
     main.on(*refusal)
@@ -71,6 +76,17 @@ async def test_without_a_backup_mail_waits_for_the_account(start_with, main, ref
     await node.run(minutes=10)
 
     assert await node.outcome(order) == ("sent", None)
+
+
+@pytest.mark.parametrize("said", ["550 5.1.1 <{}>: User unknown", "550 5.1.1 User {} not found"])
+@pytest.mark.parametrize("login", ["robot@example.org", "robot"])
+async def test_a_refusal_that_names_our_login_blocks_nobody(start, tmp_path, backup, login, said):
+    async with SmtpServer(tls="starttls", directory=tmp_path, login=(login, "correct horse")) as main:
+        node = await (await start(providers={"main": main.settings(), "backup": backup.settings()})).seed()
+        main.on("RCPT", said.format(login))
+        order = await node.send(channels=["email"])
+        await node.run()
+        assert (await node.outcome(order), len(backup.mails)) == (("sent", None), 1)
 
 
 async def test_a_refusal_in_unknown_words_can_be_replayed(start_with, main, backup):

@@ -1,15 +1,22 @@
-"""Reads a `webhook` gateway's refusal. A gateway often passes on its own vendor's status and words."""
+"""Reads a `webhook` gateway's refusal. A gateway often passes on its own vendor's status and words.
+
+Vendors answer 400 for a closed account too. What does not clearly blame someone is UNCLEAR.
+"""
 
 import re
 
+from msgspec import Struct
+
 from tidings.model.message import Failure, FailureScope, Fault, Message
-from tidings.providers.http import Reply
+from tidings.providers.http import Reply, Verdict
 
 _LONGEST_READ = 2000
 _BAD_REQUEST = (400, 422)
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_ACCOUNT = re.compile(
-    r"\b(account|credits?|balance|funds|quota|billing|payment|subscription|api key|credentials?|suspended)\b"
+# Quotes are kept, so that a JSON key and its value do not read as one phrase.
+_WORD = re.compile(r'[A-Z]?[a-z]+|[A-Z]+(?![a-z])|"')
+_OUR_SIDE = re.compile(
+    r"\b(account|credits?|balance|funds|quota|billing|payment|subscription|api key|credentials?|suspended"
+    r"|sender|from|source|originator|caller|your|auth\w*|unauth\w*|signature|ip|trial|later)\b"
 )
 _SPENT = re.compile(
     r"\b(insufficient|not enough|out of|no|low) (account )?(credits?|balance|funds)\b"
@@ -20,6 +27,35 @@ _SPENT = re.compile(
 _RECIPIENT = re.compile(
     r"\b(recipient|user|number|phone|msisdn|address|destination|country|device|mailbox|subscriber)s?\b"
 )
+_NUMBER = r"(recipient|destination|msisdn|(to|phone|mobile) number|phone|email address|device token)"
+_BAD_RECIPIENT = re.compile(
+    rf"\b(invalid|unknown|bad|malformed|no such|not a valid) ({_NUMBER}|number(?! of)|to(?= \"| $))\b"
+    rf"|\b({_NUMBER}|number)( address)? (is |was |has )?"
+    r"(invalid|not valid|malformed|unreachable|blacklisted|opted out|unsubscribed|a landline|not a mobile)\b"
+    r"|\b(recipient|subscriber) (is |was )?(unknown|not found|blocked|does not exist)\b"
+)
+_TEXT = r"(text|message|content|body|sms|payload|subject|attachment)"
+_BAD_CONTENT = re.compile(
+    rf"\b{_TEXT} (length |size )?(is |was )?"
+    r"(too (long|large|big)|empty|exceeds (the )?(max\w* )?(length|size|char))"
+    r"|\bempty (text|message)\b|\btoo many (segments|characters)\b"
+    r"|\b(invalid|illegal|unsupported|forbidden|prohibited) (characters?|words?|content(?! type| length))\b"
+    r"|\bcontent (is |was )?(rejected|refused|not allowed|prohibited)\b"
+)
+
+_STATED: dict[str, Verdict] = {
+    "message": (Fault.REJECTED, FailureScope.MESSAGE),
+    "recipient": (Fault.REJECTED, FailureScope.RECIPIENT),
+    "account": (Fault.SETUP, FailureScope.ACCOUNT),
+}
+
+
+class _Error(Struct):
+    scope: str
+
+
+class _Refusal(Struct):
+    error: _Error
 
 
 def gateway_failure(reply: Reply, message: Message) -> Failure:
@@ -27,13 +63,18 @@ def gateway_failure(reply: Reply, message: Message) -> Failure:
         return reply.failure(Fault.SETUP)
     if reply.status not in (*_BAD_REQUEST, 403, 429):
         return reply.failure()
+    is_bad_request = reply.status in _BAD_REQUEST
+    if is_bad_request and (refusal := reply.json(_Refusal)) and refusal.error.scope in _STATED:
+        return reply.failure_as(_STATED[refusal.error.scope])
     words = _own_words(reply, message)
-    account_is_spent = _SPENT.search(words)
-    names_the_recipient = _RECIPIENT.search(words) or message.to.removeprefix("+") in reply.text
-    if account_is_spent and not names_the_recipient:
-        return reply.failure(Fault.SETUP, scope=FailureScope.ACCOUNT)
-    if reply.status in _BAD_REQUEST and not account_is_spent and not _ACCOUNT.search(words):
-        return reply.failure(scope=FailureScope.MESSAGE)
+    if _SPENT.search(words):
+        names_the_recipient = _RECIPIENT.search(words) or message.to.removeprefix("+") in reply.text
+        return reply.failure_as(None if names_the_recipient else _STATED["account"])
+    if is_bad_request and not _OUR_SIDE.search(words):
+        if _BAD_CONTENT.search(words):
+            return reply.failure_as(_STATED["message"])
+        if _BAD_RECIPIENT.search(words):
+            return reply.failure_as(_STATED["recipient"])
     return reply.failure()
 
 

@@ -32,6 +32,7 @@ def quota_failure(subject):
 
 REPLIES = [
     Row(Response(200)),
+    Row(google_error(400, "INVALID_ARGUMENT", "Invalid project id."), Fault.REJECTED, Scope.UNCLEAR),
     Row(fcm_error(404, "UNREGISTERED"), Fault.DEAD_ADDRESS, Scope.RECIPIENT),
     Row(fcm_error(400, "INVALID_ARGUMENT", "Android message is too big"), Fault.REJECTED, Scope.MESSAGE),
     Row(fcm_error(400, "INVALID_ARGUMENT", "Invalid", "message.token"), Fault.BAD_ADDRESS, Scope.RECIPIENT),

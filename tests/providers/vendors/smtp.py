@@ -81,6 +81,14 @@ SENDER_REFUSED_PERHAPS_BY_ONE = """
     RCPT 550 Sender verify failed
     END 550 5.7.1 Sender address is on the recipient's blacklist
 """
+NAMES_THE_SENDER = """
+    RCPT 550 5.1.1 <{0}>: User unknown in virtual mailbox table
+    RCPT 550 Verification failed for <{0}> No Such User Here
+    RCPT 550 5.1.1 <ada@example.com>: host mx.example.com said: 550 <{0}>: User unknown
+    RCPT 552 5.2.2 <{0}>: Mailbox full
+    RCPT 550 5.2.1 {0} is disabled.
+    END 550 User {0} not found
+"""
 PERHAPS_OUR_ACCOUNT = """
     RCPT 554 5.7.1 Relay access denied
     RCPT 554 5.7.1 <client.test>: Client host rejected: Access denied
@@ -122,13 +130,22 @@ FULL_MAILBOX = """
     RCPT 552 5.1.1 Recipient overquota
     RCPT 550 5.2.1 Mailbox is full
     RCPT 550 Mailbox quota exceeded
-    END 452 4.2.2 Over quota
+    END 452 4.2.2 <ada@example.com> Over quota
+    END 552 5.2.2 The recipient's mailbox is full
+    RCPT 550 5.1.1 Postfach voll
+    RCPT 550 5.1.1 Boite aux lettres pleine
+    RCPT 550 5.1.1 Buzon lleno
+    RCPT 550 5.1.1 Casella di posta piena
+    RCPT 550 5.1.1 Caixa postal cheia
+    RCPT 550 5.1.1 Mailbox is vol
     RCPT 450 4.2.1 Try again later
 """
 DEAD = """
     RCPT 550 5.1.1 User unknown in relay recipient table
     RCPT 550 5.1.1 <ada@example.com>: Recipient address rejected: User unknown in virtual mailbox table
-    RCPT 550-5.1.1 <sender@example.com> does|550 5.1.1 not exist
+    RCPT 550 5.1.1 Mail to <ADA@example.com> from <hello@example.com>: User unknown
+    RCPT 550 5.1.1 ada@example.com... User unknown
+    RCPT 550-5.1.1 <ada@example.com> does|550 5.1.1 not exist
     RCPT 550 5.1.1 The email account that you tried to reach does not exist. https://example.com/spam-policy
     RCPT 550 5.2.1 The email account that you tried to reach is disabled.
     RCPT 550 5.1.10 RESOLVER.ADR.RecipientNotFound; Recipient not found by SMTP address lookup
@@ -139,8 +156,8 @@ PROBABLY_DEAD = """
     RCPT 550 Unrouteable address
     RCPT 550 Requested action not taken: mailbox unavailable
     RCPT 550 5.7.1 <ada@example.com>: Recipient address rejected: User unknown
-    END 554 delivery error: dd This user doesn't have a yahoo.com account
-    END 554 delivery error: dd This account has been disabled or discontinued
+    END 554 delivery error: dd This user doesn't have a yahoo.com account (ada@example.com)
+    END 550 Unknown recipient
 """
 CONTENT = """
     MAIL 552 Too big
@@ -163,6 +180,17 @@ UNEXPLAINED = """
     END 554 5.7.1 Spam
     END 554 5.7.9 Message not accepted for policy reasons.
     END 550 Konto gesperrt
+    END 554 delivery error: This account has been disabled or discontinued
+    END 554 delivery error: dd This user doesn't have a yahoo.com account
+    END 550 5.6.0 Invalid login, unknown user
+    DATA 550 No such user
+    RCPT 550 5.1.1 Invalid login, unknown user
+    RCPT 550 5.1.1 Absender unbekannt
+    RCPT 550 5.1.1 Speicher voll
+    RCPT 550 5.1.1 <bounces@example.com>: User unknown
+    RCPT 550 5.1.1 <nada@example.com>: User unknown
+    RCPT 550 5.1.1 <ada@example.com.au>: User unknown
+    MAIL 552 Limite atteinte
 """
 UNEXPLAINED_FOR_NOW = """
     MAIL 451 4.3.0 Try later
@@ -172,6 +200,11 @@ UNEXPLAINED_FOR_NOW = """
     RCPT hang up
     END 451 4.3.0 Mail server temporarily rejected message.
     END 554 Quota exceeded
+    END 550 5.2.2 Quota exceeded
+    END 452 4.2.2 Over quota
+    END 552 5.2.2 Sender mailbox is full
+    RCPT 552 5.2.2 Sender mailbox is full
+    RCPT 552 5.2.2 Your mailbox is full
 """
 SOME_RATE = """
     RCPT 450 4.7.1 <ada@example.com>: Recipient address rejected: Rate limit reached
@@ -193,6 +226,8 @@ REPLIES = [
     *rows(Fault.REJECTED, Scope.SENDER, SENDER_REFUSED, from_a_template),
     *rows(Fault.SETUP, Scope.UNCLEAR, SENDER_REFUSED_PERHAPS_BY_ONE),
     *rows(Fault.REJECTED, Scope.SENDER, SENDER_REFUSED_PERHAPS_BY_ONE, from_a_template),
+    *rows(Fault.SETUP, Scope.UNCLEAR, NAMES_THE_SENDER.format("hello@example.com")),
+    *rows(Fault.REJECTED, Scope.SENDER, NAMES_THE_SENDER.format("offers@news.example.org"), from_a_template),
     *rows(Fault.SETUP, Scope.UNCLEAR, PERHAPS_OUR_ACCOUNT),
     *rows(Fault.SETUP, Scope.UNCLEAR, "MAIL 550 Account disabled\nMAIL 552 Mailbox full", from_a_template),
     *rows(Fault.THROTTLED, Scope.UNCLEAR, "MAIL 450 4.7.1 Rate limit exceeded", from_a_template),

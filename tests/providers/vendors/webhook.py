@@ -25,12 +25,61 @@ def alert(server):
     return a_message("sms", "+12025550143", {"text": "Your balance is too low"})
 
 
+def refusals(scope, table):
+    bodies = [line.strip() for line in table.strip().splitlines()]
+    return [Row(Response(status, body), Fault.REJECTED, scope) for body in bodies for status in (400, 422)]
+
+
+UNEXPLAINED = """
+    Authentication failed
+    Rate limit exceeded
+    Service unavailable, try again later
+    IP not whitelisted
+    Sender ID not registered
+    Guthaben aufgebraucht
+    The from number is not owned by you
+    The 'From' number is not a valid phone number
+    Invalid characters in sender
+    Invalid content type
+    Invalid number of parameters
+    Message queue too long
+    Unknown user
+    {"to": "+12025550143", "error": "Guthaben aufgebraucht"}
+    {"error": "Invalid", "recipient": "+12025550143"}
+    {"message": "Empty route table"}
+    {"error": {"scope": "galaxy"}}
+"""
+BAD_CONTENT = """
+    Message exceeds 1600 characters
+    {"code": "MESSAGE_TOO_LONG"}
+    Prohibited content
+    {"error": {"scope": "message", "detail": "Your account may not send links"}}
+"""
+BAD_RECIPIENT = """
+    Invalid phone number
+    The 'To' number +12025550143 is not a valid phone number.
+    {"code": "invalidRecipient"}
+    Number is a landline
+    {"error": {"scope": "recipient"}}
+"""
+
 REPLIES = [
     Row(Response(200, "<html>")),
     Row(Response(302), Fault.SETUP, Scope.ACCOUNT),
-    Row(Response(400), Fault.REJECTED, Scope.MESSAGE),
+    *refusals(Scope.UNCLEAR, UNEXPLAINED),
+    *refusals(Scope.MESSAGE, BAD_CONTENT),
+    *refusals(Scope.RECIPIENT, BAD_RECIPIENT),
+    Row(Response(400), Fault.REJECTED, Scope.UNCLEAR),
+    Row(Response(400, json={"error": {"scope": "account"}}), Fault.SETUP, Scope.ACCOUNT),
+    Row(Response(503, json={"error": {"scope": "message"}}), Fault.TRANSIENT, Scope.UNCLEAR),
+    Row(
+        Response(400, "Too many characters in 'Your balance is too low'"),
+        Fault.REJECTED,
+        Scope.MESSAGE,
+        message=alert,
+    ),
     Row(Response(422, json={"error": "The text is too long."}), Fault.REJECTED, Scope.MESSAGE),
-    Row(Response(400, "Cannot send 'Your balance is too low'"), Fault.REJECTED, Scope.MESSAGE, message=alert),
+    Row(Response(400, "Cannot send 'Your balance is too low'"), Fault.REJECTED, Scope.UNCLEAR, message=alert),
     Row(Response(400, "Insufficient credit"), Fault.SETUP, Scope.ACCOUNT),
     Row(Response(422, json={"code": "ACCOUNT_SUSPENDED"}), Fault.SETUP, Scope.ACCOUNT),
     Row(Response(403, json={"code": "notEnoughBalance"}), Fault.SETUP, Scope.ACCOUNT),

@@ -37,6 +37,9 @@ _ABOUT_THE_CHAT: dict[str, Verdict] = {
         (Fault.BAD_ADDRESS, FailureScope.DESTINATION),
     ),
 }
+_ABOUT_THE_CONTENT = re.compile(
+    r"parse|entit(y|ies)|too.long|empty|button|keyboard|markup|\burl\b|utf-8", re.IGNORECASE
+)
 
 
 class TelegramSettings(HttpSettings, kw_only=True):
@@ -121,6 +124,6 @@ def _failure(reply: Reply, answer: _Answer) -> Failure:
             return reply.failure_as(verdict)
     if reply.status == 403:  # The user has not started the bot, or it may not post there.
         return reply.failure(Fault.BAD_ADDRESS, scope=FailureScope.DESTINATION)
-    if reply.status == 400:  # Telegram refuses a bot with 401 or 404, never with 400.
+    if reply.status == 400 and _ABOUT_THE_CONTENT.search(answer.description):
         return reply.failure(scope=FailureScope.MESSAGE)
     return reply.failure(Fault.REJECTED if reply.ok else None)

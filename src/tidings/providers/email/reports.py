@@ -7,6 +7,7 @@ from datetime import datetime
 from tidings.model.clock import NEVER, to_instant
 from tidings.model.message import Receipt, ReceiptKind
 from tidings.providers.email.letter import read_mailbox
+from tidings.providers.email.named_addresses import is_about_another
 from tidings.providers.email.smtp_replies import printable
 from tidings.providers.email.smtp_wording import clears_the_address
 
@@ -35,15 +36,18 @@ def receipts(
 ) -> list[Receipt]:
     """`words` are the vendor's and the receiving server's. `at` is RFC 3339 or epoch seconds."""
     detail = printable(": ".join(str(word) for word in words if word))
+    recipient = _address(address)
     # Vendors call many a refusal of our sender, or a full mailbox, a hard bounce. That must block nobody.
-    if kinds == BOUNCED and clears_the_address(detail):
+    if kinds == BOUNCED and (
+        clears_the_address(detail) or (recipient and is_about_another(detail, recipient))
+    ):
         kinds = FAILED
     return [
         Receipt(
             kind,
             printable(delivery_id or "") or None,
             printable(provider_id or "") or None,
-            _address(address) if kind in _ABOUT_THE_ADDRESS else None,
+            recipient if kind in _ABOUT_THE_ADDRESS else None,
             detail or None,
             _instant(at),
         )

@@ -202,7 +202,7 @@ class Smtp(EmailProvider[SmtpSettings]):
         cause = str(error) or f"no answer within {self.settings.timeout}"
         if isinstance(error, SMTPResponseException) and 400 <= error.code < 600:
             sender_refused = self.sender_refused(letter) if letter else ACCOUNT_REFUSED
-            blame = classify(stage, error.code, error.message, letter, sender_refused)
+            blame = classify(stage, error.code, error.message, letter, sender_refused, self.settings.username)
             cause = f"{error.code} {error.message}"
         elif stage is Stage.END:
             blame = Blame(Fault.UNKNOWN, FailureScope.UNCLEAR)

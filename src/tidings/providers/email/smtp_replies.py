@@ -17,6 +17,7 @@ from tidings.providers.email.blame import (
     Blame,
 )
 from tidings.providers.email.letter import Letter
+from tidings.providers.email.named_addresses import is_about, is_about_another, names
 from tidings.providers.email.smtp_wording import MAILBOX_DISABLED, Reason, Wording, read_wording
 
 
@@ -44,6 +45,7 @@ _LONGEST_DETAIL = 1000
 
 _OUTAGE = Blame(Fault.TRANSIENT, FailureScope.SERVICE)
 _TRY_AGAIN = Blame(Fault.TRANSIENT, FailureScope.UNCLEAR)
+_UNEXPLAINED = Blame(Fault.REJECTED, FailureScope.UNCLEAR)
 _NOT_THIS_WAY_NOW = Blame(Fault.TRANSIENT, FailureScope.DESTINATION)
 _BUSY_MAILBOX = Blame(Fault.THROTTLED, FailureScope.RECIPIENT)
 _MAILBOX_MAY_RECOVER = Blame(Fault.TRANSIENT, FailureScope.RECIPIENT)
@@ -65,7 +67,9 @@ _WITH_A_RECIPIENT = {
 }
 
 
-def classify(stage: Stage, code: int, text: str, letter: Letter | None, sender_refused: Blame) -> Blame:
+def classify(
+    stage: Stage, code: int, text: str, letter: Letter | None, sender_refused: Blame, login: str | None
+) -> Blame:
     """`sender_refused` is what a refusal of the sender would mean. A check of credentials has no `letter`."""
     wording = read_wording(text)
     knows_recipient = stage not in (*OPENING, Stage.MAIL)
@@ -73,6 +77,15 @@ def classify(stage: Stage, code: int, text: str, letter: Letter | None, sender_r
     if knows_recipient and unverified and letter and names_only_the_recipient(text, letter):
         return OUTSIDE_SANDBOX
     blame = _first_reading(stage, code, wording, sender_refused)
+    if letter and blame.scope is FailureScope.RECIPIENT and not is_about(text, letter.to):
+        if names(text, letter.sender.address):
+            # It may still be one recipient's server that refuses our sender.
+            return PERHAPS_OUR_ACCOUNT if sender_refused == ACCOUNT_REFUSED else sender_refused
+        if login and names(text, login):
+            return PERHAPS_OUR_ACCOUNT
+        if is_about_another(text, letter.to) or not _implies_the_recipient(stage, wording):
+            may_pass = blame.fault in (Fault.TRANSIENT, Fault.THROTTLED)
+            return Blame(blame.fault, FailureScope.UNCLEAR) if may_pass else _UNEXPLAINED
     # The account's fault pauses everyone's mail, so it takes more than what one email may have provoked.
     if knows_recipient:
         may_be_this_email = wording.singles_out
@@ -82,6 +95,11 @@ def classify(stage: Stage, code: int, text: str, letter: Letter | None, sender_r
     if blame.scope is FailureScope.ACCOUNT and may_be_this_email:
         return Blame(blame.fault, FailureScope.UNCLEAR)
     return blame
+
+
+def _implies_the_recipient(stage: Stage, wording: Wording) -> bool:
+    """After RCPT the server has accepted the recipient, so a "user" or a "mailbox" is as likely ours."""
+    return wording.says_recipient or (stage is Stage.RCPT and not wording.mentions_us)
 
 
 def _first_reading(stage: Stage, code: int, wording: Wording, sender_refused: Blame) -> Blame:
@@ -103,8 +121,10 @@ def _first_reading(stage: Stage, code: int, wording: Wording, sender_refused: Bl
         return PERHAPS_OUR_ACCOUNT if knows_recipient and reason is not Reason.ACCESS else ACCOUNT_REFUSED
     if stage in OPENING:
         return Blame(Fault.SETUP, FailureScope.SERVICE)
-    if reason is Reason.CONTENT or (stage is Stage.MAIL and code == _OUT_OF_SPACE):
+    if reason is Reason.CONTENT:
         return CONTENT_REFUSED
+    if stage is Stage.MAIL and code == _OUT_OF_SPACE:  # This email's size, or our own storage.
+        return _UNEXPLAINED
     # Many servers put off their verdict on the sender until they see a recipient, or the whole message.
     if stage is Stage.MAIL or reason in (Reason.SENDER, Reason.UNVERIFIED):
         return sender_refused
@@ -136,7 +156,7 @@ def _permanent(stage: Stage, code: int, wording: Wording) -> Blame:
     if reason is Reason.NO_MAILBOX and not wording.doubtful:
         return ADDRESS_REFUSED
     # A server may relay to some domains and not to others.
-    return PERHAPS_OUR_ACCOUNT if reason is Reason.ACCESS else Blame(Fault.REJECTED, FailureScope.UNCLEAR)
+    return PERHAPS_OUR_ACCOUNT if reason is Reason.ACCESS else _UNEXPLAINED
 
 
 def names_only_the_recipient(text: str, letter: Letter) -> bool:

@@ -43,6 +43,16 @@ def _rule(reason: Reason, *phrases: str, statuses: tuple[str, ...] = ()) -> _Rul
 _LIMIT = r"(?:limit|\brate\b|throttl|too (?:many|much|fast|quickly))"
 _THIS_RECIPIENT = r"(?:for|to|per)[ -](?:th(?:is|e|at) (?:same )?|a single )?(?:recipient|mailbox)\b"
 _SHUT = r"(?:suspended|disabled|locked|blocked|paused|deactivated|terminated|frozen|restricted|under review)"
+# German, French, Spanish, Italian, Portuguese, Dutch, the Nordic languages, Polish, Czech, Turkish, Russian,
+# Chinese and Japanese. A dot stands for an accented letter, which servers encode in many ways.
+_MAILBOX_ABROAD = (
+    r"(?:postfach|mailbox|\bbo..?te\b|buz..?n|casilla|casella|caixa|postvak|postbus|brevl|postkasse"
+    r"|postilaatikko|skrzynka|schr..?nka|posta kutusu|ящик|邮箱|信箱|メールボックス)"
+)
+_FULL_ABROAD = (
+    r"(?:\b(?:voll?|.{1,2}berf..?llt|pleine?|satur..?e|llen[oa]|pien[oa]|chei[oa]|lotada|fuld|pe..?na|dolu)\b"
+    r"|t..?ynn|przepe|\bpln|переполнен|заполнен|已满|已滿|いっぱい|容量)"
+)
 
 # The first that matches wins. A status is an enhanced code without its first digit.
 _RULES = (
@@ -88,6 +98,7 @@ _RULES = (
     _rule(
         Reason.FULL_MAILBOX,
         r"(?:mailbox|inbox|mail ?folder).{0,30}(?:\bfull\b|quota|storage|size limit)",
+        rf"{_MAILBOX_ABROAD}.{{0,40}}(?:{_FULL_ABROAD}|\bfull\b)",
         r"(?:user|recipient|tried to reach) (?:is )?over ?quota",
         statuses=("2.2",),
     ),
@@ -102,7 +113,10 @@ _RULES = (
         r"(?:limit|quota|max|too many).*(?:per|this|/) ?(?:hour|day|month)",
     ),
     _rule(Reason.SOME_RATE, r"throttl|rate.?limit|\brate\b|too (?:many m|fast|quickly)|frequency|slow down"),
-    _rule(Reason.SOME_QUOTA, r"quota|limit (?:exceeded|reached)|storage|too many recipients"),
+    _rule(
+        Reason.SOME_QUOTA,
+        r"[cq]uota|kontingent|speicherplatz|limit (?:exceeded|reached)|storage|too many recipients",
+    ),
     _rule(
         Reason.NO_MAILBOX,
         r"(?:unknown|invalid|no such|not a valid|disabled|inactive) (?:user|recipient|mailbox)",
@@ -118,8 +132,16 @@ _RULES = (
 _NOISE = re.compile(r"(?<!\S)\S*(?:@|://)\S*|\b[45][0-9]{2}[ -][45]\.[0-9.]+|recipient address rejected:")
 _STATUS = re.compile(r"(?<![\w.])([45])\.([0-9]\.[0-9]{1,3})(?!\.?\w)")
 _DOUBT = re.compile(
-    r"temporar|currently|try (?:again )?later|message expired|timed out|(?<!as a )sender|policy|preferences"
+    r"temporar|currently|try (?:again )?later|message expired|timed out|policy|preferences"
     r"|spam|filtered|blocked|(?:black|block|deny) ?list|dnsbl|\b(?:spf|dkim|dmarc|ip)\b"
+    rf"|{_FULL_ABROAD}"
+)
+_US = re.compile(
+    r"(?<!as a )sender|absender|exp..?diteur|remitente|mittente|remetente|afzender|originator|return.path"
+    r"|\b(?:your|sending) (?:mailbox|account|user)|\blog ?in\b|authenticat|credential|password"
+)
+_SURELY_THE_RECIPIENT = re.compile(
+    r"recipient\b|tried to reach|trying to contact|\bto this (?:address|user|mailbox)|empf..?nger|destinata"
 )
 _RECIPIENT = re.compile(r"recipient\b|mailbox|inbox|tried to reach")
 _THIS_EMAIL = re.compile(
@@ -141,6 +163,11 @@ class Wording(NamedTuple):
     doubtful: bool
     """It hints that the refusal is for now, or for us only."""
     mentions_recipient: bool
+    """It speaks of the recipient, or of a mailbox that may be theirs."""
+    says_recipient: bool
+    """It calls them the recipient, which no server says of our own account."""
+    mentions_us: bool
+    """It speaks of the sender or the login."""
     singles_out: bool
     """It speaks of this email's content or destination, or quotes the recipient's own server."""
 
@@ -159,7 +186,16 @@ def read_wording(text: str) -> Wording:
         (rule.reason for rule in _RULES if status in rule.statuses or rule.words.search(words)), None
     )
     singles_out = status.startswith(_ABOUT_THE_CONTENT) or bool(_THIS_EMAIL.search(words))
-    return Wording(status, reason, bool(_DOUBT.search(words)), bool(_RECIPIENT.search(words)), singles_out)
+    mentions_us = bool(_US.search(words))
+    return Wording(
+        status,
+        reason,
+        doubtful=mentions_us or bool(_DOUBT.search(words)),
+        mentions_recipient=bool(_RECIPIENT.search(words)),
+        says_recipient=bool(_SURELY_THE_RECIPIENT.search(words)),
+        mentions_us=mentions_us,
+        singles_out=singles_out,
+    )
 
 
 def clears_the_address(diagnostic: str) -> bool:

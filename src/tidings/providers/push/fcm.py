@@ -20,12 +20,12 @@ from tidings.providers.push.google_auth import AccessToken, ServiceAccount
 _QUOTA_WAIT_MS = 60_000
 _OUTAGE_WAIT_MS = 10_000
 _PROJECT_QUOTA = re.compile(r"quota metric|\bproject")
+_CONTENT = re.compile(r"payload|too (big|large)|\bmessage\.\w")
 # Apple or a browser's push service refused the key that Firebase holds. The second is the older name.
 _PLATFORM_KEY_CODES = ("THIRD_PARTY_AUTH_ERROR", "APNS_AUTH_ERROR")
 
 _VERDICTS: dict[str, Verdict] = {
     "UNREGISTERED": (Fault.DEAD_ADDRESS, FailureScope.RECIPIENT),
-    "INVALID_ARGUMENT": (Fault.REJECTED, FailureScope.MESSAGE),
     # The token is another Firebase project's, which another provider may serve.
     "SENDER_ID_MISMATCH": (Fault.SETUP, FailureScope.DESTINATION),
     **dict.fromkeys(_PLATFORM_KEY_CODES, (Fault.SETUP, FailureScope.DESTINATION)),
@@ -72,6 +72,12 @@ class _Error(Struct):
     def blames_token(self) -> bool:
         fields = {violation.field for detail in self.details for violation in detail.field_violations}
         return "message.token" in fields or "registration token" in self.message
+
+    @property
+    def blames_content(self) -> bool:
+        """Google gives the same status, without FCM's details, for any request that it dislikes."""
+        explained = any(detail.error_code or detail.field_violations for detail in self.details)
+        return self.code == "INVALID_ARGUMENT" and (explained or bool(_CONTENT.search(self.message)))
 
     @property
     def quota_scope(self) -> FailureScope:
@@ -141,6 +147,8 @@ class Fcm(HttpProvider[FcmSettings]):
 def _failure(reply: Reply, error: _Error) -> Failure:
     if reply.status == 400 and error.blames_token:
         return reply.failure(Fault.BAD_ADDRESS)
+    if error.blames_content:
+        return reply.failure(Fault.REJECTED, scope=FailureScope.MESSAGE)
     if verdict := _VERDICTS.get(error.code):
         return reply.failure_as(verdict)
     if reply.status == 404:
