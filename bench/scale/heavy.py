@@ -40,7 +40,7 @@ def attachments(site: Site) -> Figures:
             request = {"idempotency_key": f"{name}-{number}", "template": "scan", "attachments": files}
             node.call("POST", "/v1/notifications", request | {"to": {"email": f"u{number}@example.com"}})
         node.call("POST", "/v1/providers/mail/resume")
-        sink.wait_until(total, 300)
+        sink.wait_until(total, 120)
         sink.require_exactly(total)
         figures[f"peak MB, {name}"] = node.peak_memory_mb()
     return figures
