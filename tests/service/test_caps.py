@@ -225,3 +225,51 @@ async def test_work_that_is_claimed_and_put_back_in_an_outage_counts_once(start)
     for _ in range(5):
         await node.run(minutes=1)
     assert len({message.to for message in node["sms"].sent}) == len(node["sms"].sent) == 150
+
+
+@pytest.mark.parametrize(
+    ("failure", "given_back"),
+    [
+        (TRANSIENT, True),
+        (Failure(Fault.REJECTED, "no", scope=FailureScope.MESSAGE), True),
+        (Failure(Fault.UNKNOWN, "timed out", scope=FailureScope.MESSAGE), False),
+    ],
+)
+async def test_codes_that_no_provider_took_give_their_count_back(start, failure, given_back):
+    node = await capped(start, total="10/h")
+    assert await text(node, "code", *[ADA] * 7) == [None] * 7
+    node.clock.advance(minutes=1)
+    working, node["sms"].answer = node["sms"].answer, failure
+    await text(node, "code", *[ADA] * 3)
+    await node.run(minutes=16)
+    node["sms"].answer = working
+    assert await text(node, "code", *[ADA] * 4) == ([None] * 3 + ["capped"] if given_back else ["capped"] * 4)
+
+
+async def test_a_count_is_given_back_on_a_cancel_but_not_once_its_period_is_over(start):
+    node = await capped(start, per_address="1/m")
+    working, node["sms"].answer = node["sms"].answer, Failure(Fault.TRANSIENT, "down", 600_000)
+    stuck = []
+    for seconds in (60, 0):
+        stuck.append(await node.send(channels=["sms"]))
+        await node.run()
+        node.clock.advance(seconds=seconds)
+    node["sms"].answer = working
+    await node.tidings.notifications.cancel(stuck[0])
+    assert await text(node, "order", ADA) == ["capped"]
+    await node.tidings.notifications.cancel(stuck[1])
+    assert await text(node, "order", ADA, ADA) == [None, "capped"]
+
+
+async def test_a_text_that_fails_after_the_vendor_took_it_stays_counted(start):
+    node = await capped(start, per_address="1/h")
+    order = await node.send(channels=["sms"])
+    await node.run()
+    await node.tidings.receipts.record("sms", [{"kind": "failed", "delivery_id": f"{order}-sms"}])
+    assert await text(node, "order", ADA) == ["capped"]
+
+
+async def test_a_cap_on_marketing_leaves_room_for_a_code(start):
+    node = await start(categories={"marketing": {"quiet_hours": False, "cap": {"per_address": "1/h"}}})
+    await node.seed()
+    assert await text(node, "sale", ADA, ADA) + await text(node, "code", ADA) == [None, "capped", None]

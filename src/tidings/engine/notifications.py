@@ -9,6 +9,7 @@ from tidings.engine.accepting import Answers, accept_in_turns
 from tidings.engine.batcher import Batcher
 from tidings.engine.bulk import in_chunks
 from tidings.engine.context import Context
+from tidings.engine.dispatch.caps import give_back_unsent
 from tidings.engine.orders import Order, key_of, order_from
 from tidings.engine.paging import page_of, position
 from tidings.engine.presenting import notification_views
@@ -33,6 +34,7 @@ _MOST_CRITICAL_IN_CHUNK = 20
 class Notifications:
     def __init__(self, context: Context) -> None:
         self._context = context
+        context.ledger.followers.append(partial(give_back_unsent, context))
         db = context.db
         self._ordinary: Batcher[Order, Accepted] = Batcher(
             partial(

@@ -52,6 +52,16 @@ class Window:
             number, self._sent = number - returned, self._sent - returned
         self.changed = True
 
+    def give_back_one(self, taken_at: int) -> None:
+        """Does nothing if what was taken then no longer counts."""
+        if taken_at + self.rate.period_ms <= self._now:
+            return
+        for position, (at, sent) in enumerate(self.entries):
+            if taken_at <= at <= taken_at + self.rate.period_ms // _SLICES:
+                self.entries[position : position + 1] = [(at, sent - 1)] if sent > 1 else []
+                self._sent, self.changed = self._sent - 1, True
+                return
+
     def room_at(self, wanted: int) -> int:
         """When `wanted` will be left, if no more is sent."""
         excess, moment = self._sent + wanted - self.rate.count, self._now

@@ -16,6 +16,7 @@ from msgspec import Struct
 from tidings.engine.context import Context
 from tidings.model.category import Priority
 from tidings.model.delivery import Delivery, Lane, lane_of
+from tidings.model.message import Fault, ReceiptKind
 from tidings.model.phones import country_of
 from tidings.model.units import Rate
 from tidings.policy.gate import Stop
@@ -31,6 +32,8 @@ _DAY_MS = 86_400_000
 _PERIODS_ASLEEP = 7
 """No delivery sleeps longer than this, or than a day if that is more, so that a raised cap is noticed."""
 _BETWEEN_WARNINGS_MS = 60_000
+_MAY_HAVE_LEFT = frozenset({Fault.UNKNOWN, *ReceiptKind})
+"""The kinds of event after which a vendor may have the message."""
 
 
 class _Limit(Struct, frozen=True, gc=False):
@@ -127,6 +130,25 @@ class Caps:
             return latest
         self._last_turns[line] = turn
         return turn[0]
+
+
+async def give_back_unsent(context: Context, tx: Transaction, finished: Sequence[Delivery]) -> None:
+    """Uncounts those that no provider took, so that an outage does not use up a cap."""
+    counted = [
+        (limit, each.first_tried_at)
+        for each in finished
+        if each.state != "sent" and each.first_tried_at is not None and not each.unknown_outcomes
+        for limit in _limits_of(context, each)
+        if _MAY_HAVE_LEFT.isdisjoint(event.kind for event in each.history())
+    ]
+    if not counted:
+        return
+    rates = {limit.name: limit.rate for limit, _ in counted}
+    stored, now = await windows.lock(tx, rates), context.clock.now()
+    by_name = {name: Window(rate, stored[name], now) for name, rate in rates.items()}
+    for limit, taken_at in counted:
+        by_name[limit.name].give_back_one(taken_at)
+    await windows.save(tx, {name: (each.entries, each.expires_at) for name, each in by_name.items()})
 
 
 def _line(limit: _Limit, lane: Lane, number: int) -> str:

@@ -42,9 +42,10 @@ async def screen(
     standings = [candidate.standing for candidate in candidates]
     if channel.uses_phone_numbers or (rules.required and any(each.stopped_senders for each in standings)):
         standings = await complete(tx, context, deliveries, standings)
-    caps = await Caps.lock(tx, context, lane, deliveries)
     watched = [delivery for delivery in deliveries if delivery.step is not None]
     conditions = await Conditions.lock(tx, context, watched, now) if watched else None
+    # After the locks on deliveries and digests, as when a count is given back.
+    caps = await Caps.lock(tx, context, lane, deliveries)
     jobs: list[Job] = []
     strays: list[tuple[Delivery, User, str]] = []
     loaded = await sources.load(tx, lane, deliveries, known)
