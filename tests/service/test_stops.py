@@ -193,3 +193,31 @@ async def test_a_stop_to_a_number_of_a_messaging_service_is_one_block_and_no_opt
 
         [block] = (await http.get("/v1/blocks")).json()["items"]
         assert (block["senders"], crm.requests) == ([OFFERS, "MG1"], [])
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [(("old",), ("new",)), (("same", OFFERS), ("same",)), (("same",), ("same", OFFERS))],
+)
+async def test_a_stop_outlasts_a_change_of_its_senders_name_until_a_start(start, before, after):
+    node = await (await start(sender(*before))).seed()
+    await reply(node, before[0], "stopped")
+    await node.close()
+    node = await start(sender(*after))
+    assert await texted(node) == "blocked_address"
+    await reply(node, after[0], "started")
+    assert (await texted(node, "order"), await blocked(node)) == (after[0], {})
+
+
+async def test_a_stop_to_a_former_name_leaves_a_known_sender_open(start):
+    node = await (await start(sender("old"))).seed()
+    await reply(node, "old", "stopped")
+    await node.close()
+    assert await texted(await start(sender("new"), sender("codes", CODES))) == "codes"
+
+
+async def test_a_stop_to_a_number_in_a_senders_pool_binds_no_other_provider(start):
+    node = await (await start(sender("offers", "MG1"), sender("codes"))).seed()
+    await reply(node, "offers", "stopped")
+    await reply(node, "offers", "stopped", sender_id=OFFERS)
+    assert await texted(node) == "codes"

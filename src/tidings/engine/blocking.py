@@ -10,13 +10,13 @@ from msgspec.structs import replace
 
 from tidings.engine.context import Context
 from tidings.engine.roster import Roster
-from tidings.engine.standings import sender_of
+from tidings.engine.standings import sender_of, stops_binding
 from tidings.model.blocks import ALL_SENDERS
 from tidings.model.channels import Channel
 from tidings.model.delivery import Delivery, lane_of
 from tidings.model.message import Failure, Fault
 from tidings.policy import devices
-from tidings.policy.blocks import Happening, after
+from tidings.policy.blocks import BlockState, Happening, after
 from tidings.store import blocks, users
 from tidings.store.blocks import Block
 from tidings.store.database import Transaction
@@ -62,7 +62,7 @@ async def record(tx: Transaction, context: Context, news: Sequence[AddressNews],
     if dead_tokens:
         await _disable(tx, context, dead_tokens, now)
     if others := [each for each in news if not each.channel.uses_devices]:
-        await _block_or_lift(tx, others, now)
+        await _block_or_lift(tx, context, others, now)
 
 
 async def _disable(tx: Transaction, context: Context, dead_tokens: dict[str, int], now: int) -> None:
@@ -82,14 +82,25 @@ def _under_each_key(news: AddressNews) -> list[AddressNews]:
     return [*(replace(news, key=key, address=None) for key in others), news]
 
 
-async def _block_or_lift(tx: Transaction, news: Sequence[AddressNews], now: int) -> None:
+def _senders(context: Context, news: AddressNews, state: BlockState) -> set[str]:
+    """A START also lifts the STOPs that its provider got under an earlier name."""
+    senders = {news.sender}
+    if news.happening == "started":
+        for provider in context.routing.providers.values():
+            if sender_of(provider) == news.sender:
+                senders |= stops_binding(context, provider, state.stops)
+    return senders
+
+
+async def _block_or_lift(tx: Transaction, context: Context, news: Sequence[AddressNews], now: int) -> None:
     await users.lock(tx)
     news = [spelt for each in news for spelt in _under_each_key(each)]
     subjects = {each.key: each for each in news}
     stored = await blocks.states(tx, subjects)
     states = dict(stored)
     for each in news:
-        states[each.key] = after(states[each.key], each.happening, each.at, now, each.sender)
+        for sender in sorted(_senders(context, each, states[each.key])):
+            states[each.key] = after(states[each.key], each.happening, each.at, now, sender)
 
     blocked, freed, lifts = [], [], {}
     for key, state in states.items():

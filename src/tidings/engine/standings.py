@@ -1,6 +1,6 @@
 """What is on record about deliveries' addresses under any spelling, and which providers remain."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from msgspec.structs import replace
@@ -9,6 +9,7 @@ from tidings.engine.context import Context
 from tidings.model.blocks import ALL_SENDERS
 from tidings.model.channels import Channel
 from tidings.model.delivery import Delivery, Lane, lane_of
+from tidings.model.limits import NAME
 from tidings.policy.gate import CLEAN, Standing
 from tidings.providers.base import Provider
 from tidings.store import addresses, blocks
@@ -20,6 +21,24 @@ def sender_of(provider: Provider[Any]) -> str:
     return provider.sender_id or provider.name
 
 
+def stops_binding(context: Context, provider: Provider[Any], stopped: Collection[str]) -> set[str]:
+    """Of the senders that got a STOP, those that this provider is or may be.
+
+    One that has no `sender_id` may be any sender that no provider has any more, since it may be renamed.
+    """
+    binding = {provider.name, sender_of(provider)}.intersection(stopped)
+    if provider.sender_id:
+        return binding
+    own, running = context.routing.providers, context.routing.fleet.running
+    sender_ids = {each.sender_id for each in own.values() if each.sender_id}
+    elsewhere = {name for config in running for name in config.providers if name not in own}
+    unknown = set(stopped).difference(own, sender_ids, elsewhere, [ALL_SENDERS])
+    if elsewhere or not sender_ids.isdisjoint(stopped):
+        # An unknown number may be another node's, or one in the pool of a sender that got the same STOP.
+        unknown = set(filter(NAME.fullmatch, unknown))
+    return binding | unknown
+
+
 def other_keys(context: Context, channel: Channel, address: str) -> tuple[int, ...]:
     """Of the address's other spellings."""
     spellings = channel.other_spellings(address)
@@ -29,10 +48,12 @@ def other_keys(context: Context, channel: Channel, address: str) -> tuple[int, .
 def unstopped_providers(context: Context, lane: Lane, standing: Standing) -> list[str]:
     """In failover order. Of a provider that only other nodes have, those nodes know the sender."""
     routing = context.routing
-    stopped = {
-        name for name, each in routing.providers.items() if sender_of(each) in standing.stopped_senders
-    }
-    return [name for name in routing.names_serving(lane.route, lane.category) if name not in stopped]
+    return [
+        name
+        for name in routing.names_serving(lane.route, lane.category)
+        if name not in routing.providers
+        or not stops_binding(context, routing.providers[name], standing.stopped_senders)
+    ]
 
 
 async def standings_of(
