@@ -98,3 +98,80 @@ async def test_a_preview_a_forecast_and_a_campaign_agree(start):
     assert not node["sms"].calls
     await node.run(hours=6)
     assert len(node["sms"].sent) == 1
+
+
+TOKYO = "+819012345678"
+OWN_HOURS = {"start": "21:00", "end": "08:00", "channels": ["sms", "whatsapp"]}
+
+
+@pytest.mark.parametrize("whose", ["category", "user"])
+@pytest.mark.parametrize(
+    ("phone", "moment", "morning"),
+    [
+        (TOKYO, "2027-01-15T23:00+09:00", "2027-01-16T08:00+09:00"),
+        (TOKYO, "2027-01-15T12:00+09:00", None),
+        ("+12135550100", "2027-01-15T06:00-08:00", "2027-01-15T08:00-08:00"),
+        ("+6421234567", "2027-01-15T03:00+13:00", "2027-01-15T08:00+13:00"),
+        ("+12085550100", "2027-01-15T08:30-07:00", "2027-01-15T08:00-08:00"),
+    ],
+)
+async def test_all_quiet_hours_fall_back_to_the_numbers_zone(start, whose, phone, moment, morning):
+    node = await selling(start, moment, phone, quiet_hours=whose == "category" and OWN_HOURS)
+    if whose == "user":
+        await node.tidings.preferences.patch("ada", {"quiet_hours": OWN_HOURS})
+    assert await held_until(node) == ({"sms": at(morning), "whatsapp": at(morning)} if morning else {})
+
+
+async def test_hours_that_together_fill_the_day_of_a_numbers_zones_still_end(start):
+    node = await selling(start, "2027-01-15T03:00+11:00", "+61412345678")
+    await node.tidings.preferences.patch("ada", {"quiet_hours": {"start": "08:00", "end": "17:00"}})
+    node.clock.set((await held_until(node, channels=["sms"]))["sms"])
+    await node.run()
+    assert len(node["sms"].sent) == 1
+
+
+async def test_a_copy_goes_by_its_own_numbers_clock(start):
+    node = await selling(start, "2027-01-15T15:00+01:00", BERLIN, "Europe/Berlin")
+    copy = {"user_id": "ada", "to": {"sms": TOKYO}}
+    assert await held_until(node, **copy) == {"sms": at("2027-01-16T09:00+09:00")}
+    await node.tidings.preferences.patch("ada", {"quiet_hours": OWN_HOURS})
+    node.clock.set(at("2027-01-16T03:00+01:00"))
+    assert await held_until(node, **copy) == {}
+
+
+@pytest.mark.parametrize(
+    ("to", "reason"),
+    [
+        ({"sms": TOKYO}, "no_consent"),
+        ({"email": "b@example.com"}, "no_consent"),
+        ({"email": "A@example.com"}, None),
+        ({"sms": "+551187654321"}, None),
+        ({"whatsapp": "+5511987654321"}, None),
+    ],
+)
+async def test_a_users_consent_covers_only_their_own_addresses(start, to, reason):
+    node = await selling(start, "2027-01-15T12:00Z", "+5511987654321", "UTC", opt_in=True)
+    await node.tidings.users.patch("ada", {"addresses": None})
+    await node.tidings.preferences.patch("ada", {"categories": {"offers": True}})
+    request = {"template": "sale", "user_id": "ada", "to": to}
+    [preview] = (await node.tidings.notifications.preview(request)).deliveries
+    sale = await node.send(**request)
+    await node.run()
+    assert preview.reason == (await node.outcome(sale))[1] == reason
+
+
+@pytest.mark.parametrize("channel", ["sms", "whatsapp"])
+async def test_a_new_number_moves_what_is_held(start, channel):
+    node = await selling(start, "2027-01-15T12:00Z", TOKYO)
+    sale = await node.send("sale", channels=[channel])
+    await node.run()
+
+    async def move_to(number):
+        patch = {"phone": number} if channel == "sms" else {"addresses": {channel: number}}
+        await node.tidings.users.patch("ada", patch)
+        await node.run()
+
+    await move_to(NEW_YORK)
+    assert (await node.delivery(sale)).next_attempt_at == at("2027-01-15T09:00-05:00")
+    await move_to(BERLIN)
+    assert [message.to for message in node[channel].sent] == [BERLIN]

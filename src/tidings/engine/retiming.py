@@ -1,4 +1,4 @@
-"""Moves what is already held or collected when a user's zone or quiet hours change."""
+"""Moves what is already held or collected when a user's zone, phone number or quiet hours change."""
 
 from collections.abc import Sequence
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from tidings.engine.context import Context
 from tidings.engine.retiming import retime
-from tidings.model.channels import EMAIL, PUSH, SMS, channel_named
+from tidings.model.channels import EMAIL, PUSH, SMS, channel_named, phone_numbers_of
 from tidings.model.codec import to_json
 from tidings.model.errors import NotFoundError
 from tidings.model.limits import check_data
@@ -196,7 +196,8 @@ def _merged(old: dict[str, Any], changes: Mapping[str, Any] | UnsetType | None) 
 
 
 def _local_time(user: User) -> object:
-    return user.profile.timezone, user.preferences.quiet_hours
+    """What decides when it is quiet for the user. Without a zone, that of their number counts."""
+    return user.profile.timezone or phone_numbers_of(user), user.preferences.quiet_hours
 
 
 def _new_opt_outs(changes: list[tuple[User | None, User]]) -> list[OptOut]:

@@ -262,6 +262,7 @@ class Telegram(ChatChannel):
 PUSH = Push("push")
 EMAIL = Email("email")
 SMS = Sms("sms")
+WHATSAPP = WhatsApp("whatsapp")
 INBOX = Inbox("inbox")
 
 CHANNELS: dict[str, Channel] = {
@@ -271,7 +272,7 @@ CHANNELS: dict[str, Channel] = {
         EMAIL,
         SMS,
         INBOX,
-        WhatsApp("whatsapp"),
+        WHATSAPP,
         Slack("slack"),
         Discord("discord"),
         Teams("teams"),
@@ -282,6 +283,10 @@ CHANNELS: dict[str, Channel] = {
 
 def channel_named(name: str) -> Channel:
     return CHANNELS.get(name) or Channel(name)
+
+
+def phone_numbers_of(user: User) -> tuple[str | None, str | None]:
+    return user.profile.phone, user.profile.addresses.get(WHATSAPP.name)
 
 
 def channel_of(route: str) -> str:

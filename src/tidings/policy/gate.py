@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from tidings.model.category import NIGHT_HOURS, Category, QuietHours
-from tidings.model.channels import Channel
+from tidings.model.channels import Channel, phone_numbers_of
 from tidings.model.delivery import Delivery, Lane
 from tidings.model.phones import zones_of
 from tidings.model.user import Choices, User
@@ -61,10 +61,11 @@ def decide(
         return Stop("suppress" if tried else "readdress", "blocked_address" if dead else "no_address")
     if reason := refusal(lane.category, category, channel.name, choices, standing.opt_outs):
         return Stop("suppress", reason)
-    is_copy = direct and user and standing.opt_outs and not channel.reaches(user, delivery.address)
-    # The user's later yes does not undo the no of someone else who gets a copy.
-    if is_copy and refusal(lane.category, category, channel.name, {}, standing.opt_outs) == "opted_out":
-        return Stop("suppress", "opted_out")
+    if user and direct and not _belongs_to(user, channel, delivery.address):
+        # A copy goes to someone else, for whom neither the user's yes nor the user's clock counts.
+        user = None
+        if reason := refusal(lane.category, category, channel.name, {}, standing.opt_outs):
+            return Stop("suppress", reason)
     if standing.blocked or (standing.stopped_senders and not category.required):
         return Stop("suppress", "blocked_address")
 
@@ -74,6 +75,15 @@ def decide(
         if windows and (until := quiet_until(windows, now)):
             return Stop("hold", "quiet_hours", until)
     return None
+
+
+def _belongs_to(user: User, channel: Channel, address: str | None) -> bool:
+    """In any spelling. A phone number is the user's on both channels that use one."""
+    if channel.uses_phone_numbers and address:
+        numbers = phone_numbers_of(user)
+        return address in numbers or any(each in numbers for each in channel.other_spellings(address))
+    identity = channel.identity(address or "")
+    return any(channel.identity(each.address) == identity for each in channel.destinations(user))
 
 
 def _quiet_hours(
@@ -86,13 +96,15 @@ def _quiet_hours(
 ) -> list[tuple[QuietHours, str]]:
     """All that apply, each with its zone."""
     own_zone, own_hours = (user.profile.timezone, user.preferences.quiet_hours) if user else (None, None)
-    zone, windows = own_zone or default_timezone, []
+    windows = []
     if own_hours and own_hours.covers(channel.name, interrupts=channel.interrupts):
-        windows.append((own_hours, zone))
+        windows.append(own_hours)
     hours = category.quiet_hours
     if hours and hours.covers(channel.name, interrupts=channel.interrupts):
-        windows.append((hours, zone))
-    elif hours is not False and category.marketing and channel.uses_phone_numbers and delivery.address:
-        zones = (zone,) if own_zone else zones_of(delivery.address) or (zone,)
-        windows += [(NIGHT_HOURS, each) for each in sharing_a_day(NIGHT_HOURS, zones, now)]
-    return windows
+        windows.append(hours)
+    elif hours is not False and category.marketing and channel.uses_phone_numbers:
+        windows.append(NIGHT_HOURS)
+    zones: tuple[str, ...] = (own_zone or default_timezone,)
+    if windows and not own_zone and channel.uses_phone_numbers and delivery.address:
+        zones = sharing_a_day(tuple(windows), zones_of(delivery.address) or zones, now)
+    return [(window, zone) for window in windows for zone in zones]

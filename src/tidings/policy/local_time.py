@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from functools import lru_cache
+from itertools import product
 
 from tidings.model.category import QuietHours
 from tidings.model.clock import to_datetime, to_instant, zone
@@ -36,13 +37,13 @@ def quiet_until(windows: Sequence[tuple[QuietHours, str]], now: int) -> int | No
     return None if release == minute else release
 
 
-def sharing_a_day(night: QuietHours, zones: tuple[str, ...], now: int) -> tuple[str, ...]:
+def sharing_a_day(windows: tuple[QuietHours, ...], zones: tuple[str, ...], now: int) -> tuple[str, ...]:
     """All of them, unless it is never day in all at once. Then the outermost are left out until it is."""
-    return zones if len(zones) == 1 else _sharing_a_day(night, zones, now - now % _DAY)
+    return zones if len(zones) == 1 else _sharing_a_day(windows, zones, now - now % _DAY)
 
 
 @lru_cache(maxsize=1024)
-def _sharing_a_day(night: QuietHours, zones: tuple[str, ...], today: int) -> tuple[str, ...]:
+def _sharing_a_day(windows: tuple[QuietHours, ...], zones: tuple[str, ...], today: int) -> tuple[str, ...]:
     # Modulo a day, so that zones on both sides of the date line are neighbours.
     offsets = {name: _offset(name, today) % _DAY for name in zones}
 
@@ -50,7 +51,7 @@ def _sharing_a_day(night: QuietHours, zones: tuple[str, ...], today: int) -> tup
         gaps = (abs(offsets[name] - other) for other in offsets.values())
         return sum(min(gap, _DAY - gap) for gap in gaps)
 
-    while _release(tuple((night, name) for name in offsets), today) >= today + 2 * _DAY:
+    while len(offsets) > 1 and _release(tuple(product(windows, offsets)), today) >= today + 2 * _DAY:
         del offsets[max(offsets, key=distance_from_the_rest)]
     return tuple(offsets)
 
