@@ -141,7 +141,6 @@ async def test_a_no_that_fits_no_one_user_stays_with_the_phone(node):
         ("id,unsubscribed_at\nada,01/02/2020\n", False),
         ('{"id": "ada", "nmae": "A", "choices": [{"category": "marketing", "allowed": false}]}', False),
         ("id,unsubscribed_at\nada,never\n", True),
-        ("id,name,marketing\nada,Roth,n,yes\n", True),
     ],
 )
 async def test_a_row_that_cannot_be_read_keeps_a_clear_no(
@@ -151,6 +150,16 @@ async def test_a_row_that_cannot_be_read_keeps_a_clear_no(
 
     assert (await users_command("import", "list")).exit_code == 3
     assert await gets_marketing(node, "ada") is still_gets_it
+    assert len((await node.tidings.imports.records()).items) == 1
+
+
+async def test_nothing_is_imported_while_a_row_that_cannot_be_split_may_hold_a_no(
+    node, users_command, tmp_path
+):
+    (tmp_path / "list").write_text("id,name,marketing\nnew,Ben,yes\nada,Roth,n,yes\n")
+
+    assert (await users_command("import", "list")).exit_code == 1
+    assert await gets_marketing(node, "ada")
     assert len((await node.tidings.imports.records()).items) == 1
 
 

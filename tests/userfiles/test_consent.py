@@ -190,3 +190,106 @@ def test_no_message_advises_dropping_what_may_be_an_opt_out(titles):
     with pytest.raises(TidingsError) as refusal:
         read(f"id,{titles}\n")
     assert not [each for each in ("Remove", "name it attributes") if each in refusal.value.detail]
+
+
+def refusal_of(content):
+    """Of the file or of its first row."""
+    try:
+        return read(content)[0].problem.detail
+    except TidingsError as refusal:
+        return refusal.detail
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "channel", "rest"),
+    [
+        ("preferences", '{"marketing":false}', None, None),
+        ("settings", '{"newsletter": false, "theme": "dark"}', None, '{"theme":"dark"}'),
+        ("notification_settings", '{"email":false}', "email", None),
+        ("preferences", '{"sms":false}', "sms", None),
+        ("marketing", '{"email":false}', "email", None),
+        ("tags", '["vip", "unsubscribed"]', None, '["vip"]'),
+        ("tags", "opted out", None, None),
+        ("user_status", "blacklisted", None, None),
+        ("emailSuspended", "true", "email", None),
+        ("do_not_disturb", "true", None, None),
+        ("dnc", "1", None, None),
+        ("ok_to_contact", "none", None, None),
+    ],
+)
+def test_json_in_text_and_flags_about_messages_are_understood(name, value, channel, rest):
+    for content in in_every_form(name, value):
+        [record] = read(content)
+        assert answers(record) == [(False, channel, None)]
+        assert (record.attributes or {}) == ({name: rest} if rest else {})
+
+
+MAY_HAVE_LEFT = f"""
+    removed=true; banned=1; is_deleted=yes; deleted_at={DAY}; gdpr_erased=true; active=false; isActive=0
+    account_disabled=true; enabled=no; removed_from_list=x; deletion_requested=true; suspended=true
+    contact_preference=none; preferred_contact_method=None; notifications=off; user_status=banned
+    status=suspended; list=Suppression list; segment=Old block list; list=do-not-mail-2024
+    notes=please remove me from the list; notes=no more emails; comment=Stop emailing me!; notes=no emails
+    order_notes=take me off your list; notes=doesn't want any more newsletters
+    notes=asked not to be contacted; notes=Bitte keine E-Mails mehr; notes=withdrew her consent
+    notes=do not call; sms_preference=none
+    car=cleaned; party=DNC; pension=opted out; ball=bounced; car_status=cleaned; jobs=washed, cleaned
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        *pairs(MAY_HAVE_LEFT),
+        ("preferences", "{'marketing': False}"),
+        ("preferences", '{"newsletter": false, "the'),
+        ("options", "theme=dark&newsletter=0"),
+        ("meta", '{"email": false}'),
+        ("meta", '{"email_opt_out": true}'),
+        ("preferences", '[{"channel": "email", "enabled": false}]'),
+    ],
+)
+def test_what_may_be_an_opt_out_is_refused_and_not_guessed(name, value):
+    for content in in_every_form(name, value):
+        assert name in refusal_of(content)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        *pairs(f"""
+            active=true; deleted=false; plan_active=false; files_deleted=1; last_active={DAY}; contacted=no
+            contact_preference=email; notes=no email on file; notes=remove the old sofa; list=Customers
+            industry=Fire suppression; account_status=cancelled; notifications=3; plan_suspended=true
+        """),
+        ("settings", '{"theme": "dark", "beta": false}'),
+        ("verified", '{"email": false}'),
+        ("landing_page", "https://example.com/?newsletter=0"),
+    ],
+)
+def test_what_only_resembles_those_is_stored_as_it_is(name, value):
+    for content in in_every_form(name, value):
+        [record] = read(content)
+        assert (answers(record), len(record.attributes)) == ([], 1)
+    assert record.attributes == {name: value}
+
+
+def test_a_weak_word_counts_beside_a_clear_one():
+    records = read("id,outcome\n1,cleaned\n2,unsubscribed\n")
+    assert list(map(answers, records)) == [[(False, "email", None)], [(False, None, None)]]
+
+
+@pytest.mark.parametrize(
+    ("content", "line"),
+    [
+        ("id,name,unsubscribed\n1,Ada,\n2,Roth, Ines,yes\n", 3),
+        ('id,name,marketing\n1,"Ada,no\n2,Ben,yes\n', 2),
+        ("id,name,sms_enabled\n1;Ada;0\n", 2),
+        ("id,name,tags\n1,Roth, Ines,vip\n2,Roth, Ben,unsubscribed\n", 3),
+        ('{"id": 1}\n{"id": 2, "choices": [{"allowed": false}],}\n', 2),
+        ('{"id": 1}\n{"id": 2, "attributes": {"newsletter": False}}\n', 2),
+    ],
+)
+def test_a_file_is_refused_if_a_row_that_cannot_be_split_may_hold_an_opt_out(content, line):
+    with pytest.raises(TidingsError, match=f"line {line}: .* may hold an opt-out"):
+        read(content)

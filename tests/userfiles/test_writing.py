@@ -26,7 +26,7 @@ users = st.builds(
     name=st.none() | texts,
     attributes=st.none() | st.dictionaries(names, values | st.lists(values, max_size=2), min_size=1),
     topics=st.none() | st.lists(texts, min_size=1, max_size=2),
-).map(lambda user: replace(user, plain_attributes=like_consent(user.attributes or {}) or None))
+).map(lambda user: replace(user, plain_attributes=like_consent(user) or None))
 
 
 def written(kind, records):

@@ -1,5 +1,6 @@
 """What `tidings doctor` looks at."""
 
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
@@ -9,15 +10,24 @@ from msgspec import Struct
 
 from tidings.cli.connection import config_path, connect, remote_url
 from tidings.cli.providers import detail_of
+from tidings.cli.user_export import Exporter
 from tidings.config import Config, load_config
 from tidings.config.loading import DEFAULT_FILE
 from tidings.engine import trials
 from tidings.model.errors import TidingsError
 from tidings.model.hold import ADVICE
+from tidings.model.limits import PAGE_ITEMS
 from tidings.model.overview import Overview
+from tidings.model.requests import Paging
 from tidings.service import Tidings
+from tidings.userfiles.consent_records import unrecorded_opt_out
 
 _LATE_SECONDS = {"critical": 10, "high": 60, "normal": 900, "low": 3600}
+_REPAIR = (
+    "To record them: tidings users export users.jsonl; "
+    "jq -c 'select(.plain_attributes) | {id, attributes, topics}' users.jsonl > repair.jsonl; "
+    "remove anyone who has subscribed again; tidings users import repair.jsonl"
+)
 
 
 class Finding(Struct):
@@ -45,9 +55,10 @@ async def diagnose(path: Path | None, url: str | None) -> list[Finding]:
                 findings.append(Finding("mode", "warning", detail))
             overview = await tidings.monitor.overview()
             dead = (await tidings.dead_letters.list({"limit": 1})).items
+            opt_outs = await _opt_outs(tidings.imports)
     except TidingsError as error:
         return [*findings, Finding(check, "failed", error.detail)]
-    findings += [Finding(check, "ok", reached), *_running(overview)]
+    findings += [Finding(check, "ok", reached), *_running(overview), opt_outs]
     if dead:
         findings.append(Finding("dead letters", "warning", "There are some: tidings dead-letters list"))
     return findings
@@ -79,6 +90,27 @@ async def _credentials(config: Config) -> list[Finding]:
     if config.sandbox:
         return [Finding("providers", "ok", "A sandbox needs none.")]
     return [Finding("providers", "warning", "None is set up, so only the inbox works.")]
+
+
+async def _opt_outs(users: Exporter) -> Finding:
+    found: Counter[str | None] = Counter()
+    paging = Paging(limit=PAGE_ITEMS)
+    try:
+        while True:
+            page = await users.records(paging)
+            found.update(map(unrecorded_opt_out, page.items))
+            if page.next_cursor is None:
+                break
+            paging = Paging(cursor=page.next_cursor, limit=PAGE_ITEMS)
+    except TidingsError as error:  # The key may not be allowed to list users.
+        return Finding("opt-outs", "unchecked", error.detail)
+    if not (found["clear"] or found["unclear"]):
+        return Finding("opt-outs", "ok", "None is stored only as an attribute or topic.")
+    detail = (
+        f"Users whose opt-out is only an attribute or topic, which stops nothing: {found['clear']:,}. "
+        f"Others with a value that may be one: {found['unclear']:,}. {_REPAIR}"
+    )
+    return Finding("opt-outs", "warning", detail)
 
 
 def _running(overview: Overview) -> Iterator[Finding]:

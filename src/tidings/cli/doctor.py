@@ -8,7 +8,7 @@ from tidings.cli.options import AsJson
 
 
 def doctor(url: Url = None, config: LocalConfig = None, as_json: AsJson = False) -> None:
-    """Check the config, database, workers, providers and backlog. Exits with 1 if a check fails.
+    """Check the config, database, workers, providers, backlog and opt-outs. Exits with 1 if a check fails.
 
     It tries the providers' credentials and sends nothing. With --url, only what the service reports is seen.
 

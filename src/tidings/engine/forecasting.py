@@ -24,6 +24,7 @@ from tidings.model.user import User
 from tidings.policy.auto_pause import Marks, Outcomes, objection
 from tidings.policy.buckets import Bucket, allowance, pace, quota
 from tidings.store.database import Transaction
+from tidings.userfiles.consent_records import channels_left
 
 SAMPLE_SIZE = 100_000
 
@@ -49,7 +50,8 @@ class Forecaster:
         self._now = context.clock.now()
         self._blueprint = Blueprint(context, draft.submission, draft.targeting, draft.campaign.starts_at)
         self._tallies = [_ChannelTally(channel_named(name)) for name in draft.targeting.channels]
-        self._examined = self._reached = 0
+        self._examined = self._reached = self._seem_to_have_left = 0
+        self._is_marketing = context.config.categories[draft.submission.category].marketing
         self._broken: list[BrokenRender] = []
 
     async def run(self, turn: asyncio.Lock) -> Forecast:
@@ -99,13 +101,16 @@ class Forecaster:
             if time.monotonic() > pause_at:
                 await asyncio.sleep(0)
                 pause_at = time.monotonic() + _LONGEST_STEP_SECONDS
-            reached = False
+            reached: set[str | None] = set()
             for tally, deliveries in zip(self._tallies, by_channel, strict=True):
                 content = self._render(user, [each for each in deliveries if each.is_open])
                 tally.add(user, deliveries, content)
-                reached |= content is not None
+                if content is not None:
+                    reached.add(tally.channel.name)
             self._examined += 1
-            self._reached += reached
+            self._reached += bool(reached)
+            if reached and self._is_marketing and user.profile.attributes:
+                self._seem_to_have_left += bool(channels_left(user.profile.attributes) & {None, *reached})
 
     def _render(self, user: User, deliveries: Sequence[Delivery]) -> Content | None:
         """What these deliveries of one channel would say. They fail if the template does."""
@@ -133,6 +138,12 @@ class Forecaster:
                     f"That is few, so they are rough: each stands for {weight:,.0f}, and a smaller group "
                     "may be missed altogether."
                 )
+        if self._seem_to_have_left:
+            notes.append(
+                f"It would reach users whose attributes say that they have opted out: "
+                f"{round(self._seem_to_have_left * weight):,}. An attribute stops nothing. "
+                "`tidings doctor` says how to record these opt-outs."
+            )
         for tally in self._tallies:
             name, finish = tally.channel.name, self._finish(tally, weight)
             channels[name] = tally.forecast(weight, finish)

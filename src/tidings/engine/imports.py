@@ -59,9 +59,9 @@ class Imports:
         page = await self._context.db.read(page_of_records, self._context, parsed(paging or {}, Paging))
         pace = Pace()
         for record in page.items:
-            if record.attributes:
-                await pace.before(_READING_COST * len(to_json(record.attributes)))
-                record.plain_attributes = like_consent(record.attributes) or None
+            if record.attributes or record.topics:
+                await pace.before(_READING_COST * len(to_json((record.attributes, record.topics))))
+                record.plain_attributes = like_consent(record) or None
         return page
 
     def _entry(self, record: Given[UserRecord]) -> "_Entry | Refused":
@@ -82,9 +82,13 @@ class _Entry(Struct, gc=False):
 
 
 def _checked(context: Context, record: UserRecord) -> _Entry:
+    # These checks come first, since they bound the work of reading for consent.
     if record.attributes:
-        check_data(record.attributes, "attributes")  # First, since it bounds the work of reading them.
-        record = with_consent_read(record)
+        check_data(record.attributes, "attributes")
+    if record.topics:
+        check_batch(len(record.topics), "topics")
+        record = replace(record, topics=[check_id(topic, "topics") for topic in record.topics])
+    record = with_consent_read(record)
     patch = UserPatch(
         UNSET if record.id is None else check_id(record.id, "id"),
         UNSET if record.name is None else record.name,
@@ -100,10 +104,7 @@ def _checked(context: Context, record: UserRecord) -> _Entry:
     devices, patch.devices = patch.devices or (), UNSET
     if not (patch.id or patch.email or patch.phone or patch.addresses):
         raise InvalidError("id", "give an id, or an email, phone or other address to find the user by.")
-    entry = _Entry(patch, devices, (), (), None)
-    if record.topics:
-        check_batch(len(record.topics), "topics")
-        entry.topics = [check_id(topic, "topics") for topic in record.topics]
+    entry = _Entry(patch, devices, record.topics or (), (), None)
     if record.choices:
         entry.choices = [checked_choice(context, choice) for choice in record.choices]
     if record.quiet_hours:

@@ -48,6 +48,7 @@ _KEPT_OF_A_BAD_ROW = (
     "consent",
     "answers",
     "attributes",
+    "topics",
     "plain_attributes",
 )
 _CONSENT_MEANINGS = ("unsubscribed", "categories.", "channels.", "choices")
@@ -102,11 +103,19 @@ class Header:
     def speaks_of_consent(self) -> bool:
         return any(each.startswith(_CONSENT_MEANINGS) for each in self.meanings().values())
 
+    def may_hold_opt_outs(self) -> bool:
+        roles = {read_name(each.key).role for each in self._open_columns().values()}
+        return self.speaks_of_consent() or bool(roles - {Role.NONE, Role.OTHER_SUBJECT, Role.STANDING})
+
+    def check_width(self, row: Sequence[str]) -> None:
+        if len(row) > len(self.columns) and any(map(str.strip, row[len(self.columns) :])):
+            raise _stray_cell(len(self.columns))
+
     def attribute_cells(self, rows: Iterable[tuple[int, Sequence[str]]]) -> Iterator[Cell]:
         """Those that a survey must see."""
         keys = {i: each.key for i, each in self._open_columns().items() if each.group == "attributes"}
         marks = [i for i, each in enumerate(self.columns) if each and each.meaning == "plain_attributes"]
-        for line, row in rows if keys else ():
+        for line, row in rows:
             plain = []
             if marks and marks[0] < len(row):
                 with suppress(ValueError):
@@ -117,8 +126,7 @@ class Header:
 
     def record(self, row: Sequence[str]) -> dict[str, Any]:
         """In the shape of a `UserRecord`. Raises InvalidError."""
-        if len(row) > len(self.columns) and any(map(str.strip, row[len(self.columns) :])):
-            raise _stray_cell(len(self.columns))
+        self.check_width(row)
         values = []
         for position, (column, cell) in enumerate(zip(self.columns, row, strict=False)):
             if (text := cells.unguarded(cell)) is None:
@@ -164,14 +172,16 @@ class Header:
         consent = groups.get("consent", {})
         if groups:
             _add_groups(record, groups)
-        if not (answers or record.get("attributes")):
+        if not (answers or record.get("attributes") or record.get("topics")):
             return record, None
 
         reader = ConsentReader(self.hints, consent.get("consent_at"))
         for name, text in answers:
             reader.read(name, text)
+        plain = [str(each) for each in _so_far(record, "plain_attributes", list)]
+        if record.get("topics"):
+            record["topics"] = reader.sift_topics(record["topics"], plain)
         if record.get("attributes"):
-            plain = [str(each) for each in _so_far(record, "plain_attributes", list)]
             record["attributes"] = reader.sift(_so_far(record, "attributes", dict), plain)
             if reader.plain:
                 record["plain_attributes"] = plain + reader.plain
@@ -294,7 +304,7 @@ def _refuse_if_doubtful(title: str, name: str) -> None:
     """Taking a misspelt field for an attribute would lose it without a word."""
     if "@" in title:
         raise InvalidError(None, f"{title!r:.60} is an address, not the name of a column.")
-    if read_name(name).role not in (Role.NONE, Role.OTHER_SUBJECT):
+    if read_name(name).role in (Role.OPT_OUT, Role.OPT_IN, Role.STATUS, Role.UNCLEAR):
         return
     squeezed, spellings = _squeezed(name), [*_FIELDS, *(_CONSENT_SPELLINGS if name.isalpha() else ())]
     near = get_close_matches(squeezed[:100], spellings, n=1, cutoff=0.9)

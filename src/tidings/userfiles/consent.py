@@ -13,14 +13,27 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tidings.model.category import MARKETING
+from tidings.model.codec import to_text
 from tidings.model.errors import InvalidError
 from tidings.userfiles.cells import DateOrder
+from tidings.userfiles.consent_doubts import (
+    doubt_about,
+    fits,
+    is_none,
+    is_opt_out,
+    is_unclear_status,
+    shown,
+    unclear_name,
+    unclear_status,
+)
 from tidings.userfiles.consent_names import Name, Role, read_name
 from tidings.userfiles.consent_values import (
     LIST_SEPARATOR,
     OPT_OUTS,
+    SETTING,
     hints_at_leaving,
     is_ordinary,
+    json_inside,
     looks_like_a_date,
     mentions_leaving,
     read_date,
@@ -28,9 +41,14 @@ from tidings.userfiles.consent_values import (
 )
 from tidings.userfiles.consent_words import Value, Word
 
+TOPICS = "topics"
+"""Listed in `plain_attributes`, it keeps a record's topics as they are."""
+
 _DEEPEST = 5
+_LINK = re.compile(r"://[^\s\"',]*")
 _TAKEN: Any = object()
 _ORDINARY_ROLES = (Role.NONE, Role.OTHER_SUBJECT)
+_MAY_BE_TEXT = (Value.UNKNOWN, Value.INACTIVE)
 _STATUS_OF_CONSENT = Name(Role.OPT_IN)
 
 
@@ -81,11 +99,20 @@ class ConsentReader:
             if (rest := value if name in plain else self.read(str(name), value)) is not _TAKEN
         }
 
+    def sift_topics(self, topics: Any, plain: Collection[str] = ()) -> Any:
+        """Returns the topics that are not about consent."""
+        if TOPICS in plain or not isinstance(topics, list):
+            return topics
+        return [rest for each in topics if (rest := self.read(TOPICS, each)) is not _TAKEN]
+
     def read(self, path: str, value: Any, depth: int = 0) -> Any:
         """Returns what is left of `value` as an attribute."""
         name = read_name(path)
         if name.role in _ORDINARY_ROLES and is_ordinary(value) and path not in self._hints.about_consent:
             return value  # Most attributes end here.
+        if depth < _DEEPEST and (inner := json_inside(value)):
+            rest = self.read(path, inner, depth)
+            return rest if rest is _TAKEN else value if rest == inner else to_text(rest)
         if isinstance(value, dict) and value:
             if depth == _DEEPEST:
                 return value
@@ -94,7 +121,7 @@ class ConsentReader:
         if name.role is Role.STATUS and path in self._hints.about_consent:
             name = _STATUS_OF_CONSENT
         meaning = read_value(value)
-        if name.role in (Role.OPT_OUT, Role.OPT_IN, Role.UNCLEAR) and _fits(name, value, meaning):
+        if name.role in (Role.OPT_OUT, Role.OPT_IN, Role.UNCLEAR) and fits(name, value, meaning):
             try:
                 if meaning is not Value.EMPTY:
                     self._read_by_name(name, value, meaning)
@@ -147,22 +174,22 @@ class ConsentReader:
         elif meaning in (Value.YES, Value.SUBSCRIBED):
             if not name.is_loose:
                 self._add(name, _Answer(True, None, self._given_at))
-        elif name.is_date and (value in (0, "0") or _is_none(value)):
+        elif name.is_date and (value in (0, "0") or is_none(value)):
             return  # There is no date.
-        elif meaning is Value.NO or _is_none(value):
+        elif meaning is Value.NO or is_none(value):
             self._add(name, _Answer(False, None, self._given_at))
         elif meaning in (*OPT_OUTS, Value.INACTIVE):
             self._add_opt_out(name, meaning)
         elif meaning is Value.UNKNOWN:
             if not (name.is_date or looks_like_a_date(value)):
-                raise ValueError(f"{_shown(value)} is neither yes nor no. Write subscribed or unsubscribed.")
+                raise ValueError(f"{shown(value)} is neither yes nor no. Write subscribed or unsubscribed.")
             at = read_date(value, self._hints.dates)
             if not name.is_loose:
                 self._add(name, _Answer(True, None, at, outright=False))
 
     def _read_opt_out(self, name: Name, value: Any, meaning: Value) -> None:
         answer = _Answer(False, None, cause=name.cause, outright=not (name.is_date or name.is_detail))
-        if meaning in (Value.NO, Value.SUBSCRIBED) or _is_none(value):
+        if meaning in (Value.NO, Value.SUBSCRIBED) or is_none(value):
             if name.cause is Word.LEFT and answer.outright and meaning is not Value.UNKNOWN:
                 self._not_left.update(name.channels)
         elif meaning is Value.YES or meaning in OPT_OUTS or name.is_detail:
@@ -175,10 +202,12 @@ class ConsentReader:
                     self._add(name, answer)
                 raise
         else:
-            raise ValueError(f"{_shown(value)} is neither yes nor no. Write yes if they have left, else no.")
+            raise ValueError(f"{shown(value)} is neither yes nor no. Write yes if they have left, else no.")
 
     def _read_by_value(self, path: str, name: Name, value: Any, meaning: Value) -> Any:
-        if is_opt_out(name, meaning) or (meaning is Value.INACTIVE and path in self._hints.about_consent):
+        if is_opt_out(name, meaning) or (
+            meaning in (*OPT_OUTS, Value.INACTIVE) and path in self._hints.about_consent
+        ):
             self._add_opt_out(name, meaning)
             return _TAKEN
         if meaning is Value.SUBSCRIBED and name.role is Role.STATUS:
@@ -191,7 +220,9 @@ class ConsentReader:
                 self.plain.append(path)
             else:
                 self._refuse(path, unclear_status(value))
-        elif meaning is Value.UNKNOWN and isinstance(value, str) and name.role is not Role.OTHER_SUBJECT:
+        elif doubt := doubt_about(name, value, meaning):
+            self._refuse(path, doubt)
+        elif meaning in _MAY_BE_TEXT and isinstance(value, str) and name.role is not Role.OTHER_SUBJECT:
             return self._read_text(path, name, value)
         return value
 
@@ -200,17 +231,23 @@ class ConsentReader:
         if separator := LIST_SEPARATOR.search(text):
             kept = []
             for item in LIST_SEPARATOR.split(text):
-                if (meaning := read_value(item)) in OPT_OUTS:
+                if is_opt_out(name, meaning := read_value(item)):
                     self._add_opt_out(name, meaning)
-                else:
-                    kept.append(item)
+                    continue
+                kept.append(item)
+                if doubt := doubt_about(name, item.strip(), meaning):
+                    self._refuse(path, doubt)
             if len(kept) <= len(LIST_SEPARATOR.findall(text)):
                 text = separator[0].join(kept).strip()
                 if not text:
                     return _TAKEN
-        if mentions_leaving(text) or (name.role is Role.STATUS and hints_at_leaving(text)):
+        if (
+            mentions_leaving(text)
+            or (name.role is Role.STATUS and hints_at_leaving(text))
+            or has_setting_that_stops(text, path)
+        ):
             detail = "may say that they have left. If so, write just unsubscribed. If not, reword it."
-            self._refuse(path, f"{_shown(text)} {detail}")
+            self._refuse(path, f"{shown(text)} {detail}")
         return text
 
     def _add_opt_out(self, name: Name, meaning: Value) -> None:
@@ -226,62 +263,28 @@ class ConsentReader:
                 self._answers[key] = replace(answer, channel=channel)
 
     def _refuse(self, path: str, detail: str) -> None:
-        title = self._hints.titles.get(path, f"attributes.{path}")
+        title = self._hints.titles.get(path, path if path == TOPICS else f"attributes.{path}")
         self.problem = self.problem or InvalidError(title[:100], detail, code="unclear_consent")
 
     @property
     def found_nothing(self) -> bool:
         return not (self._answers or self.problem)
 
-
-def is_opt_out(name: Name, meaning: Value) -> bool:
-    """Whether the value alone says so."""
-    return meaning is Value.UNSUBSCRIBED or (meaning in OPT_OUTS and name.role is not Role.OTHER_SUBJECT)
-
-
-def is_unclear_name(name: Name, value: Any, meaning: Value) -> bool:
-    return name.role is Role.UNCLEAR and meaning is not Value.EMPTY and _fits(name, value, meaning)
+    @property
+    def may_have_left(self) -> bool:
+        return bool(self.problem) or not all(each.allowed for each in self._answers.values())
 
 
-def is_unclear_status(name: Name, value: Any, meaning: Value) -> bool:
-    return name.role is Role.STATUS and (meaning is Value.INACTIVE or value is False or value in ("no", "No"))
-
-
-def unclear_name(name: Name, value: Any) -> str:
-    advice = "Name it unsubscribed if yes means that they have left"
-    if not name.cause:
-        advice += ", or marketing if no means that"
-    if name.is_loose and not name.cause:
-        advice += ". If it has nothing to do with messages, give it a name that shows this"
-    return f"this seems to be about consent, but it is not clear what {_shown(value)} means here. {advice}."
-
-
-def unclear_status(value: Any) -> str:
-    return (
-        f"{_shown(value)} may mean that they must get no marketing. If so, name it marketing_status. "
-        "If it is the status of something else, say of what, as in order_status or plan_status."
-    )
-
-
-def _fits(name: Name, value: Any, meaning: Value) -> bool:
-    """Whether the value is to be read as an answer. Under a loose name, only one that looks like it is."""
-    if not name.is_loose:
-        return True
-    if meaning in (Value.YES, Value.NO, Value.SUBSCRIBED, Value.INACTIVE, *OPT_OUTS):
-        return True
-    if _is_none(value):
-        return name.role is Role.OPT_IN and name.channels == ("email",)
-    return (name.is_date or name.cause is Word.LEFT) and looks_like_a_date(value) and "://" not in str(value)
-
-
-def _is_none(value: Any) -> bool:
-    return isinstance(value, str) and value.lower() == "none"
+def has_setting_that_stops(text: str, path: str = "") -> bool:
+    """Whether text of no known format has something like `newsletter=no` in it."""
+    reader = ConsentReader()
+    for key, value in SETTING.findall(_LINK.sub("", text)):
+        if read_value(value) is not Value.UNKNOWN:
+            reader.read(key, value)
+            reader.read(f"{path}.{key}", value)
+    return reader.may_have_left
 
 
 def _follows(yes: _Answer, no: _Answer) -> bool:
     """Whether they came back: an outright yes, given after a date of leaving with no other sign of it."""
     return bool(yes.outright and not no.outright and yes.at and no.at and yes.at > no.at)
-
-
-def _shown(value: Any) -> str:
-    return f"{value!r:.60}"

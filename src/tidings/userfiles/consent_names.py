@@ -5,6 +5,7 @@ from enum import Enum, auto
 from functools import lru_cache
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tidings.userfiles import consent_words
 from tidings.userfiles.consent_words import CALLS, CHANNELS, WORDS, Word, folded
@@ -22,6 +23,7 @@ _PHRASES = [
         (r"\btext messages?\b", "text"),
         (r"\bmailing list\b", "email news"),
         (r"\b(email|sms|push) (?:preferences?|frequency|active)$", r"\1 notifications"),
+        (r"^(?:preferences?|prefs|settings|channels) (email|sms|push|whatsapp)$", r"\1 notifications"),
         (r"\bbounce type\b", "bounce status"),
         (r"\binvalid identifier\b", "unsubscribed"),  # OneSignal
         (r"^(?:is )?on ", ""),  # No date, as in "on mailing list".
@@ -32,6 +34,11 @@ _PHRASES = [
     )
 ]
 _LEAVING = (Word.LEFT, Word.BARRED, Word.BOUNCED)
+_NO_SUBJECT = (
+    *(Word.FILLER, Word.PERSON, Word.DATE, Word.STATUS),
+    *(Word.CHANNEL, Word.CONTACT, Word.MAYBE_MARKETING),
+)
+_INNER_CHANNEL = re.compile(r"(?<!verified)\.(?:email|sms|push|whatsapp)$", re.IGNORECASE)
 
 
 class Role(Enum):
@@ -41,6 +48,12 @@ class Role(Enum):
     """No stops marketing."""
     STATUS = auto()
     """Only the values can tell whether it is about consent."""
+    GONE = auto()
+    """Such as `deleted`. Yes, or a date, may or may not be meant to stop marketing."""
+    PRESENT = auto()
+    """Such as `active` or `contact_preference`. No may or may not be meant to stop marketing."""
+    STANDING = auto()
+    """Such as `tags` or `user_status`: it describes the person, in words of any kind."""
     UNCLEAR = auto()
     OTHER_SUBJECT = auto()
     NONE = auto()
@@ -71,6 +84,34 @@ def read_name(name: str) -> Name:
 @lru_cache(maxsize=4096)
 def _read_name(name: str) -> Name:
     words = _words_of(name)
+    found = _read_words(words)
+    if found.role not in (Role.NONE, Role.OTHER_SUBJECT):
+        return found
+    if not consent_words.NOTES.isdisjoint(words):
+        return Name(Role.NONE)  # A note about an order may say anything.
+    if found.role is Role.NONE and _INNER_CHANNEL.search(name):
+        return Name(Role.PRESENT)
+    return replace(found, role=_general_role(words) or found.role)
+
+
+def _general_role(words: list[str]) -> Role | None:
+    """Of a name that has no word for consent, and no subject other than the person."""
+    kinds = {WORDS.get(word) for word in words}
+    rest = {word for word in words if WORDS.get(word) not in _NO_SUBJECT} - consent_words.ABOUT_THE_PERSON
+    if rest and rest <= consent_words.GONE:
+        return Role.GONE
+    if rest - consent_words.PRESENT - consent_words.LABELS or Word.DATE in kinds:
+        return None
+    if rest & consent_words.PRESENT:
+        return Role.PRESENT
+    if Word.STATUS in kinds or not consent_words.LABELS.isdisjoint(words):
+        return Role.STANDING
+    if (Word.CONTACT in kinds or "preferred" in words) and {"contacted", "has", "is"}.isdisjoint(words):
+        return Role.PRESENT
+    return None
+
+
+def _read_words(words: list[str]) -> Name:
     kinds = {WORDS.get(word, Word.UNKNOWN) for word in words}
     if Word.NOT_MESSAGES in kinds and not _lists_marketing_too(words, kinds):
         return Name(Role.OTHER_SUBJECT)

@@ -2,23 +2,25 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, Literal
 
 from msgspec.structs import replace
 
+from tidings.model.category import MARKETING
 from tidings.model.codec import parsed
 from tidings.model.errors import TidingsError
 from tidings.model.limits import check_data
 from tidings.model.user_record import ChoiceRecord, UserRecord
-from tidings.userfiles.consent import NO_HINTS, ConsentReader, FileHints
+from tidings.userfiles.consent import NO_HINTS, TOPICS, ConsentReader, FileHints
 
 
 def with_consent_read(record: UserRecord, hints: FileHints = NO_HINTS) -> UserRecord:
-    """The record with choices in place of its attributes about consent. Raises InvalidError."""
-    if not record.attributes:
+    """The record with choices in place of its attributes and topics about consent. Raises InvalidError."""
+    if not (record.attributes or record.topics):
         return record
     reader, plain, own = ConsentReader(hints), record.plain_attributes or [], record.choices or []
-    attributes = reader.sift(record.attributes, plain)
+    attributes = record.attributes and reader.sift(record.attributes, plain)
+    topics = reader.sift_topics(record.topics, plain)
     if reader.problem:
         raise reader.problem
     if reader.found_nothing and not reader.plain and attributes == record.attributes:
@@ -27,17 +29,18 @@ def with_consent_read(record: UserRecord, hints: FileHints = NO_HINTS) -> UserRe
     return replace(
         record,
         attributes=attributes,
+        topics=topics,
         choices=own + [parsed(choice, ChoiceRecord) for choice in found],
         plain_attributes=plain + reader.plain,
     )
 
 
 def opt_outs_in(fields: Mapping[str, Any], hints: FileHints = NO_HINTS) -> list[dict[str, Any]]:
-    """Of a record that is refused: the opt-outs in its attributes, and in fields that no record has."""
+    """Of a record that is refused: the opt-outs in its attributes, its topics and its unknown fields."""
     reader = ConsentReader(hints)
     strays = {name: value for name, value in fields.items() if name not in UserRecord.__struct_fields__}
     plain = names if isinstance(names := fields.get("plain_attributes"), list) else ()
-    for attributes in (strays, fields.get("attributes")):
+    for attributes in (strays, fields.get("attributes"), {TOPICS: fields.get(TOPICS)}):
         if attributes and isinstance(attributes, dict):
             with suppress(TidingsError):
                 check_data(attributes, "")  # It bounds the work of reading them.
@@ -45,11 +48,37 @@ def opt_outs_in(fields: Mapping[str, Any], hints: FileHints = NO_HINTS) -> list[
     return [choice for choice in reader.choices() if not choice["allowed"]]
 
 
-def like_consent(attributes: Mapping[str, Any]) -> list[str]:
-    """The attributes that an import would take for consent, or refuse."""
+def like_consent(record: UserRecord) -> list[str]:
+    """The attributes that an import would take for consent, or refuse. `topics` stands for any such topic."""
     names = []
-    for name, value in attributes.items():
+    for name, value in (*(record.attributes or {}).items(), (TOPICS, record.topics)):
         reader = ConsentReader()
-        if reader.read(name, value) != value or not reader.found_nothing:
+        if (reader.read(name, value) != value or not reader.found_nothing) and name not in names:
             names.append(name)
     return names
+
+
+def channels_left(attributes: Mapping[str, Any]) -> set[str | None]:
+    """Where stored attributes clearly say that the user has left marketing. None stands for everywhere."""
+    reader = ConsentReader()
+    reader.sift(attributes)
+    return set() if reader.found_nothing else _refused_channels(reader)
+
+
+def unrecorded_opt_out(record: UserRecord) -> Literal["clear", "unclear"] | None:
+    """Whether an exported user's attributes or topics hold an opt-out that none of their choices records."""
+    recorded = {
+        each.channel
+        for each in record.choices or ()
+        if not each.allowed and each.category in (None, MARKETING)
+    }
+    if not record.plain_attributes or None in recorded:
+        return None
+    reader = ConsentReader()
+    reader.sift(record.attributes or {})
+    reader.sift_topics(record.topics)
+    return "clear" if _refused_channels(reader) - recorded else "unclear" if reader.problem else None
+
+
+def _refused_channels(reader: ConsentReader) -> set[str | None]:
+    return {choice["channel"] for choice in reader.choices() if not choice["allowed"]}

@@ -1,25 +1,37 @@
 """Looks through a whole file before importing it, since its last row can tell what its first means."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from tidings.model.errors import InvalidError
-from tidings.userfiles import consent
+from tidings.userfiles import consent_doubts as doubts
 from tidings.userfiles.cells import DateOrder
-from tidings.userfiles.consent import FileHints
+from tidings.userfiles.consent import FileHints, has_setting_that_stops
 from tidings.userfiles.consent_names import Role, read_name
-from tidings.userfiles.consent_values import hints_at_leaving, read_value
+from tidings.userfiles.consent_values import (
+    OPT_OUTS,
+    hints_at_leaving,
+    json_inside,
+    mentions_leaving,
+    read_value,
+)
 from tidings.userfiles.consent_words import Value
 
 Cell = tuple[int, str, Any]
 """Its line, the name of its attribute, and its value."""
+
+_READ_BY_VALUE = (Role.NONE, Role.GONE, Role.PRESENT, Role.STANDING)
+_CHOICES = re.compile(r"\b(?:choices|allowed)\b")
+_PIECE = re.compile(r"[\w -]+")
 
 
 def survey(cells: Iterable[Cell], dates: DateOrder | None, titles: Mapping[str, str]) -> FileHints:
     """Raises InvalidError for an attribute that may or may not be about consent."""
     about_consent: set[str] = set()
     about_business: set[str] = set()
-    unclear: dict[str, tuple[int, Any]] = {}
+    unclear: dict[str, tuple[int, str]] = {}
+    doubtful: dict[str, tuple[int, str]] = {}
 
     def refusal(line: int, attribute: str, detail: str) -> InvalidError:
         title = titles.get(attribute, f"attributes.{attribute}")
@@ -27,20 +39,36 @@ def survey(cells: Iterable[Cell], dates: DateOrder | None, titles: Mapping[str, 
 
     for line, attribute, value in cells:
         name, meaning = read_name(attribute), read_value(value)
-        if consent.is_unclear_name(name, value, meaning) and not isinstance(value, dict):
-            raise refusal(line, attribute, consent.unclear_name(name, value))
-        if meaning is Value.UNKNOWN:
+        if doubts.is_unclear_name(name, value, meaning) and not isinstance(json_inside(value) or value, dict):
+            raise refusal(line, attribute, doubts.unclear_name(name, value))
+        if meaning is Value.UNKNOWN and name.role not in (Role.GONE, Role.PRESENT, Role.STANDING):
             continue
-        if consent.is_opt_out(name, meaning) or (meaning is Value.SUBSCRIBED and name.role is Role.STATUS):
+        if doubts.is_opt_out(name, meaning) or (meaning is Value.SUBSCRIBED and name.role is Role.STATUS):
             about_consent.add(attribute)
         elif meaning is Value.BUSINESS:
             about_business.add(attribute)
-        elif consent.is_unclear_status(name, value, meaning):
-            unclear.setdefault(attribute, (line, value))
-    for attribute, (line, value) in unclear.items():
+        elif doubts.is_unclear_status(name, value, meaning):
+            unclear.setdefault(attribute, (line, doubts.unclear_status(value)))
+        elif name.role in _READ_BY_VALUE and (doubt := doubts.doubt_about(name, value, meaning)):
+            doubtful.setdefault(attribute, (line, doubt))
+    for attribute, (line, detail) in doubtful.items():
+        if attribute not in about_consent:
+            raise refusal(line, attribute, detail)
+    for attribute, (line, detail) in unclear.items():
         if attribute not in about_consent and attribute not in about_business:
-            raise refusal(line, attribute, consent.unclear_status(value))
+            raise refusal(line, attribute, detail)
     return FileHints(dates, about_consent, about_business - about_consent, titles)
+
+
+def may_hold_an_opt_out(text: str) -> bool:
+    """For a row that cannot be split."""
+    return bool(
+        _CHOICES.search(text)
+        or hints_at_leaving(text)
+        or mentions_leaving(text)
+        or has_setting_that_stops(text)
+        or any(read_value(piece) in OPT_OUTS for piece in _PIECE.findall(text))
+    )
 
 
 def check_heading(heading: str) -> None:

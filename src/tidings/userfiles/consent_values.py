@@ -3,7 +3,10 @@
 import re
 from datetime import UTC, datetime
 from functools import lru_cache
+from typing import Any
 
+from tidings.model.errors import TidingsError
+from tidings.model.limits import check_data
 from tidings.userfiles import cells
 from tidings.userfiles.cells import DateOrder
 from tidings.userfiles.consent_words import (
@@ -18,6 +21,8 @@ from tidings.userfiles.consent_words import (
 
 OPT_OUTS = (Value.UNSUBSCRIBED, Value.UNMAILABLE, Value.BOUNCED)
 LIST_SEPARATOR = re.compile(r"[,;|\n]")
+SETTING = re.compile(r"""(?<![\w-])([A-Za-z][\w-]{0,39})['"\\]{0,2} ?(?:=>|[:=]) ?['"\\]{0,2}(\w{1,20})""")
+"""A name and its value in text that is no JSON, such as `newsletter=no` or `{'newsletter': False}`."""
 
 _LONGEST_ANSWER = 40
 _PUNCTUATION = re.compile(r"[\s_.:!'’\"\[\]{}()—–-]+")
@@ -60,7 +65,21 @@ def is_ordinary(value: object) -> bool:
 
 @lru_cache(maxsize=4096)
 def _is_ordinary_text(text: str) -> bool:
-    return not (_read_text(text) in OPT_OUTS or LIST_SEPARATOR.search(text) or mentions_leaving(text))
+    if _read_text(text) in OPT_OUTS or text.lstrip().startswith(("{", "[")):
+        return False
+    return not (LIST_SEPARATOR.search(text) or SETTING.search(text) or mentions_leaving(text))
+
+
+def json_inside(value: object) -> Any:
+    """The object or array that a text holds, else None."""
+    if not (isinstance(value, str) and value.lstrip().startswith(("{", "["))):
+        return None
+    try:
+        inner = cells.json_value(value)
+        check_data({"": inner}, "")  # It bounds the work of reading it.
+    except (ValueError, TidingsError):
+        return None
+    return inner or None
 
 
 def hints_at_leaving(text: str) -> bool:

@@ -44,7 +44,7 @@ class Value(Enum):
     UNSUBSCRIBED = auto()
     """An opt-out under any name."""
     UNMAILABLE = auto()
-    """An opt-out, unless the name has another subject."""
+    """An opt-out under a name about consent or status. Other things are blacklisted or cleaned too."""
     BOUNCED = auto()
     """Like UNMAILABLE, for email alone."""
     INACTIVE = auto()
@@ -104,7 +104,7 @@ _WORDS = {
     Word.NEGATION: """
         no not non never donot dont without disabled disable blocked block stop stopped off paused muted
         withdrawn withdrawal revoked declined denied refused rejected cancelled canceled exclude excluded
-        invalid kein keine nicht gesperrt widerrufen widerspruch pas sans refus sin geen
+        suspended invalid kein keine nicht gesperrt widerrufen widerspruch pas sans refus sin geen
     """,
     Word.CHANNEL: " ".join(CHANNELS),
     Word.CONTACT: """
@@ -178,7 +178,7 @@ _VALUES = {
         inactive disabled cancelled canceled removed deleted archived blocked banned paused stop stopped left
         invalid bounce spam junk abuse complaint transactional temporaryhold notset never
         declined denied refused rejected revoked withdrawn noemail noemails dropped out
-        gekundigt nichtangemeldet
+        suspended deactivated erased gekundigt nichtangemeldet
         inaktiv gesperrt ausstehend unbestatigt widerrufen inactif bloque enattente baja inactivo pendiente
     """,
     Value.ACTIVE: """
@@ -196,6 +196,25 @@ QUALIFIERS = frozenset(
 )
 """They leave an opt-out what it is, as in `Unsubscribed (manual)`."""
 
+
+def _set_of(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+# These count only in a name whose other words show no subject but the person: `deleted`, not `files_deleted`.
+ERASED = _set_of("removed deleted erased banned forgotten anonymized anonymised purged deceased")
+GONE = ERASED | _set_of("""
+    remove removal delete deletion erase erasure ban forget suspended deactivated disabled inactive archived
+    muted objected objection geloscht inaktiv gesperrt supprime eliminado
+""")
+PRESENT = _set_of("active enabled reachable deliverable sendable aktiv actif activo")
+LABELS = _set_of("tag tags label labels segment segments group groups list lists topic topics")
+ABOUT_THE_PERSON = _set_of(
+    "account profile record person subscriber soft request requested right preferred channel method"
+)
+
+NOTES = _set_of("note notes comment comments remark remarks")
+
 # A stem finds a word inside a longer one that is not listed.
 LEAVING_STEM = re.compile(
     r"unsub(?!mit|sid|stan)|unsuscri|opt(?:ed|ing|s)?out|(?:black|block|deny)list|suppress"
@@ -206,9 +225,23 @@ UNMAILABLE_STEM = re.compile(r"bounce[ds]|spamreport|complain|donot(?:e?mail|con
 JOINING_STEM = re.compile(r"opt(?:ed)?in(?!g)|consent|subscribed|einwillig")
 MARKETING_STEM = re.compile(r"marketing|newsletter|werbung|donot")
 
-MENTION = re.compile(
-    r"(?<![/a-z0-9.@-])(?:unsubscribed?|opt(?:ed[ _-]?|s?[ _-])out"
-    r"|do(?: not|n['’]?t) (?:e-?mail|contact|text)"
-    r"|abgemeldet|desinscrite?|desabonnee?)(?![a-z0-9@/]|\.\w)"
+_MESSAGES = r"(?:e ?mails|mails|mailings?|newsletters?|marketing|messages|texts|sms|promotions|offers|spam)"
+_SEND = r"(?:e ?mail|mail|contact|text|messag|call|send|spam|solicit|disturb|market)"
+_MENTIONS = (
+    r"unsubscrib(?:ed?|es|ing)|unsub(?:bed)?|opt(?:ed ?|ing |s? )out|abgemeldet|desinscrite?|desabonnee?",
+    rf"(?:do not|don['’]?t|never|not to(?: be)?) {_SEND}e?|not(?: to)? be (?:e ?mailed|mailed|contacted)",
+    rf"(?:stop|quit) (?:{_SEND}m?ing|(?:all |the |these |your )?{_MESSAGES})|please stop",
+    rf"no (?:(?:more|further) (?:{_MESSAGES}|e ?mail|mail|contact)|{_MESSAGES}|contact please)",
+    rf"(?:not|do(?:es)?n['’]?t|no longer) (?:wants?|wish(?:es)?) "
+    rf"(?:\w+ ){{0,3}}(?:{_MESSAGES}|e ?mail|contact(?:ed)?)",
+    r"(?:remove|delete|erase|forget) (?:me|my (?:data|account|e ?mail|address|details))|leave me alone",
+    r"take (?:me|him|her|them) off|(?:asked|asks|wants?|requested) (?:to be (?:removed|deleted)|removal)",
+    r"(?:removed? (?:\w+ )?from|taken off) (?:\w+ ){0,2}(?:lists?|mailings?|newsletters?|marketing)",
+    r"(?:suppression|suppress|exclusion|block|black|deny|dnc|robinson|sperr) ?list(?:e|ed|s)?",
+    r"(?:withdrew|withdrawn|revoked) (?:\w+ )?consent|consent (?:withdrawn|revoked)|(?:erasure|gdpr) request",
+    r"(?:marked|reported) (?:\w+ )?as spam|spam complaint|hard bounced?",
+    r"keine (?:weiteren? )?(?:e ?mails|mails|werbung|newsletter)|abmelden|austragen",
+    r"ne plus (?:recevoir|contacter)",
 )
+MENTION = re.compile(rf"(?<![/a-z0-9.@-])(?:{'|'.join(_MENTIONS).replace(' ', '[ _-]')})(?![a-z0-9@/]|\.\w)")
 """In free text, but not in a link or an address."""

@@ -1,7 +1,7 @@
 """Opens a file of users, whichever format it has."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import chain
 from typing import Any, BinaryIO
@@ -16,9 +16,9 @@ from tidings.userfiles.cells import DateOrder
 from tidings.userfiles.columns import WHO_AND_CHOICES, BadRow
 from tidings.userfiles.consent import FileHints
 from tidings.userfiles.consent_records import opt_outs_in, with_consent_read
-from tidings.userfiles.consent_survey import Cell, check_heading, survey
+from tidings.userfiles.consent_survey import Cell, check_heading, may_hold_an_opt_out, survey
 from tidings.userfiles.lines import check_decoded, encoding_of, numbered_lines
-from tidings.userfiles.table import Table
+from tidings.userfiles.table import BrokenRow, Table
 
 Row = tuple[int, UserRecord | dict[str, Any] | BadRow]
 """The line on which it starts, and its record or what is wrong with it."""
@@ -41,14 +41,18 @@ class UserFile:
         start = "".join(next(self._lines())[1].split())
         if start in ("[", "{", "[]") or start.startswith("[{"):
             raise InvalidError(None, "this is JSON, not JSON Lines. Put one user on each line: jq -c '.[]'")
+        broken = _BrokenRows()
         if start.startswith("{"):
-            hints = survey(_while_readable(_json_cells(self._lines())), dates, {})
+            hints = survey(_while_readable(_json_cells(self._lines(), broken.add)), dates, {})
+            broken.check(any_counts=False)
             self.rows = _json_rows(self._lines(), hints)
             return
         first_pass = Table(self._lines(), dates)
-        hints = survey(_while_readable(first_pass.attribute_cells()), dates, first_pass.header.hints.titles)
+        cells = _while_readable(first_pass.attribute_cells(broken.add))
+        hints = survey(cells, dates, first_pass.header.hints.titles)
         table = Table(self._lines(), dates)
         table.header.hints = hints
+        broken.check(any_counts=table.header.may_hold_opt_outs())
         if not table.header.speaks_of_consent():
             for heading in (name, *table.heading):
                 check_heading(heading)
@@ -65,6 +69,26 @@ class UserFile:
         return chain([(number, first.removeprefix("\ufeff"))], lines)
 
 
+class _BrokenRows:
+    """Nobody can tell whose opt-out such a row holds. Skipping it would lose that, so the file is refused."""
+
+    def __init__(self) -> None:
+        self._first: BrokenRow | None = None
+        self._first_like_opt_out: BrokenRow | None = None
+
+    def add(self, row: BrokenRow) -> None:
+        self._first = self._first or row
+        if not self._first_like_opt_out and may_hold_an_opt_out(row.text):
+            self._first_like_opt_out = row
+
+    def check(self, *, any_counts: bool) -> None:
+        """`any_counts` says that the file has a column for opt-outs."""
+        if row := self._first if any_counts else self._first_like_opt_out:
+            detail = "This row may hold an opt-out, so nothing is imported until it is mended."
+            cause = row.problem.detail.removesuffix(".")
+            raise InvalidError(f"line {row.line}", f"{cause}. {detail}", code="unclear_consent")
+
+
 def _while_readable(cells: Iterator[Cell]) -> Iterator[Cell]:
     """The import will stop at the same line, and say why."""
     with suppress(TidingsError):
@@ -76,11 +100,13 @@ class _Attributes(Struct):
     plain_attributes: list[str] | None = None
 
 
-def _json_cells(lines: Iterator[tuple[int, str]]) -> Iterator[Cell]:
+def _json_cells(lines: Iterator[tuple[int, str]], on_broken: Callable[[BrokenRow], None]) -> Iterator[Cell]:
     for number, line in lines:
         try:
             record = from_json(line.encode(errors="replace"), _Attributes)
-        except TidingsError:
+        except TidingsError as problem:
+            if not _fields_of(line):
+                on_broken(BrokenRow(number, line, problem))
             continue
         plain = set(record.plain_attributes or ())
         for name, value in (record.attributes or {}).items():
@@ -98,9 +124,16 @@ def _json_rows(lines: Iterator[tuple[int, str]], hints: FileHints) -> Iterator[R
             yield number, BadRow(refusal, _remains(line, hints))
 
 
-def _remains(line: str, hints: FileHints) -> dict[str, Any]:
+def _fields_of(line: str) -> dict[str, Any]:
     try:
-        fields = from_json(line.encode(errors="replace"), dict[str, Any])
+        return from_json(line.encode(errors="replace"), dict[str, Any])
+    except TidingsError:
+        return {}
+
+
+def _remains(line: str, hints: FileHints) -> dict[str, Any]:
+    fields = _fields_of(line)
+    try:
         remains = {name: fields[name] for name in WHO_AND_CHOICES if name in fields}
         check_data(remains, "")  # Or it could get its whole batch refused.
     except TidingsError:

@@ -3,9 +3,11 @@
 import csv
 import re
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import Any
+
+from msgspec import Struct
 
 from tidings.model.errors import InvalidError, TidingsError
 from tidings.userfiles.cells import TOTALS_LABEL, DateOrder
@@ -14,8 +16,17 @@ from tidings.userfiles.consent_survey import Cell
 from tidings.userfiles.lines import LONGEST_ROW, check_decoded
 
 _SEPARATORS = ",;\t|"
+_ANY_SEPARATOR = re.compile(f"[{_SEPARATORS}]")
 _LINES_TO_HEADER = 50
 _DECLARED_SEPARATOR = re.compile(r'"?sep=(.)"?[,;\t]*', re.IGNORECASE)
+
+
+class BrokenRow(Struct):
+    """A row whose text cannot be assigned to the columns."""
+
+    line: int
+    text: str
+    problem: TidingsError
 
 
 class Table:
@@ -32,8 +43,8 @@ class Table:
         self._rows = self._split()
         number, titles = next(self._rows)
         try:
-            if isinstance(titles, TidingsError):
-                raise titles
+            if isinstance(titles, BrokenRow):
+                raise titles.problem
             check_decoded("".join(titles))
             # Spreadsheets part by commas only where decimals take a point.
             self.header = Header(titles, dates, decimal_point=self._separator == ",")
@@ -43,19 +54,30 @@ class Table:
     def __iter__(self) -> Iterator[tuple[int, dict[str, Any] | BadRow]]:
         for number, row in self._rows:
             try:
-                if isinstance(row, TidingsError):
-                    raise row
+                if isinstance(row, BrokenRow):
+                    raise row.problem
                 if record := self._record(row):
                     yield number, record
             except TidingsError as refusal:
                 yield number, BadRow(refusal, self.header.remains(row) if isinstance(row, list) else {})
 
-    def attribute_cells(self) -> Iterator[Cell]:
+    def attribute_cells(self, on_broken: Callable[[BrokenRow], None]) -> Iterator[Cell]:
         """Uses up the rows, as iterating does."""
-        titles = self.header.titles
-        return self.header.attribute_cells(
-            (number, row) for number, row in self._rows if isinstance(row, list) and row != titles
-        )
+        return self.header.attribute_cells(self._whole_rows(on_broken))
+
+    def _whole_rows(self, on_broken: Callable[[BrokenRow], None]) -> Iterator[tuple[int, list[str]]]:
+        for number, row in self._rows:
+            if isinstance(row, BrokenRow):
+                on_broken(row)
+            elif row != self.header.titles:
+                try:
+                    self.header.check_width(row)
+                    if len(row) == 1 and not row[0].startswith("#") and _ANY_SEPARATOR.search(row[0]):
+                        self._record(row)  # It may be parted by another separator.
+                except TidingsError as problem:
+                    on_broken(BrokenRow(number, self._separator.join(row), problem))
+                else:
+                    yield number, row
 
     def _record(self, row: list[str]) -> dict[str, Any] | None:
         text, titles = "".join(row), self.header.titles
@@ -64,7 +86,7 @@ class Table:
         if text == row[0] and len(titles) > 1:
             if text.startswith("#"):
                 return None
-            if len(row) == 1 and (re.search(f"[{_SEPARATORS}]", text) or "@" not in text):
+            if len(row) == 1 and (_ANY_SEPARATOR.search(text) or "@" not in text):
                 detail = f"this row is not parted by {self._separator!r}, as the header is."
                 raise InvalidError(None, detail)
         if TOTALS_LABEL.fullmatch(row[0]) and "@" not in text:
@@ -72,7 +94,7 @@ class Table:
         check_decoded(text)
         return self.header.record(row)
 
-    def _split(self) -> Iterator[tuple[int, list[str] | TidingsError]]:
+    def _split(self) -> Iterator[tuple[int, list[str] | BrokenRow]]:
         taken: list[tuple[int, str]] = []
 
         def feed() -> Iterator[str]:
@@ -92,10 +114,8 @@ class Table:
                 return
             except csv.Error:
                 # An open quote has swallowed the lines after it, which may be good rows.
-                yield (
-                    taken[0][0],
-                    InvalidError(None, 'a quote is not closed, or text follows it. Write " as "".'),
-                )
+                problem = InvalidError(None, 'a quote is not closed, or text follows it. Write " as "".')
+                yield taken[0][0], BrokenRow(*taken[0], problem)
                 self._ahead.extendleft(reversed(taken[1:]))
                 taken.clear()
 
