@@ -29,7 +29,7 @@ groups:
         for: 1m
         labels: {severity: page}
         annotations:
-          summary: The database was restored, and its old work and all marketing are held. See `tidings db release`.
+          summary: Old work and all marketing are held, after a restore or by an operator. See `tidings db release`.
 
       - alert: TidingsCriticalWaiting
         expr: max by (channel) (tidings_queue_oldest_wait_seconds{priority="critical"}) > 30

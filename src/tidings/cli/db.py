@@ -83,7 +83,7 @@ def hold(config: ConfigFile = None) -> None:
     from tidings.model.hold import ADVICE
 
     _audited(config, "place_hold", lambda tidings: tidings.hold.place())
-    output.say(ADVICE)
+    output.say("The hold is placed.", ADVICE)
 
 
 @app.command()
@@ -142,12 +142,21 @@ def set_mode(mode: Literal["live", "sandbox"], config: ConfigFile = None) -> Non
 
 def _audited(config: Path | None, action: str, act: "Callable[[Tidings], Awaitable[T]]") -> T:
     """Like `_attached`, with an entry in the audit log."""
+    import logging
+
     from tidings.model.keys import Bearer
 
-    operator = Bearer(key_name="command line")
-    return _attached(
-        config, lambda tidings: tidings.keys.audited(operator, action, None, lambda: act(tidings))
-    )
+    operator, log = Bearer(key_name="command line"), logging.getLogger("tidings")
+    level = log.level
+    log.setLevel(
+        logging.ERROR
+    )  # A node warns of the hold as it opens, but the command is about to change it.
+    try:
+        return _attached(
+            config, lambda tidings: tidings.keys.audited(operator, action, None, lambda: act(tidings))
+        )
+    finally:
+        log.setLevel(level)
 
 
 def _attached(config: Path | None, act: "Callable[[Tidings], Awaitable[T]]") -> T:

@@ -109,10 +109,10 @@ def _with_history(view: "NotificationView") -> None:
 
 def _overview(overview: "Overview") -> None:
     from tidings.cli import views
-    from tidings.model.hold import ADVICE
+    from tidings.model.hold import ADVICE, cause
 
     if overview.hold:
-        output.say(output.styled("This database was restored.", "red"), ADVICE)
+        output.say(output.styled(cause(overview.hold.restored), "red"), ADVICE)
     if overview.config_differences:
         output.say(output.styled("The nodes' configs differ.", "yellow"), *overview.config_differences)
     output.fields(

@@ -18,7 +18,7 @@ from tidings.model.errors import TidingsError
 from tidings.model.ids import notification_of
 from tidings.model.requests import Caller
 from tidings.model.views import Accepted
-from tidings.store import queue, submissions
+from tidings.store import copied_addresses, queue, submissions
 from tidings.store.database import Transaction
 from tidings.store.submissions import KeyHolder
 
@@ -147,6 +147,14 @@ async def _store_deliveries(
     tx: Transaction, context: Context, drafts: list[Draft], repeats: set[str], now: int
 ) -> None:
     await context.ledger.add(tx, [delivery for draft in drafts for delivery in draft.deliveries])
+    if copies := {
+        (delivery.address_key, draft.user.number)
+        for draft in drafts
+        if draft.order.to and draft.user
+        for delivery in draft.deliveries
+        if delivery.address_key is not None
+    }:
+        await copied_addresses.add(tx, copies)
     # A repeat is not sent, so it must not replace what it repeats.
     replacing = [d for d in drafts if d.submission.replace_key and d.submission.id not in repeats]
     replaced = await _lock_replaced(tx, context, replacing) if replacing else []

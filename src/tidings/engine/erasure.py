@@ -12,15 +12,18 @@ from collections.abc import Collection, Mapping, Sequence
 from msgspec.structs import replace
 
 from tidings.engine.context import Context
+from tidings.engine.enqueued_erasure import drop_for_user, drop_to_addresses
 from tidings.engine.inbox.keeping import erase_items
 from tidings.engine.roster import Roster
-from tidings.engine.traces import address_keys, event_prefix, quoted_addresses
+from tidings.engine.traces import address_periods, event_prefix, quoted_addresses
 from tidings.model.codec import to_json, to_text
 from tidings.model.errors import TidingsError
 from tidings.model.ids import AFTER_ALL, SUBMISSION_LENGTH, created_at, notification_of
 from tidings.model.outbox import Refusal
 from tidings.model.user import User
+from tidings.policy import ownership
 from tidings.store import (
+    copied_addresses,
     erased_keys,
     erasures,
     former_addresses,
@@ -46,9 +49,11 @@ _NOT_CANCELED = "(canceled IS NULL OR state <> 'sending')"
 async def delete_user(context: Context, user_id: str) -> None:
     """Returns once all is erased but what is in flight."""
     db = context.db
+    await drop_for_user(context, user_id)  # Also if only such a request knows the user yet.
     # First, since only the user's own words find these.
     user = (await db.read(Roster.read, context, [user_id])).existing(user_id)
     await _mask_refusals(context, _words_for(user), await db.read(former_addresses.of_user, user.number))
+    await drop_to_addresses(context, await db.read(address_periods, context, user, ownership.to_erase))
     erasure, more = await db.write(_begin, context, user_id)
     while more:
         more = await db.chore(erase_chunk, context, erasure)
@@ -66,6 +71,7 @@ async def erase_address(context: Context, addresses: Mapping[int, str]) -> None:
             found, position = await db.read(erasures.users_addressed, table, keys, position, _ROWS_PER_READ)
             copied_users.update(found)
     await _mask_refusals(context, addresses.values())
+    await drop_to_addresses(context, [(key, *ownership.ALWAYS) for key in keys])
     number = -1 - context.hasher.digest(to_json(keys)) % 2**62
     erasure = Erasure(number, keys, None, before, sorted(copied_users))
     more = await db.write(_begin_for_address, context, erasure)
@@ -109,9 +115,17 @@ async def erase_chunk(tx: Transaction, context: Context, erasure: Erasure) -> bo
 async def _begin(tx: Transaction, context: Context, user_id: str) -> tuple[Erasure, bool]:
     roster = await Roster.lock(tx, context, [user_id])
     user, now = roster.existing(user_id), context.clock.now()
-    ever_had = [*address_keys(context, user), *await former_addresses.of_user(tx, user.number)]
-    keys = await erasures.unheld(tx, ever_had, user.number)
-    erasure = Erasure(user.number, keys, event_prefix(context, user_id), context.ids.next(now))
+    periods = await address_periods(tx, context, user, ownership.to_erase)
+    ever_had = {key for key, _, _ in periods}
+    await copied_addresses.remove_user(tx, user.number)
+    erasure = Erasure(
+        user.number,
+        await erasures.unheld(tx, ever_had, user.number),
+        event_prefix(context, user_id),
+        context.ids.next(now),
+        await copied_addresses.users(tx, ever_had),
+        periods,
+    )
     await roster.delete(user)
     await erasures.add(tx, erasure, now)
     return erasure, await erase_chunk(tx, context, erasure)
@@ -126,7 +140,7 @@ async def _begin_for_address(tx: Transaction, context: Context, erasure: Erasure
 
 async def _open(tx: Transaction, erasure: Erasure, limit: int, condition: str = "true") -> list[str]:
     # Those sent `to` an address go first: the gate stops the user's own anyway.
-    direct = await erasures.sent_to(tx, "queue", erasure.address_keys, erasure.before, limit, condition)
+    direct = await erasures.sent_to(tx, "queue", erasure, limit, condition)
     direct += await erasures.copies(tx, "queue", erasure, limit - len(direct), condition)
     return direct + await erasures.of_user(tx, "queue", erasure.user_number, limit - len(direct), condition)
 
@@ -141,7 +155,7 @@ async def _cancel(tx: Transaction, context: Context, erasure: Erasure, now: int)
 async def _finished(tx: Transaction, context: Context, erasure: Erasure, now: int) -> tuple[list[str], bool]:
     """The next deliveries to erase, and whether others must wait for a call in flight."""
     own = await erasures.of_user(tx, "history", erasure.user_number, CHUNK)
-    direct = await erasures.sent_to(tx, "history", erasure.address_keys, erasure.before, CHUNK)
+    direct = await erasures.sent_to(tx, "history", erasure, CHUNK)
     if not direct:
         return own, False
     # A notification has one recipient, so its other addresses are theirs too. Only these rows lead to them.

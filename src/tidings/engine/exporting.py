@@ -1,6 +1,6 @@
 """All that is held on one user or address, read in chunks so that a long history holds nothing up."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from tidings.engine.context import Context
@@ -9,11 +9,13 @@ from tidings.engine.inbox.keeping import export_items
 from tidings.engine.preferences import Preferences
 from tidings.engine.presenting import notification_views
 from tidings.engine.roster import Roster
-from tidings.engine.traces import address_keys
+from tidings.engine.traces import address_keys, address_periods
 from tidings.model.clock import to_datetime
 from tidings.model.codec import to_plain
 from tidings.model.ids import AFTER_ALL, notification_of
-from tidings.store import blocks, erasures, exports, former_addresses, topics
+from tidings.policy import ownership
+from tidings.policy.ownership import AddressPeriod
+from tidings.store import blocks, exports, former_addresses, topics
 from tidings.store.database import Transaction
 
 _CHUNK = 100
@@ -32,18 +34,17 @@ async def export_user(context: Context, user_id: str) -> dict[str, Any]:
         "blocks": await db.read(_blocks, keys),
         "inbox": await db.read(export_items, user.number),
     }
-    # What went to an address that others share, or after the user gave it up, may be someone else's.
-    held_until = await db.read(former_addresses.of_user, user.number) | dict.fromkeys(keys, AFTER_ALL)
-    own = {key: held_until[key] for key in await db.read(erasures.unheld, held_until, user.number)}
+    own = await db.read(address_periods, context, user, ownership.to_export)
     return {**to_plain(held), "notifications": await _all_notifications(context, user.number, own)}
 
 
 async def export_address(context: Context, keys: list[int]) -> dict[str, Any]:
-    """Without the notifications of users, even if they were sent to this address."""
+    """Without the notifications of users, and what was sent while a user had this address."""
     db = context.db
     await db.read(require_no_holder, keys)
     held = {"exported_at": to_datetime(context.clock.now()), "blocks": await db.read(_blocks, keys)}
-    notifications = await _all_notifications(context, None, dict.fromkeys(keys, AFTER_ALL))
+    free = ownership.free_of(period for _, period in await db.read(former_addresses.periods, keys))
+    notifications = await _all_notifications(context, None, [(key, *each) for key in keys for each in free])
     return {**to_plain(held), "notifications": notifications}
 
 
@@ -61,17 +62,17 @@ async def _blocks(tx: Transaction, keys: list[int]) -> list[dict[str, Any]]:
 
 
 async def _all_notifications(
-    context: Context, user_number: int | None, held_until: Mapping[int, str]
+    context: Context, user_number: int | None, periods: Sequence[AddressPeriod]
 ) -> list[dict[str, Any]]:
-    """Oldest first: the user's, and those without a user that went to each address before its id."""
+    """Oldest first: the user's, and those without a user that went to each address in its period."""
     db = context.db
     # The queue first: a delivery that finishes meanwhile is then found in the history.
-    found = {*await db.read(exports.open_ids, user_number, held_until)}
-    searches = [("address_key", key, before) for key, before in held_until.items()]
+    found = {*await db.read(exports.open_ids, user_number, periods)}
+    searches = [("address_key", *each) for each in periods]
     if user_number is not None:
-        searches.append(("user_number", user_number, AFTER_ALL))
-    for column, value, before in searches:
-        while ids := await db.read(exports.finished_ids, column, value, before, 10 * _CHUNK):
+        searches.append(("user_number", user_number, "", AFTER_ALL))
+    for column, value, since, before in searches:
+        while ids := await db.read(exports.finished_ids, column, value, since, before, 10 * _CHUNK):
             found.update(ids)
             before = ids[-1]
     ordered = sorted({*map(notification_of, found)})

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from tidings.engine.context import Context
 from tidings.model.clock import NEVER
 from tidings.model.delivery import Delivery, Lane, lane_of
-from tidings.model.hold import ADVICE, RESTORED, Hold
+from tidings.model.hold import ADVICE, RESTORED, Hold, cause
 from tidings.model.ids import AFTER_ALL, id_beside
 from tidings.store import holds
 from tidings.store.database import Transaction
@@ -36,7 +36,7 @@ async def in_force(tx: Transaction) -> Hold | None:
 def follow(context: Context, hold: Hold | None) -> None:
     """Makes this node obey the hold that the database has."""
     if hold and not context.hold:
-        log.warning("This database was restored. %s", ADVICE)
+        log.warning("%s %s", cause(hold.restored), ADVICE)
     elif context.hold and not hold:
         log.info("The hold was released.")
     context.hold = hold

@@ -24,7 +24,7 @@ def _rewritten(renderer: Renderer, value: Any) -> Any:
     if isinstance(value, list):
         return [_rewritten(renderer, each) for each in value]
     if isinstance(value, dict):
-        return {name: _rewritten(renderer, each) for name, each in value.items()}
+        return {_rewritten(renderer, name): _rewritten(renderer, each) for name, each in value.items()}
     if isinstance(value, Struct):
         return replace(value, **_rewritten(renderer, asdict(value)))
     return value

@@ -79,7 +79,7 @@ async def _overview(tx: Transaction, context: Context, providers: list[ProviderV
         totals=totals,
         pulse_seconds=PULSE_MS // 1000,
         pulse=await _pulse(tx, now),
-        hold=HoldView(to_datetime(hold.since)) if hold else None,
+        hold=HoldView(to_datetime(hold.since), hold.restored) if hold else None,
         config_differences=context.routing.fleet.differences,
     )
 

@@ -30,10 +30,10 @@ class Objection(Struct, frozen=True):
     """None means now, and after all that is on record."""
 
 
-async def opt_out(tx: Transaction, context: Context, objections: Sequence[Objection], now: int) -> None:
-    """It locks the users."""
+async def opt_out(tx: Transaction, context: Context, objections: Sequence[Objection], now: int) -> set[int]:
+    """It locks the users. Returns the numbers of those for whom an objection counted."""
     if not objections:
-        return
+        return set()
     await users.lock(tx)
     numbers = {each.user_number for each in objections if each.user_number is not None}
     named = {user.number: user for user in await users.by_number(tx, numbers)}
@@ -50,6 +50,7 @@ async def opt_out(tx: Transaction, context: Context, objections: Sequence[Object
             by_address.append((objection, not found))
     await roster.save()
     await _keep_by_address(tx, context, by_address, now)
+    return {user.number for found in concerned for user in found}
 
 
 async def _concerned(

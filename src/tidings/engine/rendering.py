@@ -1,11 +1,11 @@
 """From a delivery to the message that a provider is given."""
 
-import re
 from typing import Any, Self
 
 from msgspec import Struct
 
 from tidings.config import Config
+from tidings.engine import token_masking
 from tidings.engine.hashing import Hasher
 from tidings.model.collected import Collected
 from tidings.model.delivery import Delivery, Lane
@@ -20,9 +20,6 @@ from tidings.templates import CompiledTemplate
 LINK_VARIABLES = frozenset({"unsubscribe_url", "preferences_url"})
 UNSUBSCRIBE = "unsubscribe"
 PREFERENCES = "preferences"
-
-# Escaping for HTML, JSON or a URL may have respelled the slash.
-_LINK = re.compile(rf"({UNSUBSCRIBE}|{PREFERENCES})(\\*/|%(?:25)*2[Ff]|&#x2[Ff];|&#47;)([\w-]+)", re.ASCII)
 
 
 class Source(Struct, gc=False):
@@ -109,13 +106,10 @@ class Renderer:
 
     def with_inert_links(self, text: str) -> str:
         """For text that may quote a message. Links that Tidings did not sign stay as they are."""
+        return token_masking.without_tokens(text, self._is_signed)
 
-        def disarmed(link: re.Match[str]) -> str:
-            purpose, slash, token = link.groups()
-            signed = self._hasher.verified(purpose, token, LinkClaims) is not None
-            return purpose + slash + _inert(token) if signed else link[0]
-
-        return _LINK.sub(disarmed, text)
+    def _is_signed(self, token: str) -> bool:
+        return any(self._hasher.verified(each, token, LinkClaims) for each in (UNSUBSCRIBE, PREFERENCES))
 
     def _carries_unsubscribe(self, lane: Lane) -> bool:
         return lane.channel.needs_unsubscribe_link and lane.category in self._marketing
@@ -131,9 +125,4 @@ class Renderer:
 
     def _link(self, purpose: str, claims: LinkClaims, inert: bool) -> str:
         token = self._hasher.sign(purpose, claims)
-        return f"{self._root}/{purpose}/{_inert(token) if inert else token}"
-
-
-def _inert(token: str) -> str:
-    """As long as the real one, so that an SMS has as many segments."""
-    return "preview".ljust(len(token), "0")
+        return f"{self._root}/{purpose}/{token_masking.inert(token) if inert else token}"

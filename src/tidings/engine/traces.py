@@ -1,13 +1,17 @@
 """The keyed hashes by which one person's rows are found where no user's number leads to them."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from tidings.engine.context import Context
 from tidings.engine.roster import keys_by_channel
+from tidings.engine.same_number import same_number_keys
 from tidings.model.channels import EMAIL, INBOX, PUSH, SMS, channel_named
 from tidings.model.user import User
+from tidings.policy.ownership import ALWAYS, AddressPeriod, Period
+from tidings.store import former_addresses
+from tidings.store.database import Transaction
 
 _PHONE = re.compile(r"\+\d+")
 _AROUND_AN_AT = re.compile(r"(?<![\w.+%'-])([\w.+%'-]+)@(?=([\w.-]+))")
@@ -19,6 +23,23 @@ def address_keys(context: Context, user: User) -> list[int]:
     key = context.hasher.address_key
     devices = [key(PUSH, device.token) for device in user.devices]
     return [*keys_by_channel(context, user.profile).values(), key(INBOX, user.profile.id), *devices]
+
+
+async def address_periods(
+    tx: Transaction,
+    context: Context,
+    user: User,
+    choose: Callable[[Sequence[Period], Sequence[Period]], list[Period]],
+) -> list[AddressPeriod]:
+    """For every address that the user has or had. `choose` is given their own periods, and other users'."""
+    same = await former_addresses.of_user(tx, user.number) | same_number_keys(context.hasher, user.profile)
+    found: set[AddressPeriod] = set()
+    for keys in {tuple(same.get(key, [key])) for key in (*same, *address_keys(context, user))}:
+        held = await former_addresses.periods(tx, keys)
+        own = [period for number, period in held if number == user.number] or [ALWAYS]  # As their inbox is.
+        others = [period for number, period in held if number != user.number]
+        found.update((key, *period) for period in choose(own, others) for key in keys)
+    return sorted(found)
 
 
 def keys_on_channels(context: Context, text: str, channels: Iterable[str]) -> dict[int, str]:

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from functools import reduce
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tidings.engine.context import Context
 from tidings.engine.opting_out import Objection, opt_out
@@ -34,6 +35,8 @@ class Subscription(Struct, frozen=True):
     """Set if the category can be switched off only on this channel."""
     optional: bool
     """False if the link can switch off nothing."""
+    address_only: bool = False
+    """Set once the link was used, if that left the choices of its user as they were."""
 
 
 class Switch(Struct, frozen=True):
@@ -61,7 +64,8 @@ class Unsubscribing:
         subscription = self._subscription(claims)
         if subscription.optional:
             key = choice_key(subscription.category, subscription.channel or ANY)
-            await self._context.db.write(self._opt_out, claims, key, "unsubscribe_link")
+            numbers = await self._context.db.write(self._opt_out, claims, key, "unsubscribe_link")
+            return replace(subscription, address_only=claims.user_number not in numbers)
         return subscription
 
     async def switches(self, token: str) -> list[Switch]:
@@ -88,11 +92,11 @@ class Unsubscribing:
         optional = rules.marketing or not (rules.required or claims.user_number is None)
         return Subscription(claims.category, claims.channel if rules.essential else None, optional)
 
-    async def _opt_out(self, tx: Transaction, claims: LinkClaims, key: str, source: str) -> None:
+    async def _opt_out(self, tx: Transaction, claims: LinkClaims, key: str, source: str) -> set[int]:
         objection = Objection(
             key, source, claims.user_number, channel_named(claims.channel), claims.address_key
         )
-        await opt_out(tx, self._context, [objection], self._context.clock.now())
+        return await opt_out(tx, self._context, [objection], self._context.clock.now())
 
     async def _read(self, tx: Transaction, claims: LinkClaims) -> list[Switch]:
         user = await self._holder(tx, claims)

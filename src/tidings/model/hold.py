@@ -11,9 +11,13 @@ RESTORED = "restored"
 """The reason of a held delivery."""
 
 ADVICE = (
-    "Work that was open in the backup, and all marketing, is held. "
+    "The work that was open then, and all marketing, is held. "
     "Decide with `tidings db release --send` or `--cancel`."
 )
+
+
+def cause(restored: bool) -> str:
+    return "This database was restored." if restored else "An operator placed a hold."
 
 
 class Hold(Struct, frozen=True):
@@ -22,10 +26,14 @@ class Hold(Struct, frozen=True):
     """Ids sort by time, and all below this one belong to work from before the hold."""
     releasing: bool = False
     """It holds nothing more, but some of what it held is not back in line yet."""
+    restored: bool = False
+    """False if an operator placed it."""
 
 
 class HoldView(Struct):
     since: datetime
+    restored: bool = False
+    """Whether Tidings noticed a restore. False if an operator placed the hold."""
 
 
 class ReleaseRequest(FrozenInput, frozen=True):

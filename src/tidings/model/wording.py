@@ -15,7 +15,7 @@ _REASONS = {
     "rate_limited": "Held by a rate limit",
     "retrying": "An attempt failed, and it will be tried again",
     "provider_paused": "Held while its provider is paused or failing",
-    "restored": "Held since the database was restored, until it is released",
+    "restored": "Held after a restore or by an operator, until it is released",
     "digest": "Being collected into a digest",
     "step": "Waiting to see whether an earlier step is enough",
     "bad_address": "The provider says that the address does not work",

@@ -8,6 +8,7 @@ from tidings.model.codec import decoder, to_text
 from tidings.model.delivery import Delivery
 from tidings.model.erasure import ERASED_USER, impersonal_events
 from tidings.model.ids import AFTER_ALL
+from tidings.policy.ownership import AddressPeriod
 from tidings.store.database import Transaction
 
 
@@ -21,6 +22,13 @@ class Erasure(Struct, frozen=True):
     """An id from the moment of deletion. What is sent to those addresses later is a new matter."""
     copied_users: list[int] = []
     """The numbers of users who stay, but whose notifications went to those addresses."""
+    periods: list[AddressPeriod] | None = None
+    """When each address counts as the user's. None means all of `address_keys`, at any time."""
+
+    def covered(self) -> list[AddressPeriod]:
+        whole = [(key, "", AFTER_ALL) for key in self.address_keys]
+        periods = whole if self.periods is None else self.periods
+        return [(key, since, min(until, self.before)) for key, since, until in periods]
 
 
 async def add(tx: Transaction, erasure: Erasure, now: int) -> None:
@@ -61,15 +69,15 @@ async def of_user(tx: Transaction, table: str, number: int, limit: int, conditio
 
 
 async def sent_to(
-    tx: Transaction, table: str, address_keys: Sequence[int], before: str, limit: int, condition: str = "true"
+    tx: Transaction, table: str, erasure: Erasure, limit: int, condition: str = "true"
 ) -> list[str]:
     """Likewise, of those that name no user."""
     sql = f"""
-        SELECT d.id FROM unnest(:keys) AS r(address_key bigint)
+        SELECT d.id FROM unnest(:periods) AS r(address_key bigint, since text, until text)
         CROSS JOIN {table} d ON d.address_key = r.address_key AND d.user_number IS NULL
-        WHERE d.id || '' < :before AND {condition} LIMIT :limit
+        WHERE d.id || '' >= r.since AND d.id || '' < r.until AND {condition} LIMIT :limit
     """
-    return await tx.column(sql, keys=[(key,) for key in address_keys], before=before, limit=limit)
+    return await tx.column(sql, periods=erasure.covered(), limit=limit)
 
 
 async def users_addressed(
@@ -97,11 +105,13 @@ async def copies(
     sql = f"""
         SELECT d.id FROM unnest(:users) AS r(user_number bigint)
         CROSS JOIN {table} d ON d.user_number = r.user_number
-        WHERE d.address_key = ANY(:keys) AND d.address IS NOT NULL AND d.id || '' < :before AND {condition}
-        LIMIT :limit
+        WHERE d.address IS NOT NULL AND {condition} AND EXISTS (
+            SELECT 1 FROM unnest(:periods) AS p(address_key bigint, since text, until text)
+            WHERE p.address_key = d.address_key AND d.id || '' >= p.since AND d.id || '' < p.until
+        ) LIMIT :limit
     """
     users = [(number,) for number in erasure.copied_users]
-    return await tx.column(sql, users=users, keys=erasure.address_keys, before=erasure.before, limit=limit)
+    return await tx.column(sql, users=users, periods=erasure.covered(), limit=limit)
 
 
 async def erase_history(tx: Transaction, deliveries: Sequence[Delivery], *, keep_user: bool = False) -> None:

@@ -1,31 +1,34 @@
 """What an export reads beyond the views that callers get anyway."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
 
+from tidings.policy.ownership import AddressPeriod
 from tidings.store.database import Transaction
 
 
-async def open_ids(tx: Transaction, user_number: int | None, held_until: Mapping[int, str]) -> list[str]:
+async def open_ids(tx: Transaction, user_number: int | None, periods: Sequence[AddressPeriod]) -> list[str]:
     sql = """
         SELECT id FROM queue WHERE user_number = :number
-        UNION ALL SELECT q.id FROM unnest(:addresses) AS r(address_key bigint, held_until text)
+        UNION ALL SELECT q.id FROM unnest(:addresses) AS r(address_key bigint, since text, until text)
         CROSS JOIN queue q ON q.address_key = r.address_key AND q.user_number IS NULL
-        WHERE q.id || '' < r.held_until
+        WHERE q.id || '' >= r.since AND q.id || '' < r.until
     """
-    return await tx.column(sql, number=user_number, addresses=list(held_until.items()))
+    return await tx.column(sql, number=user_number, addresses=periods)
 
 
-async def finished_ids(tx: Transaction, column: str, value: int, before: str, limit: int) -> list[str]:
+async def finished_ids(
+    tx: Transaction, column: str, value: int, since: str, before: str, limit: int
+) -> list[str]:
     """Newest first, by `user_number`, or by `address_key` among those that name no user."""
     without_user = "AND user_number IS NULL" if column == "address_key" else ""
     sql = f"""
-        SELECT id FROM history WHERE {column} = :value {without_user} AND id < :before
+        SELECT id FROM history WHERE {column} = :value {without_user} AND id >= :since AND id < :before
         ORDER BY {column} DESC, id DESC LIMIT :limit
     """
-    return await tx.column(sql, value=value, before=before, limit=limit)
+    return await tx.column(sql, value=value, since=since, before=before, limit=limit)
 
 
 async def attachments(tx: Transaction, ids: Sequence[str]) -> dict[str, Any]:

@@ -1,48 +1,53 @@
-"""The addresses that users once had, as keyed hashes."""
+"""Who had which address, and when. Addresses are keyed hashes."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 
-from tidings.model.ids import AFTER_ALL, SUBMISSION_LENGTH
-from tidings.model.submission import options_from
+from tidings.model.codec import decoder, to_text
+from tidings.model.ids import AFTER_ALL
+from tidings.policy.ownership import Period
 from tidings.store.database import Transaction
 
-_DELIVERIES_EXAMINED = 1000
 
-
-async def add(tx: Transaction, lost: Collection[tuple[int, int]], held_until: str) -> None:
-    """Each pair is an address key and a user's number."""
+async def add(
+    tx: Transaction,
+    lost: Collection[tuple[int, int]],
+    held_until: str,
+    same_number: Mapping[int, Sequence[int]] | None = None,
+) -> None:
+    """Each pair is an address key and a user's number, and is still in the index of current addresses."""
+    texts = {key: to_text(keys) for key, keys in (same_number or {}).items()}
     await tx.execute(
         """
-        INSERT INTO former_addresses (address_key, user_number, held_until)
-        SELECT * FROM unnest(:rows) AS r(address_key bigint, user_number bigint, held_until text)
-        WHERE true ON CONFLICT (user_number, address_key) DO UPDATE SET held_until = excluded.held_until
+        INSERT INTO former_addresses (address_key, user_number, held_since, held_until, same_number)
+        SELECT r.address_key, r.user_number, coalesce(a.held_since, ''), :held_until, r.same_number
+        FROM unnest(:rows) AS r(address_key bigint, user_number bigint, same_number text)
+        LEFT JOIN user_addresses a ON a.address_key = r.address_key AND a.user_number = r.user_number
+        WHERE true
+        ON CONFLICT (user_number, address_key, held_since) DO UPDATE SET held_until = excluded.held_until
         """,
-        rows=[(*pair, held_until) for pair in sorted(lost)],
+        rows=[(key, number, texts.get(key)) for key, number in sorted(lost)],
+        held_until=held_until,
     )
 
 
-async def of_user(tx: Transaction, number: int) -> dict[int, str]:
-    """For each address key, an id from before which it was theirs. They may have it again by now."""
-    sql = "SELECT address_key, held_until FROM former_addresses WHERE user_number = :number"
-    return await _from_history(tx, number) | await tx.mapping(sql, number=number)
+async def of_user(tx: Transaction, number: int) -> dict[int, list[int]]:
+    """Each key, with all the keys of the same phone number, if it is one. They may have it again by now."""
+    sql = """
+        SELECT address_key, same_number FROM former_addresses WHERE user_number = :number ORDER BY held_since
+    """
+    rows = await tx.fetch(sql, number=number)
+    return {key: decoder(list[int]).decode(same) if same else [key] for key, same in rows}
+
+
+async def periods(tx: Transaction, keys: Collection[int]) -> list[tuple[int, Period]]:
+    """Each user who has or had one of these addresses, by number."""
+    sql = f"""
+        SELECT user_number, held_since, held_until FROM former_addresses WHERE address_key = ANY(:keys)
+        UNION ALL
+        SELECT user_number, held_since, '{AFTER_ALL}' FROM user_addresses WHERE address_key = ANY(:keys)
+    """
+    return [(number, (since, until)) for number, since, until in await tx.fetch(sql, keys=list(keys))]
 
 
 async def remove(tx: Transaction, number: int) -> None:
     await tx.execute("DELETE FROM former_addresses WHERE user_number = :number", number=number)
-
-
-async def _from_history(tx: Transaction, number: int) -> dict[int, str]:
-    """Schema 1 recorded no former addresses, but the oldest deliveries show where the user was reached."""
-    rows = await tx.fetch(
-        f"""
-        SELECT h.address_key, s.id, s.options FROM (
-            SELECT id, address_key FROM history WHERE user_number = :number
-            ORDER BY user_number, id LIMIT :limit
-        ) h
-        CROSS JOIN submissions s ON s.id = substr(h.id, 1, {SUBMISSION_LENGTH})
-        WHERE h.address_key IS NOT NULL AND s.data IS NOT NULL ORDER BY h.id
-        """,
-        number=number,
-        limit=_DELIVERIES_EXAMINED,
-    )
-    return {key: each + AFTER_ALL for key, each, options in rows if not options_from(options).direct}

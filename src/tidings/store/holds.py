@@ -13,6 +13,10 @@ from tidings.store.database import Row, Transaction
 MARK_AS_BACKUP = "INSERT OR REPLACE INTO meta VALUES ('backup', '1')"
 """For the SQLite file that `db backup` writes."""
 
+_IS_TEMPLATE_COPY = """
+    SELECT database_oid <> (SELECT oid FROM pg_database WHERE datname = current_database()) FROM origin
+"""
+
 
 async def load(tx: Transaction) -> Hold | None:
     text = await tx.value("SELECT value FROM meta WHERE name = 'hold'")
@@ -31,11 +35,12 @@ async def place_if_restored(tx: Transaction, now: int) -> None:
     """Each restore is noticed once."""
     await tx.lock("hold")
     if await tx.execute("DELETE FROM meta WHERE name = 'backup'"):
-        await place(tx, now, last_outbox_id=0)
+        await place(tx, now, last_outbox_id=0, restored=True)
     if tx.dialect != "postgres":
         return
     has_data = await tx.value("SELECT relispopulated FROM pg_class WHERE oid = to_regclass('origin')")
-    if not has_data:  # A logical replica, whose schema was dumped without data.
+    # Without data it is a logical replica, whose schema was dumped alone.
+    if not has_data or await tx.value(_IS_TEMPLATE_COPY):
         await tx.run_script("REFRESH MATERIALIZED VIEW origin")
     [(token, known, last_outbox_id)] = await tx.fetch("""
         SELECT token, coalesce(
@@ -45,10 +50,10 @@ async def place_if_restored(tx: Transaction, now: int) -> None:
     if token != known:
         await schema.put(tx, "origin", token)
         if has_data:
-            await place(tx, now, last_outbox_id or 0)
+            await place(tx, now, last_outbox_id or 0, restored=True)
 
 
-async def place(tx: Transaction, now: int, last_outbox_id: int = NEVER) -> Hold:
+async def place(tx: Transaction, now: int, last_outbox_id: int = NEVER, *, restored: bool = False) -> Hold:
     """Holds all that has been accepted so far."""
     await tx.lock("hold")
     if tx.dialect == "postgres":
@@ -64,7 +69,7 @@ async def place(tx: Transaction, now: int, last_outbox_id: int = NEVER) -> Hold:
     await tx.execute(sql, salt=secrets.randbits(61))
     newest = await tx.column("SELECT max(id) FROM submissions UNION ALL SELECT max(id) FROM digests")
     last = max(filter(None, newest), default="0" * SUBMISSION_LENGTH)
-    hold = Hold(now, after_microsecond_of(last))
+    hold = Hold(now, after_microsecond_of(last), restored=restored)
     await save(tx, hold)
     return hold
 

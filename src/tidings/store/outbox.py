@@ -82,6 +82,29 @@ async def remove(tx: Transaction, ids: Collection[int]) -> None:
     await tx.execute("DELETE FROM outbox WHERE id = ANY(:ids)", ids=list(ids))
 
 
+async def remove_of_user(tx: Transaction, user_id: str, limit: int) -> int:
+    """Those that are held, and those that may create the user again. Returns how many."""
+    removed = 0
+    for table, condition in (("held_outbox", "true"), ("outbox", "keeps_place")):
+        found = f"SELECT id FROM {table} WHERE user_id = :user AND {condition} ORDER BY id LIMIT :limit"
+        sql = f"DELETE FROM {table} WHERE id = ANY(ARRAY({found}))"
+        removed += await tx.execute(sql, user=user_id, limit=limit)
+    return removed
+
+
+async def held_recipients(tx: Transaction, after: int, limit: int) -> Sequence[Row]:
+    """The id, the `to` as JSON, and the time of each of the next held rows."""
+    sql = """
+        SELECT id, CAST(CAST(request AS json) -> 'to' AS text), enqueued_at FROM held_outbox
+        WHERE id > :after ORDER BY id LIMIT :limit
+    """
+    return await tx.fetch(sql, after=after, limit=limit)
+
+
+async def remove_held(tx: Transaction, ids: Sequence[int]) -> None:
+    await tx.execute("DELETE FROM held_outbox WHERE id = ANY(:ids)", ids=ids)
+
+
 async def keep_refusals(tx: Transaction, refusals: Sequence[Refusal]) -> None:
     await tx.execute(
         "INSERT INTO refusals SELECT * FROM unnest(:rows) AS r(id text, refusal text)",

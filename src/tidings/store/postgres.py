@@ -147,7 +147,8 @@ class Postgres(Database):
                 command_timeout=_STATEMENT_SECONDS,
                 statement_cache_size=self._statements_cached,
                 max_cached_statement_lifetime=_PLAN_SECONDS,
-                server_settings={"application_name": "tidings"},
+                # A migration waits for nodes that run, but not for those that start beside it.
+                server_settings={"application_name": "tidings" if self._mode else "tidings (starting)"},
             )
             try:
                 await self._check_mode(connection)
@@ -219,7 +220,9 @@ class Postgres(Database):
                         has_nul = True  # Rare, so only now is every parameter searched.
                     elif not (retries_left and isinstance(error, _CONFLICTS)):
                         raise
-        self._mode = transaction.pinned_mode or self._mode
+        if transaction.pinned_mode:
+            self._mode = transaction.pinned_mode
+            self._drop_idle()  # They are named as those of a node that is starting.
         for callback in transaction.on_commit:
             callback()
         return result

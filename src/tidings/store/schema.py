@@ -7,6 +7,7 @@ from importlib.resources import files
 from typing import Literal
 
 from tidings.model.errors import ConfigError
+from tidings.store import running_nodes
 from tidings.store.database import Dialect, Transaction
 
 Mode = Literal["live", "sandbox"]
@@ -70,10 +71,10 @@ async def migrate(tx: Transaction, mode: Mode) -> None:
     """A new database is stamped with `mode`."""
     await tx.lock("schema")
     scripts, found = migrations(tx.dialect), await version(tx)
-    # On SQLite that worker would go on sending but could record nothing, so all would be sent again.
-    if 0 < found < len(scripts) and tx.sees_worker():
+    # Such a node knows no hold, cap or hashed key. On SQLite it would send all and record nothing.
+    if 0 < found < len(scripts) and await running_nodes.any_running(tx):
         raise ConfigError(
-            "An earlier release of Tidings is delivering from this database. Stop it, then try again. "
+            "An earlier release of Tidings is using this database. Stop every node, then try again. "
             "The database was not changed."
         )
     if tx.dialect == "postgres" and not await tx.value("SELECT to_regnamespace('tidings') IS NOT NULL"):

@@ -90,9 +90,9 @@ async def save(tx: Transaction, users: Iterable[User]) -> None:
 
 
 async def index_addresses(
-    tx: Transaction, *, gained: Iterable[tuple[int, int]], lost: Iterable[tuple[int, int]]
+    tx: Transaction, *, gained: Iterable[tuple[int, int]], lost: Iterable[tuple[int, int]], at: str = ""
 ) -> None:
-    """Each pair is an address key and a user's number."""
+    """Each pair is an address key and a user's number. `at` is an id from this moment."""
     if rows := sorted(lost):
         await tx.execute(
             """
@@ -105,9 +105,11 @@ async def index_addresses(
         await tx.execute(
             """
             INSERT INTO user_addresses
-            SELECT * FROM unnest(:rows) AS r(address_key bigint, user_number bigint)
+            SELECT address_key, user_number, :at
+            FROM unnest(:rows) AS r(address_key bigint, user_number bigint)
             """,
             rows=rows,
+            at=at,
         )
 
 

@@ -63,6 +63,7 @@ async def _unsubscribe(tidings: Tidings, request: Request, token: str) -> Respon
         category=_label(subscription.category),
         channel=subscription.channel and _channel_label(subscription.channel),
         optional=subscription.optional,
+        address_only=subscription.address_only,
         done=posted,
     )
 

@@ -1,0 +1,39 @@
+"""Tells whether a node is using a database that is about to be migrated.
+
+On PostgreSQL a connection proves nothing, since a pooler keeps it after its node has stopped. Nor does a row
+in `nodes`, since a killed worker leaves it behind. So this watches both for a sign of life.
+"""
+
+import asyncio
+import time
+
+from tidings.store.database import Transaction
+
+_LOOK_SECONDS = 0.1
+_WORKER_SILENCE_SECONDS = 3
+_NODE_SILENCE_SECONDS = 12
+"""Every node asks for the time every ten seconds, whatever its role."""
+
+# A node that has yet to find the schema current has another `application_name`.
+_CONNECTIONS = """
+    SELECT pid, state_change FROM pg_stat_activity
+    WHERE datname = current_database() AND application_name = 'tidings' AND pid <> pg_backend_pid()
+"""
+_BEATS = "SELECT id, beats FROM nodes"
+
+
+async def any_running(tx: Transaction) -> bool:
+    if tx.dialect == "sqlite":
+        return tx.sees_worker()
+    began = time.monotonic()
+    connections, beats = await tx.mapping(_CONNECTIONS), await tx.mapping(_BEATS)
+    while connections or beats:
+        if time.monotonic() - began > (_NODE_SILENCE_SECONDS if connections else _WORKER_SILENCE_SECONDS):
+            break
+        await asyncio.sleep(_LOOK_SECONDS)
+        await tx.run_script("SELECT pg_stat_clear_snapshot()")
+        earlier = connections.items() | beats.items()
+        connections, beats = await tx.mapping(_CONNECTIONS), await tx.mapping(_BEATS)
+        if (connections.items() | beats.items()) - earlier:
+            return True
+    return None in connections.values()  # PostgreSQL hides what another role's connection does.
