@@ -18,7 +18,7 @@ MOST_READ = {"sqlite": BALLAST, "postgres": 100}
 ID = "'{prefix}' || (10000000 + n)"
 FILLINGS = [
     "users (number, id, profile) SELECT n + 100, 'other' || n, '{{}}'",
-    "user_addresses SELECT n, n + 100",
+    "user_addresses (address_key, user_number) SELECT n, n + 100",
     "subscriptions SELECT 'other', n + 100",
     "address_opt_outs SELECT n, '{{}}'",
     "blocks (address_key, channel, reason, blocked_at) SELECT n, 'email', 'bounced', 0",

@@ -148,9 +148,8 @@ def _audited(config: Path | None, action: str, act: "Callable[[Tidings], Awaitab
 
     operator, log = Bearer(key_name="command line"), logging.getLogger("tidings")
     level = log.level
-    log.setLevel(
-        logging.ERROR
-    )  # A node warns of the hold as it opens, but the command is about to change it.
+    # A node warns of the hold as it opens, but the command is about to change it.
+    log.setLevel(logging.ERROR)
     try:
         return _attached(
             config, lambda tidings: tidings.keys.audited(operator, action, None, lambda: act(tidings))
