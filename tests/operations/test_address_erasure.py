@@ -3,6 +3,8 @@
 import pytest
 from support.keys import tables_holding
 from support.node import eventually
+from upgrade.test_fixtures import load
+from upgrade.test_migrating import execute
 
 from tidings.engine import erasure
 from tidings.model.errors import TidingsError, UnavailableError
@@ -44,18 +46,30 @@ async def test_a_former_address_that_another_user_has_now_is_left_to_them(node):
     assert await node.outcome(sent) == ("queued", "scheduled")
 
 
-async def test_an_address_given_up_before_they_were_recorded_is_known_from_the_history(node):
-    await node.tidings.users.put("7", {"email": EMAIL})
-    await node.send(user_id="7", channels=["email"])
-    await node.send(to={"email": EMAIL}, data=DATA)
-    await node.send(user_id="7", to={"email": "accountant@example.com"})
-    other = await node.send(to={"email": "accountant@example.com"})
-    await node.run()
-    await node.tidings.users.put("7", {})
-    await node.tidings.context.db.write(lambda tx: tx.execute("DELETE FROM former_addresses"))
-    await node.tidings.users.delete("7")
-    await assert_erased(node)
-    assert (await node.delivery(other)).address == "accountant@example.com"
+@pytest.mark.parametrize("heir", [False, True])
+async def test_an_address_given_up_under_the_first_release_is_known_from_the_history(database, start, heir):
+    await load(1, database)
+    # Repeats one of Ada's emails as a send `to` her address, and takes that address from her.
+    email = "SELECT min(id) FROM history WHERE address = 'ada@example.com' AND state <> 'suppressed'"
+    key = f"SELECT address_key FROM history WHERE id = ({email})"
+    await execute(database, f"DELETE FROM user_addresses WHERE address_key = ({key})")
+    await execute(database, "UPDATE users SET profile = replace(profile, 'ada@', 'new@') WHERE id = 'ada'")
+    twin = f"""
+        INSERT INTO history (id, lane, address, address_key, state, finished_at, attempts, events,
+            dead_letter)
+        SELECT substr(id, 1, 20) || '00000000f-email', lane, address, address_key, state,
+            finished_at, 1, '', 0
+        FROM history WHERE id = ({email})
+    """
+    await execute(database, twin)
+    node = await start()
+    node.clock.advance(hours=1)
+    if heir:
+        await node.tidings.users.put("heir", {"email": "ada@example.com"})
+        assert (await node.tidings.users.export("heir"))["notifications"] == []
+    assert None in [each["user_id"] for each in (await node.tidings.users.export("ada"))["notifications"]]
+    await node.tidings.users.delete("ada")
+    assert "history" not in await tables_holding(node, "ada@example.com")
 
 
 async def test_a_recipient_without_a_user_is_exported_and_erased_and_stays_opted_out(node, monkeypatch):

@@ -395,3 +395,29 @@ async def test_postgres_tells_a_dump_from_its_own_upkeep_without_a_superuser(clo
         second.start()
         await execute(second.url, "SELECT pg_promote()")
         assert not await is_held(other, clock)
+
+
+async def test_a_hold_by_command_does_not_speak_of_a_restore(node, command, caplog):
+    said = await command("db", "hold") + await command("db", "release", "--send")
+    assert caplog.text == ""
+    await command("db", "hold")
+    said += await command("status")
+    async with signed_in(node) as console:
+        said += (await console.get("")).text
+    assert said.count("An operator placed a hold.") >= 2
+    assert "was restored" not in said + caplog.text
+
+
+@needs_programs
+async def test_a_copy_from_a_template_is_held_but_a_renamed_database_is_not(clock):
+    with Cluster() as cluster:
+        server = cluster.url.rpartition("/")[0]
+        await execute(cluster.url, "CREATE DATABASE first")
+        assert not await is_held(f"{server}/first", clock)
+        await execute(cluster.url, "CREATE DATABASE copy TEMPLATE first")
+        await execute(cluster.url, "ALTER DATABASE first RENAME TO renamed")
+        assert not await is_held(f"{server}/renamed", clock)
+        assert await is_held(f"{server}/copy", clock)
+        async with opened(f"{server}/copy", clock) as node:
+            await node.tidings.hold.release({"action": "send"})
+        assert not await is_held(f"{server}/copy", clock)

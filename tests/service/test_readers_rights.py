@@ -104,3 +104,36 @@ async def test_a_link_that_a_vendor_quotes_is_inert(node, respell):
         await assert_inert(node, (await http.get(path, headers={"authorization": f"Bearer {key}"})).text)
     async with signed_in(node, key) as console:
         await assert_inert(node, (await console.get("/notification", id=sent)).text)
+
+
+@pytest.mark.parametrize(
+    "respell",
+    [
+        lambda link: link.replace("/", "\\u002f"),
+        lambda link: f"_{link}_ -{link}-x",
+        lambda link: "x" + link.rpartition("/")[2] * 2,
+        lambda link: link.replace("_", "\\_").replace("-", "%2D"),
+        lambda link: f"{link[:-20]}=\r\n{link[-20:]}",
+        lambda link: link[:-2],
+    ],
+    ids=["json", "followed", "bare", "markdown", "folded", "cut"],
+)
+async def test_a_token_is_masked_whatever_stands_around_it(node, respell):
+    node["email"].answer = lambda message: Failure(Fault.REJECTED, respell(message.unsubscribe_url))
+    sent = await node.send("links", channels=["email"])
+    await node.run()
+    shown = (await node.delivery(sent)).last_error
+    assert "preview000" in shown
+    assert node["email"].calls[0].unsubscribe_url.rpartition("/")[2][:8] not in shown
+
+
+async def test_a_bare_token_in_an_inbox_item_is_masked(node):
+    item = {"title": "Hi", "data": {"token": '{{ preferences_url|split("/")|last }}'}}
+    await node.tidings.templates.put("note", {"category": "marketing", "inbox": item})
+    await node.send("note")
+    await node.run()
+    http = await node.http()
+    for scopes, status in ((["read"], 404), (["read", "users"], 200)):
+        reply = await http.get("/v1/users/ada/inbox", headers=await headers_with(node, *scopes))
+        token = reply.json()["items"][0]["data"]["token"]
+        assert (await http.get(f"/preferences/{token}")).status_code == status

@@ -201,7 +201,7 @@ async def test_a_link_sent_to_the_users_own_address_with_to_acts_for_the_user(no
 async def test_a_link_to_a_former_address_cannot_stop_the_users_receipts(node, visitor):
     unsubscribe, _ = await links(node, "transactional")
     await node.tidings.users.patch("ada", {"email": "new@example.com"})
-    await visitor.post(unsubscribe)
+    assert "at the address that this message was sent to" in (await visitor.post(unsubscribe)).text
     assert await gets(node, "transactional")
     assert not await gets(node, "transactional", to={"email": "ada@example.com"})
 

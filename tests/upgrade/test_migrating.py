@@ -4,12 +4,14 @@ import asyncio
 import fcntl
 from pathlib import Path
 
+import asyncpg
 import pytest
 from support.keys import tables_holding
 from typer.testing import CliRunner
 
 from tidings.cli.main import app
 from tidings.model.errors import ConfigError
+from tidings.store import running_nodes
 from tidings.store.database import connect
 from upgrade.make import open_node
 from upgrade.test_fixtures import load
@@ -45,6 +47,33 @@ async def test_it_waits_until_the_old_worker_has_stopped(database, migrate, cloc
         with pytest.raises(ConfigError, match="earlier release"):
             await open_node(database, clock)
     assert "now at version 2" in await migrate()
+
+
+@pytest.mark.only("postgres")
+@pytest.mark.parametrize(
+    ("name", "sql"),
+    [
+        ("tidings", "SELECT clock_timestamp()"),
+        ("renamed by a pooler", "UPDATE tidings.nodes SET beats = beats + 1"),
+    ],
+)
+async def test_on_postgres_it_waits_for_nodes_that_run_but_not_for_what_they_leave(
+    database, migrate, clock, monkeypatch, name, sql
+):
+    await execute(database, "INSERT INTO nodes VALUES (7, 1, '{}')")
+    old = await asyncpg.connect(database, server_settings={"application_name": name})
+    try:
+        refused = asyncio.create_task(migrate())
+        while not refused.done():
+            await old.execute(sql)
+        assert "earlier release" in refused.result()
+
+        monkeypatch.setattr(running_nodes, "_NODE_SILENCE_SECONDS", 0.3)
+        monkeypatch.setattr(running_nodes, "_WORKER_SILENCE_SECONDS", 0.3)
+        for node in await asyncio.gather(*(open_node(database, clock) for _ in range(3))):
+            await node.close()
+    finally:
+        await old.close()
 
 
 async def test_it_hashes_the_keys_of_login_codes_without_a_worker(database, migrate, clock):

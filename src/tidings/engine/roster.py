@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from tidings.engine.context import Context
 from tidings.engine.retiming import retime
+from tidings.engine.same_number import same_number_keys
 from tidings.model.channels import EMAIL, PUSH, SMS, channel_named, phone_numbers_of
 from tidings.model.codec import to_json
 from tidings.model.errors import NotFoundError
@@ -125,9 +126,13 @@ class Roster:
             await users.set_last_number(tx, self._last_number)
         before = {(key, was.number) for was, _ in changes if was for key in self._indexed_keys(was)}
         after = {(key, user.number) for _, user in changes for key in self._indexed_keys(user)}
-        await users.index_addresses(tx, gained=after - before, lost=before - after)
+        at = self._context.ids.next(self._context.clock.now())
         if lost := before - after:
-            await former_addresses.add(tx, lost, self._context.ids.next(self._context.clock.now()))
+            same_number: dict[int, list[int]] = {}
+            for was, _ in changes:
+                same_number |= same_number_keys(self._context.hasher, was.profile) if was else {}
+            await former_addresses.add(tx, lost, at, same_number)
+        await users.index_addresses(tx, gained=after - before, lost=lost, at=at)
         await self._keep_opt_outs_by_address([user for _, user in changes if user.preferences.choices])
         if self._context.opt_out_followers and (opt_outs := _new_opt_outs(changes)):
             for follower in self._context.opt_out_followers:

@@ -12,10 +12,10 @@ async def add(
     tx: Transaction,
     lost: Collection[tuple[int, int]],
     held_until: str,
-    same_number: Mapping[int, Sequence[int]] | None = None,
+    same_number: Mapping[int, Sequence[int]],
 ) -> None:
     """Each pair is an address key and a user's number, and is still in the index of current addresses."""
-    texts = {key: to_text(keys) for key, keys in (same_number or {}).items()}
+    texts = {key: to_text(keys) for key, keys in same_number.items()}
     await tx.execute(
         """
         INSERT INTO former_addresses (address_key, user_number, held_since, held_until, same_number)
