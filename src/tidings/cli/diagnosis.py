@@ -15,7 +15,7 @@ from tidings.config import Config, load_config
 from tidings.config.loading import DEFAULT_FILE
 from tidings.engine import trials
 from tidings.model.errors import TidingsError
-from tidings.model.hold import ADVICE
+from tidings.model.hold import ADVICE, cause
 from tidings.model.limits import PAGE_ITEMS
 from tidings.model.overview import Overview
 from tidings.model.requests import Paging
@@ -119,7 +119,7 @@ def _running(overview: Overview) -> Iterator[Finding]:
     else:
         yield Finding("workers", "failed", "None is running, so nothing is sent. Start `tidings serve`.")
     if overview.hold:
-        yield Finding("restored", "failed", ADVICE)
+        yield Finding("hold", "failed", f"{cause(overview.hold.restored)} {ADVICE}")
     for difference in overview.config_differences:
         yield Finding("configs", "warning", difference)
     for provider in overview.providers:
