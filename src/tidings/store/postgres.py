@@ -24,6 +24,11 @@ _PLAN_SECONDS = 10
 _CONFLICT_RETRIES = 10
 _DEAD_ROWS_TO_VACUUM = 50_000
 
+_RUNNING = {"application_name": "tidings"}
+# A migration is refused beside nodes that run, but not beside those that start. Even a probe needs a name,
+# or PgBouncer leaves it that of the connection's previous client.
+_CONNECTING = {"application_name": "tidings (connecting)"}
+
 _SETTINGS = {
     "search_path": "tidings",
     # A frozen node must not keep its locks.
@@ -86,7 +91,11 @@ class Postgres(Database):
     async def connect(cls, url: str) -> "Postgres":
         try:
             connection = await asyncpg.connect(
-                url, timeout=_CONNECT_SECONDS, command_timeout=_CONNECT_SECONDS, statement_cache_size=0
+                url,
+                timeout=_CONNECT_SECONDS,
+                command_timeout=_CONNECT_SECONDS,
+                statement_cache_size=0,
+                server_settings=_CONNECTING,
             )
         except _OUTAGES as error:
             raise _unavailable(error) from None
@@ -147,8 +156,7 @@ class Postgres(Database):
                 command_timeout=_STATEMENT_SECONDS,
                 statement_cache_size=self._statements_cached,
                 max_cached_statement_lifetime=_PLAN_SECONDS,
-                # A migration waits for nodes that run, but not for those that start beside it.
-                server_settings={"application_name": "tidings" if self._mode else "tidings (starting)"},
+                server_settings=_RUNNING if self._mode else _CONNECTING,
             )
             try:
                 await self._check_mode(connection)
@@ -188,7 +196,9 @@ class Postgres(Database):
         """A refusal is an answer too."""
         try:
             async with asyncio.timeout(_PROBE_SECONDS):
-                connection = await asyncpg.connect(self._url, statement_cache_size=0)
+                connection = await asyncpg.connect(
+                    self._url, statement_cache_size=0, server_settings=_CONNECTING
+                )
                 try:
                     await connection.execute("SELECT 1")  # A pooler lets one in without asking the server.
                 finally:

@@ -27,13 +27,16 @@ async def any_running(tx: Transaction) -> bool:
         return tx.sees_worker()
     began = time.monotonic()
     connections, beats = await tx.mapping(_CONNECTIONS), await tx.mapping(_BEATS)
+    used: set[int] = set()
     while connections or beats:
         if time.monotonic() - began > (_NODE_SILENCE_SECONDS if connections else _WORKER_SILENCE_SECONDS):
             break
         await asyncio.sleep(_LOOK_SECONDS)
         await tx.run_script("SELECT pg_stat_clear_snapshot()")
-        earlier = connections.items() | beats.items()
+        earlier_connections, earlier_beats = connections, beats
         connections, beats = await tx.mapping(_CONNECTIONS), await tx.mapping(_BEATS)
-        if (connections.items() | beats.items()) - earlier:
+        # A connection counts one look later: a pooler uses it just before renaming it for another client.
+        if used & connections.keys() or beats.items() - earlier_beats.items():
             return True
+        used = {pid for pid, _ in connections.items() - earlier_connections.items()}
     return None in connections.values()  # PostgreSQL hides what another role's connection does.
