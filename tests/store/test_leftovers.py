@@ -12,6 +12,7 @@ KEPT = {
     "address_opt_outs",
     "api_keys",
     "blocks",
+    "copied_addresses",
     "counts",
     "former_addresses",
     "inboxes",
@@ -61,6 +62,7 @@ async def send_everything(node):
             await node.send(template, user_id=user)
     await node.send("code", data={"code": "123456"})
     await node.send(to={"email": "stranger@example.com"})
+    await node.send(user_id="ada", to={"email": "accountant@example.com"})
     await node.send(attachments=[{"filename": "a.txt", "content_type": "text/plain", "content": "aGk="}])
     await node.send(send_at="2027-01-15T12:00:00Z")
     await tidings.notifications.cancel(await node.send("comments", user_id="u1"))
