@@ -147,6 +147,25 @@ async def test_a_node_that_froze_in_the_middle_of_a_statement_loses_its_locks(no
     await bystander.close()
 
 
+async def test_a_transaction_that_waits_long_for_a_lock_lets_go_of_its_own_and_runs_again(node, database):
+    lock = "SELECT pg_advisory_lock(hashtext('tidings'), hashtext($1))"
+    frozen, other = await asyncpg.connect(database), await asyncpg.connect(database)
+    await frozen.execute(lock, "second")
+    runs = []
+
+    async def both(tx):
+        await tx.lock("first")
+        runs.append(True)
+        await tx.lock("second")
+
+    writing = asyncio.create_task(node.tidings.context.db.write(both))
+    await eventually(lambda: runs)
+    await other.execute(lock, "first", timeout=20)
+    await asyncio.gather(frozen.close(), other.close(), writing)
+
+    assert len(runs) == 2
+
+
 async def test_a_failure_under_a_stale_claim_overwrites_nothing(start, node):
     node["sms"].answer = REJECTED
     sent = await node.send(channels=["sms"])

@@ -33,6 +33,8 @@ _SETTINGS = {
     "search_path": "tidings",
     # A frozen node must not keep its locks.
     "idle_in_transaction_session_timeout": "5s",
+    # Sooner, or each of its transactions that waits in line for one lock would get it and keep it as long.
+    "lock_timeout": "4s",
     # The queue swings between empty and millions faster than statistics follow. Every statement here is
     # written to walk an index, so one plan is right at any size.
     "plan_cache_mode": "force_generic_plan",
@@ -52,7 +54,12 @@ _DURABLE = (
 _BEGIN_WRITE = f"BEGIN ISOLATION LEVEL READ COMMITTED{_SET}; {_DURABLE}"
 
 # Another node got there first. The next run of the transaction sees what it did.
-_CONFLICTS = (asyncpg.UniqueViolationError, asyncpg.DeadlockDetectedError, asyncpg.SerializationError)
+_CONFLICTS = (
+    asyncpg.UniqueViolationError,
+    asyncpg.DeadlockDetectedError,
+    asyncpg.SerializationError,
+    asyncpg.LockNotAvailableError,
+)
 _OUTAGES = (
     OSError,
     asyncpg.PostgresConnectionError,
@@ -125,6 +132,8 @@ class Postgres(Database):
                 if isinstance(error, _OUTAGES) or connection.is_closed():
                     connection.terminate()
                     self._drop_idle()  # They went through the same outage.
+                    raise _unavailable(error) from None
+                if isinstance(error, asyncpg.LockNotAvailableError):
                     raise _unavailable(error) from None
                 if isinstance(error, asyncpg.NumericValueOutOfRangeError) or isinstance(
                     error.__cause__, OverflowError
