@@ -3,6 +3,7 @@ from urllib.parse import urlsplit
 
 import asyncpg
 import pytest
+from support.http_server import HttpServer
 from support.node import START, Node
 from support.postgres import Cluster, programs
 from support.scripted import Scripted
@@ -96,3 +97,10 @@ def pytest_runtest_makereport(item):
     if report.skipped and item.config.getoption("--no-skips"):
         report.outcome, report.longrepr = "failed", f"No test may be skipped here. {report.longrepr[-1]}"
     return report
+
+
+@pytest.fixture
+async def crm():
+    """A server for status events to be sent to."""
+    async with HttpServer() as server:
+        yield server

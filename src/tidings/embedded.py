@@ -11,7 +11,7 @@ import uvloop
 from tidings.client.operation import Blocking, Invocation
 from tidings.client.surface import Surface
 from tidings.config import ConfigSource, config_from
-from tidings.engine.listening import Listener
+from tidings.engine.events.listeners import Listener
 from tidings.model.clock import Clock
 from tidings.model.errors import ConfigError
 from tidings.model.paging import every_blocking

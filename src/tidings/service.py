@@ -11,42 +11,55 @@ from msgspec.structs import replace
 
 from tidings.config import Config, ConfigSource, config_from
 from tidings.config.settings import Sandbox as SandboxSettings
-from tidings.engine.blocks import Blocks
-from tidings.engine.campaigns import Campaigns
-from tidings.engine.context import Context
-from tidings.engine.dead_letters import DeadLetters
-from tidings.engine.events.intake import Events
-from tidings.engine.events.publishing import Publisher
+from tidings.engine.campaigns.service import Campaigns
+from tidings.engine.consent.opt_outs import record_choices
+from tidings.engine.consent.service import Preferences
+from tidings.engine.consent.unsubscribe import UnsubscribeLinks
+from tidings.engine.content.catalog import Catalog
+from tidings.engine.content.rendering import Renderer
+from tidings.engine.core.hashing import Hasher
+from tidings.engine.core.routing import Routing
+from tidings.engine.core.wiring import Core, Hook, Hooks
+from tidings.engine.dead_letters.service import DeadLetters
+from tidings.engine.delivery.meter import Meter
+from tidings.engine.digests.sealing import stop_collecting, withdraw
+from tidings.engine.events.listeners import Listener, Listeners
+from tidings.engine.events.publisher import Publisher
+from tidings.engine.events.service import Events
 from tidings.engine.events.subscriber import Subscriber
-from tidings.engine.hashing import Hasher
-from tidings.engine.holding import notice_restore
-from tidings.engine.holds import Holds
-from tidings.engine.imports import Imports
-from tidings.engine.inbox.inboxes import Inboxes
+from tidings.engine.holds.guard import HoldGuard
+from tidings.engine.holds.service import Holds
+from tidings.engine.imports.service import Imports
 from tidings.engine.inbox.provider import InboxProvider
-from tidings.engine.keys import Keys
-from tidings.engine.listening import Listener, Listeners
-from tidings.engine.monitor import Monitor
-from tidings.engine.notifications import Notifications
-from tidings.engine.preferences import Preferences
-from tidings.engine.providers import Providers
-from tidings.engine.receipts import Receipts
-from tidings.engine.routing import Routing
-from tidings.engine.sandbox import Sandbox, sandboxed
-from tidings.engine.templates import Templates
-from tidings.engine.topics import Topics
-from tidings.engine.unsubscribing import Unsubscribing
-from tidings.engine.users import Users
-from tidings.engine.worker import Worker
-from tidings.model.channels import INBOX
+from tidings.engine.inbox.service import Inboxes
+from tidings.engine.keys.service import Keys
+from tidings.engine.limits.caps import give_back_unsent
+from tidings.engine.node.worker import Worker
+from tidings.engine.notifications.service import Notifications
+from tidings.engine.operations.service import Monitor
+from tidings.engine.privacy.service import Privacy
+from tidings.engine.providers.service import Providers
+from tidings.engine.receipts.service import Receipts, index_provider_ids
+from tidings.engine.sandbox.providers import sandboxed
+from tidings.engine.sandbox.service import Sandbox
+from tidings.engine.scheduling.service import retime
+from tidings.engine.search.service import SupportSearch
+from tidings.engine.steps.service import note_finished, note_requeued
+from tidings.engine.suppression.service import Blocks
+from tidings.engine.templates.service import Templates
+from tidings.engine.topics.service import Topics
+from tidings.engine.users.service import Users
+from tidings.model.channels.specs import INBOX
 from tidings.model.clock import Clock
 from tidings.model.errors import UnavailableError
+from tidings.model.ids import IdSource
 from tidings.model.paging import every
-from tidings.providers.base import Provider, Surroundings
+from tidings.providers.base import Provider, ProviderContext
 from tidings.providers.custom import Channel, CustomProvider
 from tidings.providers.registry import make_provider
 from tidings.store import schema
-from tidings.store.database import connect
+from tidings.store.connect import connect
+from tidings.store.database import Database
 
 _CLOCK_CHECK_SECONDS = 10
 _CLOCK_TOLERANCE_MS = 20
@@ -58,33 +71,65 @@ class Tidings:
 
     every = staticmethod(every)
 
-    def __init__(self, context: Context) -> None:
-        self.context = context
-        self.config = context.config
-        self.users = Users(context)
-        self.preferences = Preferences(context)
-        self.topics = Topics(context)
-        self.templates = Templates(context)
-        self.notifications = Notifications(context)
-        self.campaigns = Campaigns(context)
-        self.dead_letters = DeadLetters(context)
-        self.providers = Providers(context)
-        self.sandbox = Sandbox(context)
-        self.receipts = Receipts(context)
-        self.blocks = Blocks(context)
-        self.unsubscribing = Unsubscribing(context)
-        self.imports = Imports(context)
-        self.keys = Keys(context)
-        self.inbox = Inboxes(context)
-        self.events = Events(context, self.notifications)
-        self.monitor = Monitor(context)
-        self.hold = Holds(context)
-        self._listeners = Listeners(context)
+    def __init__(
+        self,
+        config: Config,
+        db: Database,
+        clock: Clock,
+        hasher: Hasher,
+        routing: Routing,
+        publisher: Publisher,
+    ) -> None:
+        self.config = config
         self.worker: Worker | None = None
-        self._upkeep = [
-            asyncio.create_task(_every(_CLOCK_CHECK_SECONDS, partial(_agree_on_time, context))),
-            asyncio.create_task(_every(_FLEET_CHECK_SECONDS, context.look_at_fleet)),
-        ]
+        self._listeners = Listeners()
+        self._upkeep: list[asyncio.Task[None]] = []
+
+        hooks = Hooks(
+            deliveries_finished=Hook(
+                note_finished,
+                stop_collecting,
+                publisher.on_deliveries,
+                give_back_unsent,
+                index_provider_ids,
+                self._listeners.on_deliveries,
+            ),
+            deliveries_requeued=Hook(note_requeued),
+            provider_ids_learned=Hook(index_provider_ids),
+            users_changed=Hook(record_choices, retime),
+            opted_out=Hook(publisher.on_opt_outs),
+            campaign_status_changed=Hook(publisher.on_campaign),
+            withdraw_from_digests=withdraw,
+            wake_lanes=self._wake_lanes,
+            wake_expansion=self._wake_expansion,
+        )
+        self.core = core = Core(
+            config=config, db=db, clock=clock, ids=IdSource(), hasher=hasher, routing=routing, hooks=hooks
+        )
+        self.renderer = Renderer(config, hasher)
+        self.meter = Meter(clock)
+        self._catalog = catalog = Catalog(config, self.renderer)
+        self._hold_guard = HoldGuard(core)
+
+        self.users = Users(core, Privacy(core))
+        self.topics = Topics(core)
+        self.preferences = Preferences(core)
+        self.unsubscribing = UnsubscribeLinks(core)
+        self.blocks = Blocks(core)
+        self.providers = Providers(core)
+        self.inbox = Inboxes(core)
+        self.campaigns = Campaigns(core, catalog)
+        self.hold = Holds(core, self._hold_guard, self.campaigns)
+        self.notifications = Notifications(core, catalog)
+        self.dead_letters = DeadLetters(core, catalog)
+        self.templates = Templates(core, catalog)
+        self.receipts = Receipts(core)
+        self.events = Events(core, catalog, self.notifications)
+        self.imports = Imports(core)
+        self.keys = Keys(core)
+        self.sandbox = Sandbox(core)
+        self.search = SupportSearch(core, self.renderer)
+        self.monitor = Monitor(core, self.providers)
 
     @classmethod
     async def open(
@@ -96,42 +141,32 @@ class Tidings:
     ) -> Self:
         """Creates or migrates the database. `providers` come after those of the config."""
         config, clock = config_from(config), clock or Clock()
-        surroundings = Surroundings(
+        context = ProviderContext(
             clock, Path(config.directory), config.public_url, tuple(config.allow_private)
         )
-        subscribers = {
-            name: Subscriber(name, each, surroundings) for name, each in config.subscribers.items()
-        }
+        subscribers = {name: Subscriber(name, each, context) for name, each in config.subscribers.items()}
         senders = [
-            *(make_provider(name, each, surroundings) for name, each in config.providers.items()),
-            *(
-                CustomProvider(each, surroundings) if isinstance(each, Channel) else each
-                for each in providers
-            ),
+            *(make_provider(name, each, context) for name, each in config.providers.items()),
+            *(CustomProvider(each, context) if isinstance(each, Channel) else each for each in providers),
             *subscribers.values(),
         ]
         keeps_inbox = all(each.route != INBOX.name for each in senders)
         db = await connect(config.database_location)
         try:
             if config.sandbox:
-                senders = sandboxed(senders, config.sandbox, surroundings, db)
+                senders = sandboxed(senders, config.sandbox, context, db)
             if keeps_inbox:  # Nothing leaves through it, so a sandbox has the real one too.
                 senders = [each for each in senders if each.route != INBOX.name]
-                senders.append(InboxProvider(config, surroundings, db))
+                senders.append(InboxProvider(config, context, db))
             routing = Routing(senders, config)
             secret = await db.write(schema.prepare, "sandbox" if config.sandbox else "live")
-            context = Context(config, db, clock, Hasher(secret), routing)
-            if subscribers:
-                Publisher(
-                    context, {name: each.settings.events for name, each in subscribers.items()}
-                ).follow()
-            await _agree_on_time(context)
-            await context.look_at_fleet()
-            await notice_restore(context)
+            publisher = Publisher({name: each.settings.events for name, each in subscribers.items()})
+            tidings = cls(config, db, clock, Hasher(secret), routing, publisher)
+            await tidings._prepare()
         except BaseException:
             await db.close()
             raise
-        return cls(context)
+        return tidings
 
     @classmethod
     async def attach(cls, config: Config) -> Self:
@@ -150,7 +185,7 @@ class Tidings:
     async def start_worker(self) -> Worker:
         """Delivers in the background until `close`."""
         if self.worker is None:
-            worker = Worker(self.context)
+            worker = Worker(self.core, self._catalog, self._hold_guard, self.meter)
             await worker.start()
             self.worker = worker
         return self.worker
@@ -166,7 +201,7 @@ class Tidings:
 
     async def check_ready(self) -> None:
         """Raises UnavailableError unless the database takes writes."""
-        await self.context.db.write(schema.put, "checked_at", str(self.context.clock.now()))
+        await self.core.db.write(schema.put, "checked_at", str(self.core.clock.now()))
 
     async def close(self) -> None:
         """Finishes the calls in flight first."""
@@ -177,14 +212,35 @@ class Tidings:
             worker, self.worker = self.worker, None
             await worker.stop()
         await self._listeners.finished()
-        await asyncio.gather(*(provider.close() for provider in self.context.routing.providers.values()))
-        await self.context.db.close()
+        await asyncio.gather(*(provider.close() for provider in self.core.routing.providers.values()))
+        await self.core.db.close()
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
         await self.close()
+
+    async def _prepare(self) -> None:
+        """Reads the database's time, the other nodes' configs and the hold. The first two stay current."""
+        core = self.core
+        agree_on_time = partial(_agree_on_time, core)
+        refresh_fleet = partial(core.routing.fleet.refresh, core.db, core.clock)
+        await agree_on_time()
+        await refresh_fleet()
+        await self._hold_guard.notice_restore()
+        self._upkeep = [
+            asyncio.create_task(_every(_CLOCK_CHECK_SECONDS, agree_on_time)),
+            asyncio.create_task(_every(_FLEET_CHECK_SECONDS, refresh_fleet)),
+        ]
+
+    def _wake_lanes(self, lanes: dict[str, int]) -> None:
+        if self.worker:
+            self.worker.dispatcher.mark_ready(lanes)
+
+    def _wake_expansion(self) -> None:
+        if self.worker:
+            self.worker.wake_expansion()
 
 
 async def _every(seconds: float, step: Callable[[], Awaitable[None]]) -> None:
@@ -194,8 +250,8 @@ async def _every(seconds: float, step: Callable[[], Awaitable[None]]) -> None:
             await step()
 
 
-async def _agree_on_time(context: Context) -> None:
-    asked_at = context.clock.now()
-    if (true_now := await context.db.now()) is not None:
-        round_trip = context.clock.now() - asked_at
-        context.clock.agree_with(true_now + round_trip // 2, tolerance=round_trip + _CLOCK_TOLERANCE_MS)
+async def _agree_on_time(core: Core) -> None:
+    asked_at = core.clock.now()
+    if (true_now := await core.db.now()) is not None:
+        round_trip = core.clock.now() - asked_at
+        core.clock.agree_with(true_now + round_trip // 2, tolerance=round_trip + _CLOCK_TOLERANCE_MS)

@@ -1,58 +1,56 @@
 """The structs that Tidings takes and gives, for annotations. A request may also be a plain mapping."""
 
-from tidings.model.blocks import BlockedAddress, BlockQuery, BlockView, NewBlock
 from tidings.model.category import QuietHours
-from tidings.model.events import CloudEvent, EventAccepted, EventNotification
-from tidings.model.forecast import BrokenRender, ChannelForecast, Forecast, Held, SampleRender
-from tidings.model.hold import HoldView, Released, ReleaseRequest
-from tidings.model.inbox import InboxCount, InboxItem, InboxPage, InboxQuery, InboxToken, Mark
-from tidings.model.keys import AuditEntry, KeyRequest, KeyView, NewKey
-from tidings.model.message import Attachment
-from tidings.model.outbox import Refusal
-from tidings.model.overview import LaneView, Overview, Pulse
-from tidings.model.recipient import Recipient
-from tidings.model.requests import (
+from tidings.model.features.campaigns import (
     Audience,
+    CampaignAccepted,
     CampaignPatch,
     CampaignRequest,
-    CancelRequest,
-    CaptureQuery,
-    Exclusion,
-    ListQuery,
-    NotificationRequest,
-    OneOf,
-    Paging,
-    ReplayRequest,
-)
-from tidings.model.template import Layout
-from tidings.model.template_set import Pushed, TemplateSet
-from tidings.model.units import Duration, Rate, TimeOfDay
-from tidings.model.user import Device, PreferencesPatch, UserPatch, WebPushKeys
-from tidings.model.user_record import ChoiceRecord, Imported, UserRecord
-from tidings.model.views import (
-    Accepted,
-    Applied,
-    CampaignAccepted,
     CampaignView,
+    Exclusion,
+    OneOf,
+)
+from tidings.model.features.consent import ChoiceView, PreferencesPatch, PreferencesView
+from tidings.model.features.dead_letters import Replayed, ReplayRequest
+from tidings.model.features.events import CloudEvent, EventAccepted, EventNotification
+from tidings.model.features.forecast import BrokenRender, ChannelForecast, Forecast, Held, SampleRender
+from tidings.model.features.holds import HoldView, Released, ReleaseRequest
+from tidings.model.features.imports import ChoiceRecord, Imported, UserRecord
+from tidings.model.features.inbox import InboxCount, InboxItem, InboxPage, InboxQuery, InboxToken, Mark
+from tidings.model.features.keys import AuditEntry, KeyRequest, KeyView, NewKey
+from tidings.model.features.notifications import (
+    Accepted,
     Canceled,
-    CapturedMessage,
-    ChoiceView,
+    CancelRequest,
     DeliveryView,
     EventView,
-    LayoutStored,
+    ListQuery,
+    NotificationRequest,
     NotificationView,
-    Page,
     PlannedDelivery,
-    PreferencesView,
     Preview,
-    ProviderView,
-    Replayed,
+)
+from tidings.model.features.operations import LaneView, Overview, Pulse
+from tidings.model.features.outbox import Refusal
+from tidings.model.features.privacy import Recipient
+from tidings.model.features.providers import ProviderView
+from tidings.model.features.sandbox import CapturedMessage, CaptureQuery
+from tidings.model.features.suppression import BlockedAddress, BlockQuery, BlockView, NewBlock
+from tidings.model.features.templates import (
+    Applied,
+    LayoutStored,
+    Pushed,
+    TemplateSet,
     TemplateStored,
     TemplateSummary,
-    UserSaved,
-    UserView,
     Waiting,
 )
+from tidings.model.features.users import UserPatch, UserSaved, UserView
+from tidings.model.message import Attachment
+from tidings.model.paging import Page, Paging
+from tidings.model.template import Layout
+from tidings.model.units import Duration, Rate, TimeOfDay
+from tidings.model.user import Device, WebPushKeys
 
 __all__ = [
     "Accepted",

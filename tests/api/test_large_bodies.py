@@ -8,8 +8,8 @@ import pytest
 from msgspec import Raw
 from support.node import eventually
 
-from tidings.engine import turns
-from tidings.engine.turns import take_turn
+from tidings.engine.runtime import time_slices as turns
+from tidings.engine.runtime.time_slices import take_time_slice
 
 pytestmark = pytest.mark.only("sqlite")
 
@@ -101,7 +101,7 @@ async def test_white_space_and_escapes_do_not_count(http, attributes):
 
 
 async def test_a_code_gets_in_while_large_bodies_wait_for_their_turn(node, http):
-    turn = turns._turn_of(asyncio.get_running_loop())
+    turn = turns._lock_of(asyncio.get_running_loop())
     heavy = [{"id": i, "attributes": {"notes": "x" * 40_000}} for i in range(3)]
     code = {"idempotency_key": "code", "user_id": "ada", "template": "code", "data": {"code": "1"}}
     async with turn:
@@ -121,7 +121,7 @@ async def test_turns_come_in_order_with_the_loop_free_between_and_survive_a_canc
     steps = []
 
     async def step(name):
-        await take_turn()
+        await take_time_slice()
         steps.append(name)
         asyncio.get_running_loop().call_soon(steps.append, "other")
 

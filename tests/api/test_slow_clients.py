@@ -20,8 +20,8 @@ def post(size, path="/v1/notifications", key=KEY):
 
 
 class Door:
-    def __init__(self, node, http, crowd):
-        self.node, self.http, self.crowd = node, http, crowd
+    def __init__(self, node, http, limiter):
+        self.node, self.http, self.limiter = node, http, limiter
         self.writers = []
 
     async def connect(self, first=b""):
@@ -31,11 +31,11 @@ class Door:
         return reader, writer
 
     async def unfinished(self, count):
-        await eventually(lambda: len(self.crowd.unfinished) == count)
+        await eventually(lambda: len(self.limiter.unfinished) == count)
 
     def wait(self, seconds):
         for _ in range(seconds):
-            self.crowd.second_passed()
+            self.limiter.second_passed()
 
     async def send_code(self, *, chunked=False):
         request = {"idempotency_key": "code", "user_id": "ada", "template": "code", "data": {"code": "1"}}
@@ -49,10 +49,10 @@ class Door:
 
 @pytest.fixture
 async def door(node, monkeypatch, caplog):
-    crowd = connections.Crowd()
-    monkeypatch.setattr(server, "Crowd", lambda: crowd)
+    limiter = connections.ConnectionLimiter()
+    monkeypatch.setattr(server, "ConnectionLimiter", lambda: limiter)
     monkeypatch.setattr(wire, "_LARGE_BYTES_AT_ONCE", 4 * MB)
-    door = Door(node, await node.http(), crowd)
+    door = Door(node, await node.http(), limiter)
     yield door
     for writer in door.writers:
         writer.transport.abort()
@@ -166,7 +166,7 @@ async def test_a_strangers_large_body_is_not_kept_and_buys_no_time(door):
 
 
 async def test_the_slowest_make_room_when_there_are_too_many(door):
-    door.crowd.most_unfinished, door.crowd.most = 20, 40
+    door.limiter.most_unfinished, door.limiter.most = 20, 40
     slow = [await door.connect(post(1000)) for _ in range(30)]
     for reader, _ in slow[:10]:
         assert (await answer(reader))[0] == 503
@@ -174,12 +174,12 @@ async def test_the_slowest_make_room_when_there_are_too_many(door):
         await door.connect()
 
     assert await door.send_code() == 202
-    assert len(door.crowd.everyone) == 40
+    assert len(door.limiter.everyone) == 40
 
 
 async def test_a_connection_that_never_speaks_is_closed(door):
     reader, _ = await door.connect()
-    [connection] = await eventually(lambda: list(door.crowd.everyone))
+    [connection] = await eventually(lambda: list(door.limiter.everyone))
     connection.timeout_keep_alive = 0
     door.wait(1)
     assert await closed(reader)
@@ -200,15 +200,15 @@ async def test_a_client_that_does_not_read_is_dropped(door):
 
     def dropped():
         door.wait(10)
-        return not door.crowd.everyone
+        return not door.limiter.everyone
 
-    await eventually(lambda: any(each.flow.write_paused for each in door.crowd.everyone))
+    await eventually(lambda: any(each.flow.write_paused for each in door.limiter.everyone))
     await eventually(dropped)
 
 
 async def test_batches_that_pile_up_are_turned_away_whole_and_a_code_is_not(door, monkeypatch):
     monkeypatch.setattr(wire, "_BATCH_ITEMS_AT_ONCE", 20)
-    db, go_on, waiting = door.node.tidings.context.db, asyncio.Event(), []
+    db, go_on, waiting = door.node.tidings.core.db, asyncio.Event(), []
 
     async def slow_chore(*arguments):
         waiting.append(arguments)
@@ -219,7 +219,7 @@ async def test_batches_that_pile_up_are_turned_away_whole_and_a_code_is_not(door
         items = [{"idempotency_key": f"{name}{i}", "user_id": "ada", "template": "order"} for i in range(10)]
         return door.http.post("/v1/notifications/batch", json={"notifications": items})
 
-    monkeypatch.setattr(db, "chore", slow_chore)
+    monkeypatch.setattr(db, "write_bulk", slow_chore)
     first = asyncio.gather(batch("a"), batch("b"))
     await eventually(lambda: len(waiting) == 2)
     refused = await batch("c")

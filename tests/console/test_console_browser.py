@@ -50,7 +50,7 @@ async def test_a_template_is_previewed_saved_and_sent_as_a_campaign(tab, node):
     await expect(email.get_by_text("Dear Ada")).to_have_css("color", "rgb(1, 2, 3)")
     await tab.get_by_role("radio", name="SMS").check()
     await tab.get_by_role("textbox", name="Text").fill("{{ 6 * 7 }}% off")
-    await expect(tab.locator("#proofs").get_by_text("42% off")).to_be_visible()
+    await expect(tab.locator("#samples").get_by_text("42% off")).to_be_visible()
     await tab.get_by_role("button", name="Save").click()
     await expect(tab.get_by_text("Saved version 2")).to_be_visible()
 

@@ -4,7 +4,7 @@ from support.scripted import TRANSIENT
 
 from tidings.api.console import template_form
 from tidings.api.console.pages import SCREENS
-from tidings.engine import finding
+from tidings.engine.search import service as finding
 from tidings.model.message import Failure, Fault, Sent
 
 MARKUP = "\"'></textarea></title><xss>"
@@ -56,7 +56,7 @@ async def test_dead_letters_are_grouped_and_replayed_by_cause(start, monkeypatch
     await node.send(channels=["email"])
     for _ in range(2):
         await fail(node)
-    finder = finding.Finder(node.tidings.context)
+    finder = finding.SupportSearch(node.tidings.core)
     assert [(c.provider, c.count) for c in (await finder.causes()).items] == [("sms", 2), ("email", 1)]
     monkeypatch.setattr(finding, "DEAD_LETTERS_AT_ONCE", 2)
     older = await finder.causes((await finder.causes()).next_cursor)

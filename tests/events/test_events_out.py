@@ -1,36 +1,23 @@
-from base64 import b64encode
 from datetime import UTC, datetime
-from typing import get_args
 
 import pytest
 from standardwebhooks import Webhook
 from support.http_server import DROP, HANG, HttpServer, Response
 from support.node import eventually
 from support.scripted import REJECTED
+from support.subscriber import SECRET, subscriber
 
+from tidings.engine.operations.consistency import audit
 from tidings.model.clock import ManualClock
 from tidings.model.errors import ConfigError, TidingsError
-from tidings.model.events import STATUS_EVENTS, EventType
+from tidings.model.features.events import STATUS_EVENTS
 from tidings.model.message import Failure, Fault
-from tidings.store.audit import audit
-
-SECRET = "whsec_" + b64encode(b"0123456789abcdef01234567").decode()
 
 
 @pytest.fixture
 def clock():
     """The verifier compares timestamps with the real time."""
     return ManualClock(datetime.now(UTC))
-
-
-@pytest.fixture
-async def crm():
-    async with HttpServer() as server:
-        yield server
-
-
-def subscriber(server, *events):
-    return {"url": server.url, "secret": SECRET, "events": list(events or get_args(EventType))}
 
 
 @pytest.fixture
@@ -76,10 +63,10 @@ async def test_a_receipt_causes_one_event_and_the_books_balance(node, crm):
     await node.run()
 
     assert [event["type"] for event in received(crm)] == ["delivery.sent", "delivery.delivered"]
-    books = await node.tidings.context.db.read(audit)
+    books = await node.tidings.core.db.read(audit)
     assert (books.problems, books.finished) == ([], 3)
     await node.run(days=31)
-    books = await node.tidings.context.db.read(audit)
+    books = await node.tidings.core.db.read(audit)
     assert (books.problems, books.pruned) == ([], 3)
 
 
@@ -154,7 +141,7 @@ async def test_events_are_no_notifications_and_no_channel(node, crm):
 
 
 async def test_a_forgotten_users_events_are_sent_and_then_erased(node, crm):
-    db = node.tidings.context.db
+    db = node.tidings.core.db
     await node.tidings.users.put("bob", {})
     for user_id in ("ada", "bob"):
         await node.tidings.preferences.patch(user_id, {"channels": {"sms": False}})

@@ -12,10 +12,10 @@ from providers.vendors import mailgun, postmark, resend, sendgrid
 from support.mangling import SCRAPS, mangled_bytes, mangled_text, mangled_value
 
 from tidings.api.routes.events import _event_in
-from tidings.engine.hashing import Hasher
-from tidings.engine.paging import numeric_position, position
-from tidings.model.addresses import normalize_device, normalize_locale
-from tidings.model.channels import channel_named
+from tidings.engine.core.hashing import Hasher
+from tidings.engine.core.paging import numeric_position, position
+from tidings.model.channels.addresses import normalize_device, normalize_locale
+from tidings.model.channels.specs import channel_named
 from tidings.model.codec import from_json, to_json
 from tidings.model.errors import InvalidError, TidingsError
 from tidings.model.limits import check_id
@@ -23,7 +23,7 @@ from tidings.model.units import Duration, Rate, TimeOfDay
 from tidings.model.user import Device, WebPushKeys
 from tidings.providers.email import ses_events
 from tidings.providers.sms import twilio_callbacks
-from tidings.store.database import connect
+from tidings.store.connect import connect
 from tidings.userfiles.reading import UserFile
 
 ROUNDS = int(os.environ.get("TIDINGS_TEST_EXAMPLES", 300))

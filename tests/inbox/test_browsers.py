@@ -5,7 +5,7 @@ import pytest
 from support.inbox import as_browser, deliver, streaming, with_inbox
 
 from tidings.api.server import bind, listening
-from tidings.engine.rendering import PREFERENCES, UNSUBSCRIBE
+from tidings.engine.consent.links import PREFERENCES, UNSUBSCRIBE
 
 SITE = "https://app.example.com"
 
@@ -34,7 +34,7 @@ async def test_a_token_reaches_its_own_users_inbox_and_nothing_else(node):
 async def test_only_a_current_inbox_token_is_taken(node):
     http, ada, bob = await node.http(), await as_browser(node), await as_browser(node, "bob")
     holder = node.tidings.inbox.holder_of(ada["authorization"].removeprefix("Bearer "))
-    other_purposes = [node.tidings.context.hasher.sign(each, holder) for each in (UNSUBSCRIBE, PREFERENCES)]
+    other_purposes = [node.tidings.core.hasher.sign(each, holder) for each in (UNSUBSCRIBE, PREFERENCES)]
     for token in ("", "test-key", "not-a-token", *other_purposes):
         for path in ("items", "count", "stream"):
             reply = await http.get(f"/inbox/{path}", headers={"authorization": f"Bearer {token}".strip()})

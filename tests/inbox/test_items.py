@@ -5,9 +5,10 @@ import pytest
 from support.inbox import NOTE, deliver, with_inbox
 from support.node import eventually
 
-from tidings.engine.inbox.keeping import erase_items, export_items
+from tidings.engine.inbox import queries as inbox_queries
+from tidings.engine.inbox.items import erase_items, export_items
+from tidings.engine.users import queries as user_queries
 from tidings.model.errors import TidingsError
-from tidings.store import inbox, users
 
 
 @pytest.fixture
@@ -21,7 +22,7 @@ async def titles(node, user_id="ada", **query):
 
 def hold_writes(node):
     """Keeps each message from the inbox's provider until the test sets the event that comes with it."""
-    provider, held = node.tidings.context.routing.providers["inbox"], []
+    provider, held = node.tidings.core.routing.providers["inbox"], []
     send = provider.send
 
     async def send_later(message):
@@ -74,11 +75,11 @@ async def test_lists_and_counts_agree_with_any_sequence_of_marks(node):
             assert [each.id for each in page.items] == expected
         read = {each for each, state in states.items() if state != "unread"}
         assert page.unread == len(states) - len(read)
-        assert await node.tidings.context.db.read(inbox.read_among, list(states)) == read
+        assert await node.tidings.core.db.read(inbox_queries.read_among, list(states)) == read
 
 
 async def test_an_attempt_that_is_repeated_adds_one_item(node):
-    provider = node.tidings.context.routing.providers["inbox"]
+    provider = node.tidings.core.routing.providers["inbox"]
     send = provider.send
 
     async def send_thrice(message):
@@ -162,11 +163,11 @@ async def test_old_items_are_pruned_and_leave_the_count(node):
 
 
 async def test_one_users_items_are_exported_and_erased(node):
-    db = node.tidings.context.db
+    db = node.tidings.core.db
     archived, _ = await deliver(node, "a", "b")
     await deliver(node, "his", user_id="bob")
     await node.tidings.inbox.mark("ada", archived, "archive")
-    number = (await db.read(users.numbers_of, ["ada"]))["ada"]
+    number = (await db.read(user_queries.numbers_of, ["ada"]))["ada"]
 
     assert [(each.title, each.archived) for each in await db.read(export_items, number)] == [
         ("a", True),

@@ -7,8 +7,8 @@ from support.inbox import NOTE, deliver, with_inbox
 from support.node import eventually
 from support.scripted import Scripted
 
+from tidings.engine.inbox import queries as inbox_queries
 from tidings.engine.inbox.provider import InboxProvider
-from tidings.store import inbox
 
 
 async def titles(node, user_id="ada"):
@@ -17,7 +17,7 @@ async def titles(node, user_id="ada"):
 
 async def test_an_item_that_overtakes_an_earlier_one_waits_for_it(start, monkeypatch):
     node = await with_inbox(await start(providers={}))
-    send, on_their_way, looks = InboxProvider.send, inbox.on_their_way, []
+    send, on_their_way, looks = InboxProvider.send, inbox_queries.on_their_way, []
 
     async def look(tx, numbers, newest):
         looks.append(numbers)
@@ -29,7 +29,7 @@ async def test_an_item_that_overtakes_an_earlier_one_waits_for_it(start, monkeyp
         return await send(provider, message)
 
     monkeypatch.setattr("tidings.engine.inbox.provider._PATIENCE_SECONDS", 60)
-    monkeypatch.setattr(inbox, "on_their_way", look)
+    monkeypatch.setattr(inbox_queries, "on_their_way", look)
     monkeypatch.setattr(InboxProvider, "send", send_the_first_late)
     await deliver(node, *range(5))
 

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from tidings.model.channels import channel_named
+from tidings.model.channels.specs import channel_named
 
 CHAT = ["slack", "discord", "teams", "telegram"]
 BREAK = "\u200b"

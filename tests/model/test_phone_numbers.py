@@ -2,7 +2,7 @@ import random
 
 import phonenumbers
 
-from tidings.model.addresses import normalize_phone
+from tidings.model.channels.addresses import normalize_phone
 
 
 def outcome(number, region):

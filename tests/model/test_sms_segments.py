@@ -1,7 +1,7 @@
 import pytest
 
-from tidings.model.channels import CHANNELS, SMS
-from tidings.model.sms_segments import count_segments
+from tidings.model.channels.sms_segments import count_segments
+from tidings.model.channels.specs import CHANNELS, SMS
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,8 @@ import warnings
 import httpx2
 
 from tidings.api.server import bind, listening
-from tidings.cli.logs import start_logging
-from tidings.providers.base import Provider, ProviderSettings, Surroundings
+from tidings.cli.node.logs import start_logging
+from tidings.providers.base import Provider, ProviderContext, ProviderSettings
 from tidings.service import Tidings
 
 PRIVATE = "PRIVATE"
@@ -34,7 +34,7 @@ class Broken(Provider):
 
 
 async def main():
-    provider = Broken("broken", ProviderSettings(), Surroundings())
+    provider = Broken("broken", ProviderSettings(), ProviderContext())
     config = {"database": sys.argv[1], "retry": {"max_attempts": 1}}
     async with await Tidings.open(config, providers=[provider]) as tidings:
         tidings.on_status(fail)

@@ -11,8 +11,8 @@ from support.node import KEY
 from support.scripted import REJECTED, TRANSIENT
 
 from tidings.api.server import bind, listening
+from tidings.engine.node import queries as node_queries
 from tidings.model.errors import UnavailableError
-from tidings.store import nodes
 
 HERE = Path(__file__).parent
 ALERTS = HERE.parents[1] / "deploy/alerts.yml"
@@ -94,16 +94,18 @@ async def test_any_node_shows_the_pulse_of_the_workers_and_old_ones_are_pruned(n
     assert {(b.at - a.at).seconds for a, b in pairwise(pulse)} == {2}
     assert [(p.sent, p.failed, p.urgent_p99, p.bulk_p99) for p in pulse if p.sent] == [(3, 1, 3, 10)]
     await node.run(hours=2)
-    assert await node.tidings.context.db.read(lambda tx: tx.value("SELECT count(*) FROM pulses")) == 1
+    assert await node.tidings.core.db.read(lambda tx: tx.value("SELECT count(*) FROM pulses")) == 1
 
 
 async def test_a_killed_worker_stops_counting_though_nobody_takes_over(node, start):
     await node.run()
-    killed = node.tidings.worker.membership.node
+    killed = node.tidings.worker.heartbeat.node
     await node.close()
     api = (await start()).tidings
     assert (await api.monitor.overview()).workers == 0
-    await api.context.db.write(nodes.beat, killed, {}, api.context.routing.fleet.own)  # As a kill leaves it.
+    await api.context.db.write(
+        node_queries.beat, killed, {}, api.context.routing.fleet.own
+    )  # As a kill leaves it.
 
     assert (await api.monitor.overview()).workers == 1
     node.clock.advance(seconds=31)
@@ -168,7 +170,7 @@ async def test_a_worker_serves_metrics_to_a_key_that_may_read_even_without_its_d
             return http.get(f"{url}/metrics", headers={"authorization": f"Bearer {key}"})
 
         assert [(await get(key)).status_code for key in (KEY, *keys.values())] == [401, 200, 403]
-        monkeypatch.setattr(node.tidings.context.db, "read", lost)
+        monkeypatch.setattr(node.tidings.core.db, "read", lost)
         value = Scrape(await get(keys["read"]))
     assert (value("database_up"), value("http_refusals_total", status="401")) == (0, 1)
 

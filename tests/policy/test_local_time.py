@@ -32,8 +32,18 @@ def window(start, end):
 
 def released_at(now, zone_name, own, of_category=None):
     lane = lane_of(lane_key("sms", "news", Priority.NORMAL))
-    user = User(1, Profile("ada", phone=PHONE, timezone=zone_name), [], Preferences(quiet_hours=own))
-    delivery = Delivery("d", lane.key, 1, "ada", PHONE, 1, "ready", None, now)
+    user = User(1, Profile(id="ada", phone=PHONE, timezone=zone_name), [], Preferences(quiet_hours=own))
+    delivery = Delivery(
+        id="d",
+        lane=lane.key,
+        user_number=1,
+        user_id="ada",
+        address=PHONE,
+        address_key=1,
+        state="ready",
+        reason=None,
+        due_at=now,
+    )
     stop = decide(delivery, lane, Category(quiet_hours=of_category), user, CLEAN, False, "UTC", now)
     assert stop is None or (stop.action, stop.reason) == ("hold", "quiet_hours")
     return stop.until if stop else now

@@ -123,7 +123,7 @@ async def test_a_token_is_signed_kept_past_20_minutes_and_renewed_before_60(runn
     apns, server = running
     for _ in range(3):
         await apns.send(a_push())
-        apns.surroundings.clock.advance(minutes=25)
+        apns.context.clock.advance(minutes=25)
 
     first, second, third = tokens(server)
     assert first == second != third
@@ -136,7 +136,7 @@ async def test_an_expired_token_is_replaced_once_for_all_calls(running):
     apns, server = running
     await apns.send(a_push())
     [old] = tokens(server)
-    apns.surroundings.clock.advance(minutes=30)
+    apns.context.clock.advance(minutes=30)
     server.answer = lambda request: EXPIRED if old in request.headers["authorization"] else Response()
 
     outcomes = await asyncio.gather(*(apns.send(a_push()) for _ in range(20)))
@@ -163,7 +163,7 @@ async def test_the_wrong_environment_kills_no_token_and_is_named(running):
 async def test_a_dead_token_says_since_when_so_that_a_later_registration_survives(running):
     apns, server = running
     server.answer = refusal(410, "Unregistered", timestamp=to_instant(NOW))
-    apns.surroundings.clock.advance(minutes=6)
+    apns.context.clock.advance(minutes=6)
     failure = await apns.send(a_push())
     assert (failure.fault, failure.dead_since) == (Fault.DEAD_ADDRESS, to_instant(NOW))
 

@@ -7,7 +7,7 @@ from support.vendor import a_message
 
 from tidings.model.message import FailureScope as Scope
 from tidings.model.message import Fault, Sent
-from tidings.providers.base import Surroundings
+from tidings.providers.base import ProviderContext
 
 VENDORS = {
     "slack": slack.VENDOR,
@@ -130,7 +130,7 @@ async def test_a_users_webhook_fails_alone_and_stays_secret(send, channel, answe
 
 @pytest.mark.parametrize("channel", WITH_WEBHOOKS)
 async def test_a_users_webhook_cannot_reach_a_private_address(send, channel):
-    failure, requests = await send(channel, HOOK, surroundings=Surroundings())
+    failure, requests = await send(channel, HOOK, context=ProviderContext())
     assert (failure.fault, failure.scope, requests) == (Fault.BAD_ADDRESS, Scope.DESTINATION, [])
     assert "allow_private" in failure.detail
 

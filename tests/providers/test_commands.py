@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 
 from tidings.cli.providers import app
 from tidings.config import parse_config
-from tidings.engine.trials import send_test
+from tidings.engine.providers.checks import send_test
 from tidings.model.codec import to_plain
 from tidings.model.errors import TidingsError
 

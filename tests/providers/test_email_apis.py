@@ -148,7 +148,7 @@ async def test_resend_is_given_every_part(tmp_path):
 async def test_resend_can_recognise_a_later_attempt(tmp_path):
     async with resend.VENDOR.running(tmp_path) as (provider, server):
         await provider.send(OFFER)
-        provider.surroundings.clock.advance(hours=1)
+        provider.context.clock.advance(hours=1)
         await provider.send(OFFER)
         await provider.send(an_email(id="d-2"))
     assert [request.headers["idempotency-key"] for request in server.requests] == ["d-1", "d-1", "d-2"]

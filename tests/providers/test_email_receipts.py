@@ -112,7 +112,7 @@ async def test_a_mailgun_signature_serves_its_own_event_again_but_no_other(tmp_p
         assert await provider.read_receipts(delivered) == await provider.read_receipts(delivered) != []
         with pytest.raises(ForgedCallbackError, match="another event"):
             await provider.read_receipts(mailgun.signed(BOUNCES[mailgun](GONE), age=8 * 3600))
-        provider.surroundings.clock.advance(hours=2)
+        provider.context.clock.advance(hours=2)
         with pytest.raises(ForgedCallbackError, match="timestamp"):
             await provider.read_receipts(delivered)
 

@@ -136,12 +136,12 @@ async def test_a_token_is_renewed_early_without_holding_up_a_push(running):
     fcm, server = running
     await fcm.send(a_push())
     server.routes["/token"] = HANG
-    fcm.surroundings.clock.advance(minutes=56)
+    fcm.context.clock.advance(minutes=56)
     assert await fcm.send(a_push()) == SENT
 
     await server.received(4)
     token_requests(server)[1].respond(grant("second"))
-    fcm.surroundings.clock.advance(minutes=4)
+    fcm.context.clock.advance(minutes=4)
     await fcm.send(a_push())
     assert bearers(server) == ["Bearer ya29.granted", "Bearer ya29.granted", "Bearer second"]
 

@@ -12,7 +12,7 @@ from support.emails import an_email
 
 from tidings.model.limits import ATTACHMENT_BYTES
 from tidings.model.message import Attachment
-from tidings.providers.base import Surroundings
+from tidings.providers.base import ProviderContext
 from tidings.providers.registry import make_provider
 
 APIS = {"ses": ses, "sendgrid": sendgrid, "postmark": postmark, "mailgun": mailgun, "resend": resend}
@@ -58,7 +58,7 @@ async def provider_with_a_sink(kind, hangs_up):
             table = {"type": kind, "host": "127.0.0.1", "port": port, "tls": "none", "from": "a@example.com"}
         else:
             table = APIS[kind].VENDOR.settings(SimpleNamespace(url=f"http://127.0.0.1:{port}"), None)
-        provider = make_provider("mail", table, Surroundings())
+        provider = make_provider("mail", table, ProviderContext())
         try:
             yield provider
         finally:

@@ -9,11 +9,11 @@ import pytest
 from support.emails import an_email
 from support.smtp_server import HANG, HANG_UP, SmtpServer
 
-from tidings.model.addresses import normalize_email
+from tidings.model.channels.addresses import normalize_email
 from tidings.model.clock import ManualClock
 from tidings.model.errors import ConfigError
 from tidings.model.message import Attachment, FailureScope, Fault, Sent
-from tidings.providers.base import Surroundings
+from tidings.providers.base import ProviderContext
 from tidings.providers.registry import make_provider
 
 pytestmark = pytest.mark.filterwarnings("ignore:Session.login_data")
@@ -26,8 +26,8 @@ async def start(tmp_path):
 
         async def start(settings=None, **options):
             server = await stack.enter_async_context(SmtpServer(directory=tmp_path, **options))
-            surroundings = Surroundings(ManualClock(datetime(2027, 1, 1, tzinfo=UTC)))
-            provider = make_provider("mail", server.settings(**settings or {}), surroundings)
+            context = ProviderContext(ManualClock(datetime(2027, 1, 1, tzinfo=UTC)))
+            provider = make_provider("mail", server.settings(**settings or {}), context)
             stack.push_async_callback(provider.close)
             return server, provider
 
@@ -63,7 +63,7 @@ async def test_every_attempt_carries_the_same_bytes(start):
     message = an_email(html="<p>Hi</p>", attachments=[Attachment("a.txt", b"a")])
 
     assert (await smtp.send(message)).fault is Fault.UNKNOWN
-    smtp.surroundings.clock.advance(hours=1)
+    smtp.context.clock.advance(hours=1)
     assert isinstance(await smtp.send(message), Sent)
 
     first, second = server.seen
@@ -206,7 +206,7 @@ async def test_a_server_that_cannot_be_reached_is_the_services_fault():
             "port": unused.getsockname()[1],
             "from": "a@example.com",
         }
-        failure = await make_provider("mail", table, Surroundings()).send(an_email())
+        failure = await make_provider("mail", table, ProviderContext()).send(an_email())
 
     assert (failure.fault, failure.scope) == (Fault.TRANSIENT, FailureScope.SERVICE)
 
@@ -259,7 +259,7 @@ async def test_a_stale_connection_is_replaced_within_the_attempt(start, stalenes
     if staleness == "closed":
         server.drop_connections()
     elif staleness == "old":
-        smtp.surroundings.clock.advance(minutes=5)
+        smtp.context.clock.advance(minutes=5)
     else:
         server.on("MAIL", staleness, times=1)
 
@@ -294,7 +294,7 @@ def test_bad_settings_are_named(changes, problem):
     table = {"type": "smtp", "host": "smtp.example.com", "from": "hello@example.com"}
 
     with pytest.raises(ConfigError, match=problem):
-        make_provider("mail", table | changes, Surroundings())
+        make_provider("mail", table | changes, ProviderContext())
 
 
 async def test_a_template_with_a_bad_fixed_sender_is_refused(start):

@@ -17,9 +17,9 @@ from tidings.model.clock import ManualClock
 from tidings.model.message import FailureScope as Scope
 from tidings.model.message import Fault
 from tidings.providers.http import FilePart, Transport, multipart
-from tidings.providers.http.call import Call
+from tidings.providers.http.call import HttpCall
 from tidings.providers.http.guard import AddressRule
-from tidings.providers.http.reply import Judge
+from tidings.providers.http.reply import ReplyClassifier
 from tidings.providers.http.transport import LARGEST_REPLY
 
 both_versions = pytest.mark.parametrize("http2", [False, True], ids=["http1", "http2"])
@@ -30,7 +30,7 @@ async def connected(*, allow=None, timeout_ms=10_000, **server_options):
     """With `allow`, the transport treats its URLs as users'."""
     async with HttpServer(**server_options) as server:
         rule = None if allow is None else AddressRule(allow)
-        judge = Judge(ManualClock(NOW), user_urls=rule is not None)
+        judge = ReplyClassifier(ManualClock(NOW), user_urls=rule is not None)
         http = Transport(
             judge, timeout_ms=timeout_ms, ca_file=server.ca_file, rule=rule, expect_http2=server.http2
         )
@@ -182,7 +182,7 @@ async def test_idle_handles_keep_neither_requests_nor_replies(size):
 
 async def test_an_untrusted_certificate_gets_no_request():
     async with HttpServer(http2=True) as server:
-        http = Transport(Judge(ManualClock(NOW)), timeout_ms=10_000)
+        http = Transport(ReplyClassifier(ManualClock(NOW)), timeout_ms=10_000)
         failure = (await http.post(server.url, b"x")).failure()
         http.close()
     assert (failure.fault, server.requests) == (Fault.TRANSIENT, [])
@@ -247,13 +247,13 @@ async def test_a_users_url_cannot_reach_a_private_address_however_it_is_spelt(ho
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a second loopback address")
 @pytest.mark.parametrize("moved_to", ["127.0.0.1", "[::ffff:127.0.0.1]"])
 async def test_a_name_that_turns_private_is_refused_when_it_is_dialled(monkeypatch, moved_to):
-    prepare = Call.prepare
+    prepare = HttpCall.prepare
 
     def prepare_with_stub_resolver(call, *request):
         call.curl.setopt(pycurl.RESOLVE, [f"hooks.example.test:{inner.port}:{address}"])
         prepare(call, *request)
 
-    monkeypatch.setattr(Call, "prepare", prepare_with_stub_resolver)
+    monkeypatch.setattr(HttpCall, "prepare", prepare_with_stub_resolver)
     async with (
         connected(allow=["127.0.0.2/32"]) as (http, inner),
         HttpServer(Response(headers={"connection": "close"}), host="127.0.0.2", port=inner.port),

@@ -11,7 +11,7 @@ from support.vendor import NOW, a_message
 from tidings.model.clock import to_instant
 from tidings.model.errors import ConfigError, TidingsError
 from tidings.model.message import Callback, Fault, Receipt, ReceiptKind, Sent
-from tidings.providers.base import ForgedCallbackError, Surroundings
+from tidings.providers.base import ForgedCallbackError, ProviderContext
 from tidings.providers.registry import make_provider
 
 NUMBER = "+12025550143"
@@ -20,7 +20,7 @@ CONTENT_SID = "HX" + "a" * 32
 
 def twilio(public_url="https://notify.example.com", **settings):
     table = {"type": "twilio", "account_sid": ACCOUNT, "auth_token": TOKEN, "from": "+12025550100"}
-    return make_provider("vendor", table | settings, Surroundings(public_url=public_url))
+    return make_provider("vendor", table | settings, ProviderContext(public_url=public_url))
 
 
 async def test_a_text_is_posted_as_a_form_that_names_its_delivery(tmp_path):

@@ -34,7 +34,7 @@ def signed(*receipts, secrets=(SECRET,), at=NOW):
 
 async def test_the_standards_own_library_accepts_the_request(running):
     webhook, server = running
-    webhook.surroundings.clock.set(datetime.now(UTC))  # The library reads the real clock.
+    webhook.context.clock.set(datetime.now(UTC))  # The library reads the real clock.
     await webhook.send(VENDOR.message(server))
 
     [request] = server.requests
@@ -52,7 +52,7 @@ async def test_a_second_attempt_keeps_its_id_and_body_and_is_signed_anew(running
     webhook, server = running
     for _ in range(2):
         await webhook.send(VENDOR.message(server))
-        webhook.surroundings.clock.advance(hours=1)
+        webhook.context.clock.advance(hours=1)
 
     first, second = server.requests
     assert (second.headers["webhook-id"], second.body) == ("d-1", first.body)

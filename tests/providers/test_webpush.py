@@ -16,7 +16,7 @@ from tidings.model.codec import to_plain
 from tidings.model.errors import ConfigError
 from tidings.model.message import Fault, Sent
 from tidings.model.user import WebPushKeys
-from tidings.providers.base import Surroundings
+from tidings.providers.base import ProviderContext
 from tidings.providers.push.vapid import Vapid
 
 
@@ -82,7 +82,7 @@ async def test_expiry_and_priority_reach_the_push_service(running, message, ttl,
 
 async def test_the_vapid_token_always_has_between_an_hour_and_a_day_left(running):
     webpush, server = running
-    clock = webpush.surroundings.clock
+    clock = webpush.context.clock
     for _ in range(8):
         await webpush.send(a_push(server.url))
         claims = vapid_claims(server.requests[-1].headers["authorization"], server.url)
@@ -125,7 +125,7 @@ async def test_unusable_keys_fail_that_delivery_alone(running, keys):
 
 
 async def test_a_private_endpoint_is_not_dialled(tmp_path):
-    async with VENDOR.running(tmp_path, surroundings=Surroundings()) as (webpush, server):
+    async with VENDOR.running(tmp_path, context=ProviderContext()) as (webpush, server):
         failure = await webpush.send(a_push(server.url))
     assert (failure.fault, server.connections) == (Fault.BAD_ADDRESS, [])
 

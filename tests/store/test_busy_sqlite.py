@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from support.node import KEY
 
+from tidings.engine.operations.consistency import audit
 from tidings.store import sqlite, sqlite_log
-from tidings.store.audit import audit
 
 pytestmark = pytest.mark.only("sqlite")
 
@@ -21,7 +21,7 @@ async def write_megabytes(node, count):
 
 
 async def wal_bytes(node):
-    return (await node.tidings.context.db.statistics())["wal_bytes"]
+    return (await node.tidings.core.db.statistics())["wal_bytes"]
 
 
 @pytest.mark.only("sqlite", "postgres")
@@ -44,7 +44,7 @@ async def test_200_sends_at_once_get_in_during_a_sweep_and_an_import(node):
 
     assert [each["outcome"] for each in imported.json()["results"]] == ["created"] * 1000
     assert [each.status_code for each in sent] == [202] * 200
-    books = await node.tidings.context.db.read(audit)
+    books = await node.tidings.core.db.read(audit)
     assert (books.clean, books.open, books.pruned) == (True, 600, 601)
 
 

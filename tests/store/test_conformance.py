@@ -8,7 +8,7 @@ import pytest
 
 from tidings.model.errors import InvalidError, UnavailableError
 from tidings.store import schema
-from tidings.store.database import connect
+from tidings.store.connect import connect
 
 ROWS = "unnest(:rows) AS r(id text, n bigint)"
 
@@ -131,7 +131,7 @@ async def test_a_lock_makes_transactions_take_turns(db):
         await tx.execute("UPDATE t SET n = :n", n=await tx.value("SELECT n FROM t") + 1)
 
     await db.write(insert, ("a", 0))
-    await asyncio.gather(*(access(increment) for access in (db.write, db.urgent, db.chore) * 10))
+    await asyncio.gather(*(access(increment) for access in (db.write, db.write_critical, db.write_bulk) * 10))
     assert await db.read(contents) == {"a": 30}
 
 

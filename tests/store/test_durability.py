@@ -1,6 +1,6 @@
 import pytest
 
-from tidings.store.database import connect
+from tidings.store.connect import connect
 
 
 @pytest.mark.parametrize(("inherited", "used"), [("off", "on"), ("remote_apply", "remote_apply")])

@@ -14,8 +14,8 @@ from support.node import Node, eventually
 from support.postgres import Cluster, free_port, programs
 from support.scripted import Scripted
 
+from tidings.engine.operations.consistency import audit
 from tidings.store import postgres
-from tidings.store.audit import audit
 
 PGBOUNCER = shutil.which("pgbouncer") or shutil.which("/usr/sbin/pgbouncer")
 
@@ -61,7 +61,7 @@ async def rides_out(node, begin, end):
     await node.run()
     assert [await node.outcome(each) for each in sent] == [("sent", None)] * 4
     assert len(sms.calls) == 4
-    assert (await node.tidings.context.db.read(audit)).problems == []
+    assert (await node.tidings.core.db.read(audit)).problems == []
 
 
 @pytest.mark.skipif(not programs(), reason="PostgreSQL is not installed.")
@@ -105,13 +105,13 @@ async def test_a_postgres_that_hangs_is_ridden_out(postgres_database, clock, imp
 
 @pytest.mark.only("postgres")
 async def test_a_slow_statement_is_no_outage(impatient, node):
-    assert await node.tidings.context.db.read(lambda tx: tx.value("SELECT 1 FROM pg_sleep(0.3)")) == 1
+    assert await node.tidings.core.db.read(lambda tx: tx.value("SELECT 1 FROM pg_sleep(0.3)")) == 1
 
 
 @pytest.mark.only("sqlite")
 async def test_a_full_disk_is_ridden_out(node):
     def limit(pages):
-        return node.tidings.context.db.chore(lambda tx: tx.run_script(f"PRAGMA max_page_count = {pages}"))
+        return node.tidings.core.db.write_bulk(lambda tx: tx.run_script(f"PRAGMA max_page_count = {pages}"))
 
     await rides_out(node, lambda: limit(1), lambda: limit(1_000_000))
 
@@ -158,7 +158,7 @@ async def test_two_nodes_work_through_pgbouncer_in_transaction_mode(pgbouncer, c
             message.id for node in (one, two) for each in node.scripted.values() for message in each.calls
         ]
         assert len(calls) == len(set(calls)) == 501
-        assert (await one.tidings.context.db.read(audit)).problems == []
+        assert (await one.tidings.core.db.read(audit)).problems == []
 
 
 @pytest.mark.only("postgres")
@@ -178,7 +178,7 @@ async def test_a_worker_finds_work_by_polling_even_after_its_connections_were_cu
 
 @pytest.mark.only("postgres")
 async def test_the_queue_is_vacuumed_without_autovacuum(node, monkeypatch):
-    db = node.tidings.context.db
+    db = node.tidings.core.db
 
     async def churn(tx):
         await tx.run_script(

@@ -124,7 +124,7 @@ async def node(start, monkeypatch):
 
 async def plan_while_empty(node, database):
     """Leaves one connection, with a plan for every statement that was made for all but empty tables."""
-    db = node.tidings.context.db
+    db = node.tidings.core.db
     await db.close()
     db.__init__(database, pooled=False)
     db._slots = dict.fromkeys(db._slots, asyncio.Semaphore())
@@ -141,7 +141,7 @@ async def plan_while_empty(node, database):
 
 
 async def test_no_statement_reads_a_large_table_whole(node, database, monkeypatch):
-    db = node.tidings.context.db
+    db = node.tidings.core.db
     if db.dialect == "postgres":
         await plan_while_empty(node, database)
     else:

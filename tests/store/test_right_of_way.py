@@ -3,7 +3,7 @@ import asyncio
 from support.node import eventually
 
 from tidings.store import right_of_way, schema
-from tidings.store.database import connect
+from tidings.store.connect import connect
 
 
 async def test_other_work_waits_for_urgent_work_but_not_for_ever(database, monkeypatch):
@@ -12,9 +12,9 @@ async def test_other_work_waits_for_urgent_work_but_not_for_ever(database, monke
         await db.write(schema.prepare, "live")
         monkeypatch.setattr(right_of_way, "_LONGEST_SECONDS", 60)
         with db.right_of_way.taken():
-            chore = asyncio.create_task(db.chore(schema.put, "chore", "done"))
+            chore = asyncio.create_task(db.write_bulk(schema.put, "bulk", "done"))
             for _ in range(5):
-                await db.urgent(schema.put, "urgent", "done")
+                await db.write_critical(schema.put, "critical", "done")
             assert not chore.done()
         await chore
 
@@ -23,7 +23,7 @@ async def test_other_work_waits_for_urgent_work_but_not_for_ever(database, monke
         async def closes():
             with db.right_of_way.taken():
                 closed = db.right_of_way.closed
-                await db.chore(schema.put, "chore", "done although urgent work goes on")
+                await db.write_bulk(schema.put, "bulk", "done although urgent work goes on")
             return closed
 
         await eventually(closes)

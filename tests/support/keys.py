@@ -16,4 +16,4 @@ async def tables_holding(node, text):
         rows = {t: [tuple(r) for r in await tx.fetch(f"SELECT * FROM {t}")] for t in await schema.tables(tx)}
         return {table for table in rows if text.lower() in repr(rows[table]).lower()}
 
-    return await node.tidings.context.db.read(read)
+    return await node.tidings.core.db.read(read)

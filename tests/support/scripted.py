@@ -5,7 +5,7 @@ from collections import deque
 
 from tidings.model.codec import from_plain
 from tidings.model.message import Failure, Fault, Sent
-from tidings.providers.base import Provider, ProviderSettings, Surroundings
+from tidings.providers.base import Provider, ProviderContext, ProviderSettings
 
 TRANSIENT = Failure(Fault.TRANSIENT, "503 try later")
 UNKNOWN = Failure(Fault.UNKNOWN, "timed out")
@@ -19,7 +19,7 @@ class Scripted(Provider):
 
     def __init__(self, route, name=None, **settings):
         super().__init__(
-            name or route.replace(":", "-"), from_plain(settings, ProviderSettings), Surroundings()
+            name or route.replace(":", "-"), from_plain(settings, ProviderSettings), ProviderContext()
         )
         self.route = route
         self.answer = Sent()

@@ -12,7 +12,7 @@ from datetime import UTC, datetime
 from support.http_server import HttpServer, Response
 from tidings.model.clock import ManualClock
 from tidings.model.message import FailureScope, Fault, Message
-from tidings.providers.base import Surroundings
+from tidings.providers.base import ProviderContext
 from tidings.providers.registry import make_provider
 
 NOW = datetime(2027, 1, 15, 10, 0, tzinfo=UTC)
@@ -60,11 +60,11 @@ class Vendor:
     """Served over TLS and HTTP/2."""
 
     @asynccontextmanager
-    async def running(self, folder, *, surroundings=None, **settings):
+    async def running(self, folder, *, context=None, **settings):
         """Yields the provider and its server, which answers `success`. The clock stands at NOW."""
         async with HttpServer(self.success, http2=self.http2) as server:
             table = {"ca_file": server.ca_file} | self.settings(server, folder) | settings
-            around = surroundings or Surroundings(
+            around = context or ProviderContext(
                 ManualClock(NOW), folder, "https://notify.example.com", allow_private=("127.0.0.1/32",)
             )
             provider = make_provider("vendor", table, around)

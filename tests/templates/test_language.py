@@ -85,7 +85,7 @@ def test_null_in_a_list_is_not_printed_as_a_word(source):
 
 
 def test_user_is_the_profile_and_data_cannot_replace_it():
-    profile = Profile("42", name="Ann", attributes={"plan": "pro"})
+    profile = Profile(id="42", name="Ann", attributes={"plan": "pro"})
     source = "{{ user.name }} {{ user.attributes.plan }}"
     assert render_text(source, profile, user={"name": "Eve"}) == "Ann pro"
     assert render_text(source + "{{ user.email|default('') }}", profile, user={"name": "Eve"}) == "Ann pro"
@@ -148,7 +148,7 @@ def test_python_attributes_are_out_of_reach(source):
     ],
 )
 def test_a_template_cannot_change_the_data_that_recipients_share(source):
-    data, profile = copy.deepcopy(DATA), Profile("1", attributes={"plan": "pro"})
+    data, profile = copy.deepcopy(DATA), Profile(id="1", attributes={"plan": "pro"})
     with suppress(TemplateError):
         render_text(source, profile, **data)
     assert (data, profile.attributes) == (DATA, {"plan": "pro"})

@@ -30,7 +30,7 @@ def in_locale(locale, expression):
     ],
 )
 def test_each_channel_takes_the_nearest_locale_that_it_has(locale, sms, title):
-    profile = Profile("1", locale=locale)
+    profile = Profile(id="1", locale=locale)
     assert GREETINGS.render("sms", {}, profile)["text"] == sms
     assert GREETINGS.render("push", {}, profile)["title"] == title
 
@@ -40,7 +40,7 @@ def test_a_translation_borrows_no_text_from_the_default():
 
 
 def test_the_requested_locale_wins_over_the_users():
-    assert GREETINGS.render("sms", {}, Profile("1", locale="de"), locale="en") == {"text": "Hello"}
+    assert GREETINGS.render("sms", {}, Profile(id="1", locale="de"), locale="en") == {"text": "Hello"}
 
 
 @pytest.mark.parametrize(
@@ -58,7 +58,7 @@ def test_a_faulty_translation_is_refused(locales, cause):
 
 
 def test_filters_follow_the_rendered_locale_not_the_users():
-    assert render_text("{{ 1234.5|number }}", Profile("1", locale="de")) == "1,234.5"
+    assert render_text("{{ 1234.5|number }}", Profile(id="1", locale="de")) == "1,234.5"
 
 
 @pytest.mark.parametrize(
@@ -102,7 +102,7 @@ def test_locale_filters(locale, expression, expected):
     ],
 )
 def test_a_time_is_shown_in_the_users_zone(moment, expected):
-    profile = Profile("1", timezone="America/New_York")
+    profile = Profile(id="1", timezone="America/New_York")
     assert render_text("{{ at|datetime('d HH:mm') }}", profile, at=moment) == expected
 
 

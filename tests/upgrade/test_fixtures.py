@@ -7,9 +7,9 @@ import asyncpg
 import pytest
 
 from tidings.config import parse_config
-from tidings.engine import maintenance
+from tidings.engine.operations import maintenance
+from tidings.engine.operations.consistency import audit
 from tidings.store import schema
-from tidings.store.audit import audit
 from upgrade.make import FOLDER, open_node
 
 RELEASED = [int(path.name[7:11]) for path in sorted(FOLDER.glob("schema-*.db.xz"))]
@@ -143,7 +143,7 @@ async def check_that_it_goes_on(database, clock):
             ("u3@example.com", "Hello offer", 0),
         ]
         assert node["push"].calls == []
-        books = await node.tidings.context.db.read(audit)
+        books = await node.tidings.core.db.read(audit)
         assert (books.problems, books.open) == ([], 0)
     finally:
         await node.close()
@@ -151,7 +151,7 @@ async def check_that_it_goes_on(database, clock):
 
 async def check_what_was_kept(node):
     tidings = node.tidings
-    books = await tidings.context.db.read(audit)
+    books = await tidings.core.db.read(audit)
     assert books.clean and books.open and books.finished
     first = await node.send("note", idempotency_key="first", data={"what": "finished"})
     assert await node.outcome(first) == ("sent", None)

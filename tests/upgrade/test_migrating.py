@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 from tidings.cli.main import app
 from tidings.model.errors import ConfigError
 from tidings.store import running_nodes
-from tidings.store.database import connect
+from tidings.store.connect import connect
 from upgrade.make import open_node
 from upgrade.test_fixtures import load
 

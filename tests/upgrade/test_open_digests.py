@@ -2,7 +2,7 @@
 
 import pytest
 
-from tidings.model.requests import Caller
+from tidings.model.caller import Caller
 from upgrade.make import open_node
 from upgrade.test_fixtures import load
 
@@ -44,7 +44,7 @@ async def test_the_team_that_it_was_given_to_on_closing_ends_only_its_own_events
     await node.run(hours=1)
     # That release gave a digest the team of its newest event.
     sql = "UPDATE submissions SET team = 'other' WHERE kind = 'digest'"
-    await node.tidings.context.db.write(lambda tx: tx.execute(sql))
+    await node.tidings.core.db.write(lambda tx: tx.execute(sql))
     await notifications.cancel_matching({"user_id": "ada"}, caller=other)
     await node.tidings.providers.resume("sms")
     await node.run()

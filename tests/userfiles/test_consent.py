@@ -7,7 +7,7 @@ import pytest
 
 from tidings.model.codec import parsed
 from tidings.model.errors import TidingsError
-from tidings.model.user_record import UserRecord
+from tidings.model.features.imports import UserRecord
 from tidings.userfiles.columns import BadRow
 from tidings.userfiles.reading import UserFile
 

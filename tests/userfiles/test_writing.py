@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from tidings.model.codec import parsed, to_canonical_json
-from tidings.model.user_record import UserRecord
+from tidings.model.features.imports import UserRecord
 from tidings.userfiles.consent_records import like_consent
 from tidings.userfiles.reading import UserFile
 from tidings.userfiles.writing import CsvWriter, JsonLinesWriter

@@ -4,16 +4,18 @@ import asyncio
 import socket
 from collections.abc import Callable
 
-from tidings.api.connections import Connection, Crowd
+from tidings.api.connections import Connection, ConnectionLimiter
 
 _AT_ONCE = 32
 _PAUSE_SECONDS = 0.01
 
 
 class Acceptor:
-    def __init__(self, listener: socket.socket, crowd: Crowd, connection: Callable[[], Connection]) -> None:
+    def __init__(
+        self, listener: socket.socket, limiter: ConnectionLimiter, connection: Callable[[], Connection]
+    ) -> None:
         self._listener = listener
-        self._crowd = crowd
+        self._limiter = limiter
         self._connection = connection
         self._loop = asyncio.get_running_loop()
         self._opening: set[asyncio.Task[None]] = set()
@@ -21,7 +23,7 @@ class Acceptor:
 
     def start(self) -> None:
         self._listener.setblocking(False)
-        self._crowd.someone_waits = False
+        self._limiter.someone_waits = False
         self._loop.add_reader(self._listener.fileno(), self._accept)
 
     async def close(self) -> None:
@@ -32,9 +34,9 @@ class Acceptor:
         await asyncio.gather(*self._opening)
 
     def _accept(self) -> None:
-        crowd = self._crowd
-        room = crowd.most - len(crowd.everyone) - len(self._opening)
-        if room <= 0 and not self._opening and not crowd.make_room():
+        limiter = self._limiter
+        room = limiter.most - len(limiter.everyone) - len(self._opening)
+        if room <= 0 and not self._opening and not limiter.make_room():
             self._wait()
         for _ in range(min(room, _AT_ONCE)):
             try:
@@ -42,7 +44,7 @@ class Acceptor:
             except (BlockingIOError, ConnectionAbortedError):
                 return
             except OSError:  # Something else has used up the descriptors, or the memory.
-                crowd.make_room()
+                limiter.make_room()
                 self._wait()
                 return
             opening = self._loop.create_task(self._open(client))
@@ -50,7 +52,7 @@ class Acceptor:
             opening.add_done_callback(self._opening.discard)
 
     def _wait(self) -> None:
-        self._crowd.someone_waits = True
+        self._limiter.someone_waits = True
         self._loop.remove_reader(self._listener.fileno())
         self._pause = self._loop.call_later(_PAUSE_SECONDS, self.start)
 

@@ -33,6 +33,7 @@ class App:
 
     def __init__(self, tidings: Tidings, *, api: bool = True) -> None:
         self._tidings = tidings
+        self._metrics = Metrics(tidings)
         paths: list[BaseRoute] = []
         if api:
             by_path: dict[str, list[routing.Route]] = {}
@@ -48,7 +49,7 @@ class App:
                 paths += public.paths(tidings)
             paths.append(Route("/openapi.json", _document))
         paths += [Route("/healthz", _alive), Route("/readyz", self._ready)]
-        paths.append(Route("/metrics", Metrics(tidings).serve))
+        paths.append(Route("/metrics", self._metrics.serve))
         self._router = Router(paths, redirect_slashes=False, default=_not_found)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -67,7 +68,7 @@ class App:
             await self._refuse(send, TidingsError("internal_error", detail, status=500))
 
     async def _refuse(self, send: Send, refusal: TidingsError) -> None:
-        self._tidings.context.meter.refusals[refusal.status, refusal.code] += 1
+        self._metrics.refusals[refusal.status, refusal.code] += 1
         await send_problem(send, refusal)
 
     async def _ready(self, request: Request) -> Response:

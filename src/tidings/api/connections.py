@@ -3,11 +3,10 @@
 import asyncio
 import time
 from collections import OrderedDict
-from typing import Any, cast
+from typing import Any
 
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol, RequestResponseCycle
 
-from tidings.api.joining import JoiningWriter
 from tidings.api.public.inbox import STREAM_PATH
 from tidings.model.codec import to_json
 from tidings.model.errors import LimitError, TidingsError, UnavailableError
@@ -25,7 +24,7 @@ _QUIET_SECONDS = 0.05
 _STALLED_SECONDS = 0.5
 
 
-class Crowd:
+class ConnectionLimiter:
     """One server's connections. When they are too many, the one that is quiet longest makes room."""
 
     def __init__(self) -> None:
@@ -95,9 +94,9 @@ class Crowd:
 
 
 class Connection(HttpToolsProtocol):
-    def __init__(self, crowd: Crowd, **uvicorns: Any) -> None:
+    def __init__(self, limiter: ConnectionLimiter, **uvicorns: Any) -> None:
         super().__init__(**uvicorns)
-        self._crowd = crowd
+        self._limiter = limiter
         self._arriving = False
         self._deaf = False
         self._head_bytes = 0
@@ -114,8 +113,7 @@ class Connection(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        self._writer = JoiningWriter(transport)
-        self._crowd.admit(self)
+        self._limiter.admit(self)
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._let_go()
@@ -131,7 +129,7 @@ class Connection(HttpToolsProtocol):
             if self._head_bytes > HEAD_BYTES:
                 self.refuse(_head_too_large())
             else:
-                self._crowd.wait_for(self)
+                self._limiter.wait_for(self)
 
     def on_header(self, name: bytes, value: bytes) -> None:
         if len(self.headers) == HEADERS:
@@ -152,13 +150,12 @@ class Connection(HttpToolsProtocol):
                 raise ConnectionAbortedError
         self._head_bytes = 0
         super().on_headers_complete()
-        self.cycle.transport = cast(asyncio.Transport, self._writer)
-        if self._crowd.someone_waits:
+        if self._limiter.someone_waits:
             self.cycle.keep_alive = False
         if self.scope["path"] == STREAM_PATH:
-            self._crowd.saw_stream(self)
+            self._limiter.saw_stream(self)
         else:
-            self._crowd.saw_activity(self)
+            self._limiter.saw_activity(self)
 
     def on_body(self, body: bytes) -> None:
         self._head_bytes = 0
@@ -166,7 +163,7 @@ class Connection(HttpToolsProtocol):
             self._progress += len(body)
             if self._progress >= _PROGRESS_BYTES:
                 self._progressed()
-                self._crowd.saw_activity(self)
+                self._limiter.saw_activity(self)
         super().on_body(body)
 
     def on_message_complete(self) -> None:
@@ -175,8 +172,7 @@ class Connection(HttpToolsProtocol):
         super().on_message_complete()
 
     def on_response_complete(self) -> None:
-        self._writer.flush()
-        self._crowd.saw_activity(self)
+        self._limiter.saw_activity(self)
         if self.pipeline:
             super().on_response_complete()
         elif not self.transport.is_closing():
@@ -221,11 +217,11 @@ class Connection(HttpToolsProtocol):
 
     def _progressed(self) -> None:
         self._progress = self._waited = 0
-        self._crowd.unfinished.pop(self, None)
+        self._limiter.unfinished.pop(self, None)
 
     def _let_go(self) -> None:
         self._deaf = True
-        self._crowd.forget(self)
+        self._limiter.forget(self)
         self._unset_keepalive_if_required()
         for cycle in (*self._ahead, self.cycle):
             if cycle is not None and not cycle.response_complete:

@@ -52,7 +52,7 @@ def most_clients(tidings: Tidings) -> int:
 
 def _callers(tidings: Tidings) -> list[Provider[Any]]:
     """The providers that open connections."""
-    providers = () if tidings.config.sandbox else tidings.context.routing.providers.values()
+    providers = () if tidings.config.sandbox else tidings.core.routing.providers.values()
     return [each for each in providers if not isinstance(each, InboxProvider)]
 
 

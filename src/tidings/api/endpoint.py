@@ -8,12 +8,12 @@ from urllib.parse import parse_qsl, unquote
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from tidings.api.routing import Call, Route
+from tidings.api.routing import ApiCall, Route
 from tidings.api.wire import LARGE_BYTES, Intake, may_be_large, read_body, refuse_method, send_json
-from tidings.engine.turns import take_turn
+from tidings.engine.runtime.time_slices import take_time_slice
 from tidings.model.codec import from_json, from_plain
 from tidings.model.errors import InvalidError, TidingsError
-from tidings.model.keys import Bearer
+from tidings.model.features.keys import Bearer
 from tidings.service import Tidings
 
 
@@ -29,7 +29,7 @@ class Endpoint:
             await refuse_method(send, ", ".join(self._by_method))
             return
         headers = dict(scope["headers"])
-        call = Call(self._tidings, await authenticate(self._tidings, headers), headers)
+        call = ApiCall(self._tidings, await authenticate(self._tidings, headers), headers)
         call.caller.require(route.scope, "This")  # Before the body is read.
         if may_be_large(headers):
             with self._intake.metered(receive) as metered:
@@ -53,14 +53,14 @@ async def authenticate(tidings: Tidings, headers: dict[bytes, bytes]) -> Bearer:
     return caller
 
 
-async def _handle(route: Route, call: Call, intake: Intake, scope: Scope, receive: Receive) -> object:
+async def _handle(route: Route, call: ApiCall, intake: Intake, scope: Scope, receive: Receive) -> object:
     arguments = _url_arguments(route, scope)
     if route.body:
         raw = await read_body(receive)
         if len(raw) > LARGE_BYTES:
-            await take_turn()
-            route.screen(raw)
-            await take_turn()
+            await take_time_slice()
+            route.precheck(raw)
+            await take_time_slice()
         arguments["body"] = body = raw if route.body is bytes else from_json(raw, route.body)
         if route.batch_field:
             with intake.batch(len(getattr(body, route.batch_field)), len(raw)):

@@ -1,5 +1,6 @@
 """`/metrics`, for Prometheus. Every label's values come from the config or from a fixed list."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 
 from prometheus_client import ProcessCollector
@@ -10,13 +11,12 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from tidings.api.endpoint import authenticate
-from tidings.engine.context import Context
-from tidings.engine.monitor import MOST_DEAD_LETTERS, Readings
+from tidings.engine.operations.service import MOST_DEAD_LETTERS, Readings
 from tidings.model.category import Priority
 from tidings.model.errors import UnavailableError
+from tidings.model.features.operations import ACCEPTED, COMPLAINED
 from tidings.model.message import Fault
 from tidings.service import Tidings
-from tidings.store.counts import ACCEPTED, COMPLAINED
 
 _BUCKETS_MS = (10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000, 30_000, 60_000, 300_000, 3_600_000)
 """Each is one of the meter's bounds, so the counts are exact."""
@@ -36,6 +36,8 @@ _Samples = Mapping[tuple[str, ...], float]
 
 class Metrics:
     def __init__(self, tidings: Tidings) -> None:
+        self.refusals: Counter[tuple[int, str]] = Counter()
+        """HTTP requests that were refused, by status and code."""
         self._tidings = tidings
         self._process = ProcessCollector(registry=None)
 
@@ -47,7 +49,7 @@ class Metrics:
         except UnavailableError:  # Just when this node's own series matter most.
             shared = []
         up = _gauge("database_up", "1 if this node can read the database.", "", {(): int(bool(shared))})
-        scrape = _Scrape([up, *_of_node(self._tidings.context), *shared, *self._process.collect()])
+        scrape = _Scrape([up, *_of_node(self._tidings, self.refusals), *shared, *self._process.collect()])
         return Response(generate_latest(scrape), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
@@ -59,24 +61,24 @@ class _Scrape(Collector):
         return self._metrics
 
 
-def _of_node(context: Context) -> Iterator[Metric]:
-    meter = context.meter
+def _of_node(tidings: Tidings, refused: Counter[tuple[int, str]]) -> Iterator[Metric]:
+    core, meter = tidings.core, tidings.meter
     # Zeros too, or `increase` would miss the first failure.
     attempts: _Samples = {
         (name, outcome): meter.attempts[name, outcome]
-        for name in context.routing.providers
+        for name in core.routing.providers
         for outcome in _OUTCOMES
     }
     yield _counter("attempts", "This node's attempts to send.", "provider outcome", attempts)
-    refusals: _Samples = {(str(status), code): count for (status, code), count in meter.refusals.items()}
+    refusals: _Samples = {(str(status), code): count for (status, code), count in refused.items()}
     yield _counter("http_refusals", "Requests that this node refused or failed.", "status code", refusals)
     capped: _Samples = {
-        (channel, cap): meter.capped[channel, cap] for channel in context.routing.channels for cap in _CAPS
+        (channel, cap): meter.caps.counts[channel, cap] for channel in core.routing.channels for cap in _CAPS
     }
     yield _counter("capped", "Deliveries that met a cap on this node.", "channel cap", capped)
 
     meaning = "Providers and categories that this node and the workers do not all have."
-    yield _gauge("config_differences", meaning, "", {(): len(context.routing.fleet.differences)})
+    yield _gauge("config_differences", meaning, "", {(): len(core.routing.fleet.differences)})
 
     times = HistogramMetricFamily(
         "tidings_time_to_send_seconds", "From due to sent, on this node.", labels=["priority"]

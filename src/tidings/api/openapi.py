@@ -10,9 +10,9 @@ from starlette.responses import Response
 
 from tidings.api.routing import Route
 from tidings.api.schemas import Schema, Schemas
-from tidings.model.events import CloudEvent
+from tidings.model.features.events import CloudEvent
 from tidings.model.limits import ID_BYTES
-from tidings.model.views import Problem
+from tidings.model.problem import Problem
 
 __all__ = ["Schema", "document"]
 
@@ -59,7 +59,7 @@ def _operation(route: Route, schemas: Schemas) -> Schema:
     refused = {"$ref": "#/components/responses/Refused"}
     operation = {
         "operationId": route.handler.__name__,
-        "tags": [route.handler.__module__.rpartition(".")[2].replace("_", " ")],
+        "tags": [route.tag],
         "summary": summary,
         "description": f"{description.strip()}\n\nNeeds the scope `{route.scope}`.".strip(),
         "parameters": _parameters(route, schemas),

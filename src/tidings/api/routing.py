@@ -8,20 +8,21 @@ from msgspec import Struct
 from msgspec.structs import fields
 from starlette.responses import Response
 
-from tidings.engine.inert_links import with_inert_links
+from tidings.engine.content.inert_links import with_inert_links
+from tidings.model.caller import Scope
 from tidings.model.errors import TidingsError
-from tidings.model.keys import Bearer
-from tidings.model.requests import Scope
-from tidings.model.unparsed import screen_batch, screen_request
-from tidings.model.views import Accepted, UserSaved
+from tidings.model.features.keys import Bearer
+from tidings.model.features.notifications import Accepted
+from tidings.model.features.users import UserSaved
+from tidings.model.json_limits import precheck_batch, precheck_request
 from tidings.service import Tidings
 
 Handler = TypeVar("Handler", bound=Callable[..., Awaitable[Any]])
 T = TypeVar("T")
-Screen = Callable[[bytes], None]
+Precheck = Callable[[bytes], None]
 
 
-class Call(Struct, gc=False):
+class ApiCall(Struct, gc=False):
     tidings: Tidings
     caller: Bearer
     headers: dict[bytes, bytes]
@@ -33,7 +34,7 @@ class Call(Struct, gc=False):
 
 
 class Route:
-    """A handler takes the `Call`, then by name its path's parameters, its `body` and its `query`.
+    """A handler takes the `ApiCall`, then by name its path's parameters, its `body` and its `query`.
 
     Their annotations say how they are parsed, and the first line of its docstring is its summary. It returns
     what is sent as JSON, None for 204, or a Starlette response.
@@ -44,16 +45,19 @@ class Route:
         method: str,
         path: str,
         scope: Scope,
+        handler: Callable[..., Any],
+        *,
+        tag: str,
         status: int,
         shown_body: Any,
         audited: bool,
-        screen: Screen,
-        handler: Callable[..., Any],
+        precheck: Precheck,
     ) -> None:
         hints = get_type_hints(handler, include_extras=True)
         self.method = method
         self.path = path
         self.scope = scope
+        self.tag = tag
         self.handler = handler
         self.body = hints.get("body")
         self.shown_body = shown_body or self.body
@@ -63,10 +67,10 @@ class Route:
         is_batch = get_origin(self.response) is Results
         self.batch_field: str | None = fields(hints["body"])[0].name if is_batch else None
         """The field of its body that lists the items."""
-        self.screen = partial(screen_batch, field=self.batch_field) if self.batch_field else screen
+        self.precheck = partial(precheck_batch, field=self.batch_field) if self.batch_field else precheck
         self.audited = audited or (scope == "admin" and method != "GET")
 
-    async def perform(self, call: Call, arguments: dict[str, Any]) -> Any:
+    async def perform(self, call: ApiCall, arguments: dict[str, Any]) -> Any:
         """Every shell that acts for a key goes through here, so scopes and the audit log hold for all."""
         call.caller.require(self.scope, "This")
         if self.audited:
@@ -78,11 +82,17 @@ class Route:
         answer = await self.handler(call, **arguments)
         # A key with `users` may change a user's choices anyway.
         if self.scope == "read" and not call.caller.may("users") and not isinstance(answer, Response):
-            return with_inert_links(call.tidings.context.renderer, answer)
+            return with_inert_links(call.tidings.renderer, answer)
         return answer
 
 
 class Routes(list[Route]):
+    """Declares one feature's HTTP routes. `tag` groups them in OpenAPI, and so names generated classes."""
+
+    def __init__(self, tag: str) -> None:
+        super().__init__()
+        self._tag = tag
+
     def __call__(
         self,
         method: str,
@@ -92,16 +102,28 @@ class Routes(list[Route]):
         status: int = 200,
         shown_body: Any = None,
         audited: bool = False,
-        screen: Screen = screen_request,
+        precheck: Precheck = precheck_request,
     ) -> Callable[[Handler], Handler]:
         """`shown_body` is what the document shows of a body whose items are parsed one by one.
 
         `audited` puts it in the audit log, where every write that needs `admin` goes anyway.
-        `screen` looks at a large body before it is parsed.
+        `precheck` looks at a large body before it is parsed.
         """
 
         def declare(handler: Handler) -> Handler:
-            self.append(Route(method, path, scope, status, shown_body, audited, screen, handler))
+            self.append(
+                Route(
+                    method,
+                    path,
+                    scope,
+                    handler,
+                    tag=self._tag,
+                    status=status,
+                    shown_body=shown_body,
+                    audited=audited,
+                    precheck=precheck,
+                )
+            )
             return handler
 
         return declare

@@ -8,10 +8,10 @@ import msgspec
 from msgspec import inspect
 
 from tidings.api.routing import Results
-from tidings.model.channels import CHANNELS, Channel
+from tidings.model.channels.specs import CHANNELS, ChannelSpec
+from tidings.model.problem import Problem
 from tidings.model.template import Template
 from tidings.model.units import TextValue
-from tidings.model.views import Problem
 
 Schema = dict[str, Any]
 
@@ -133,7 +133,7 @@ def _structs_in(kinds: Iterable[inspect.Type]) -> Iterator[inspect.StructType]:
                 yield from _structs_in([inner])
 
 
-def _content(channel: Channel) -> Schema:
+def _content(channel: ChannelSpec) -> Schema:
     fields = {
         name: _TEMPLATE_FIELDS.get(field.kind, {"type": "string"})
         for name, field in (channel.fields or {}).items()

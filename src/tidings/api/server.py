@@ -17,7 +17,7 @@ import uvicorn
 from tidings.api import descriptors
 from tidings.api.acceptor import Acceptor
 from tidings.api.app import App
-from tidings.api.connections import Connection, Crowd
+from tidings.api.connections import Connection, ConnectionLimiter
 from tidings.api.public.inbox import STREAM_PATH
 from tidings.config import Config
 from tidings.model.errors import ConfigError
@@ -34,13 +34,13 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, settings: uvicorn.Config, listener: socket.socket, crowd: Crowd) -> None:
+    def __init__(self, settings: uvicorn.Config, listener: socket.socket, limiter: ConnectionLimiter) -> None:
         super().__init__(settings)
-        self._crowd = crowd
-        self._acceptor = Acceptor(listener, crowd, self._connection)
+        self._limiter = limiter
+        self._acceptor = Acceptor(listener, limiter, self._connection)
 
     def _connection(self) -> Connection:
-        return Connection(self._crowd, config=self.config, server_state=self.server_state, app_state={})
+        return Connection(self._limiter, config=self.config, server_state=self.server_state, app_state={})
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup([])  # Uvicorn would accept connections without any limit.
@@ -48,7 +48,7 @@ class _Server(uvicorn.Server):
 
     async def on_tick(self, counter: int) -> bool:
         if counter % _TICKS_A_SECOND == 0:
-            self._crowd.second_passed()
+            self._limiter.second_passed()
         return await super().on_tick(counter)
 
     @contextmanager
@@ -68,8 +68,8 @@ class _Server(uvicorn.Server):
 @asynccontextmanager
 async def listening(tidings: Tidings, listener: socket.socket, *, api: bool = True) -> AsyncIterator[str]:
     """Serves HTTP on a bound socket, and gives its URL."""
-    crowd = Crowd()
-    crowd.most = descriptors.most_clients(tidings)
+    limiter = ConnectionLimiter()
+    limiter.most = descriptors.most_clients(tidings)
     settings = uvicorn.Config(
         App(tidings, api=api),
         http="httptools",
@@ -88,7 +88,7 @@ async def listening(tidings: Tidings, listener: socket.socket, *, api: bool = Tr
         listener.listen(settings.backlog)
     except OSError as error:  # Two nodes that start together can both bind a port.
         raise _unusable(host, port, error) from None
-    server = _Server(settings, listener, crowd)
+    server = _Server(settings, listener, limiter)
     serving = asyncio.create_task(server.serve([]))
     try:
         yield f"http://{f'[{host}]' if ':' in host else host}:{port}"

@@ -48,7 +48,7 @@ async def connect(config: Path | None, url: str | None) -> Service:
         return Client(url, timeout=120, retries=2)
 
     from tidings.config import load_config
-    from tidings.engine.maintenance import require_database
+    from tidings.engine.operations.maintenance import require_database
     from tidings.model.errors import ConfigError
     from tidings.service import Tidings
 

@@ -8,7 +8,7 @@ from tidings.cli import options, output
 from tidings.cli.connection import Service, connected
 
 if TYPE_CHECKING:
-    from tidings.model.keys import KeyView
+    from tidings.model.features.keys import KeyView
 
 app = typer.Typer(help="Make and revoke API keys.", no_args_is_help=True)
 

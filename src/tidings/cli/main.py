@@ -9,24 +9,15 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from tidings.cli import (
-    campaigns,
-    db,
-    dead_letters,
-    demo,
-    doctor,
-    init,
-    keys,
-    output,
-    providers,
-    send,
-    serve,
-    status,
-    templates,
-    users,
-    why,
-)
+from tidings.cli import dead_letters, keys, output, providers
+from tidings.cli.campaigns import commands as campaigns
+from tidings.cli.node import demo, init, serve
+from tidings.cli.notifications import send, status
+from tidings.cli.operations import db, doctor
 from tidings.cli.options import JSON_WANTED
+from tidings.cli.templates import commands as templates
+from tidings.cli.users import commands as users
+from tidings.cli.users import why
 from tidings.model.errors import TidingsError
 
 

@@ -9,7 +9,7 @@ from tidings.cli.connection import Service, connected
 from tidings.cli.options import AsJson, ConfigFile
 
 if TYPE_CHECKING:
-    from tidings.engine.trials import Trial
+    from tidings.engine.providers.checks import CheckResult
 
 app = typer.Typer(help="Watch, switch and try the providers.", no_args_is_help=True)
 
@@ -65,9 +65,9 @@ def check(
     import asyncio
 
     from tidings.config import load_config
-    from tidings.engine import trials
+    from tidings.engine.providers import checks
 
-    _report(asyncio.run(trials.check(load_config(config), names or [])), as_json)
+    _report(asyncio.run(checks.check(load_config(config), names or [])), as_json)
 
 
 @app.command()
@@ -86,17 +86,17 @@ def test(
     import asyncio
 
     from tidings.config import load_config
-    from tidings.engine import trials
+    from tidings.engine.providers import checks
 
-    _report([asyncio.run(trials.send_test(load_config(config), name, to))], as_json)
+    _report([asyncio.run(checks.send_test(load_config(config), name, to))], as_json)
 
 
-def _report(trials: "list[Trial]", as_json: bool) -> None:
-    rows = [(each.provider, each.type, output.status(each.result), detail_of(each)) for each in trials]
-    output.show(trials, as_json, lambda _: output.table(("Provider", "Type", "Result", "Detail"), rows))
-    if any(trial.result == "failed" for trial in trials):
+def _report(results: "list[CheckResult]", as_json: bool) -> None:
+    rows = [(each.provider, each.type, output.status(each.result), detail_of(each)) for each in results]
+    output.show(results, as_json, lambda _: output.table(("Provider", "Type", "Result", "Detail"), rows))
+    if any(result.result == "failed" for result in results):
         raise typer.Exit(output.FAILED)
 
 
-def detail_of(trial: "Trial") -> str:
-    return ": ".join(filter(None, (trial.fault, trial.detail, trial.provider_id)))
+def detail_of(result: "CheckResult") -> str:
+    return ": ".join(filter(None, (result.fault, result.detail, result.provider_id)))

@@ -3,7 +3,9 @@
 from collections.abc import Iterable
 
 from tidings.cli import output
-from tidings.model.views import DeliveryView, NotificationView, ProviderView, UserView
+from tidings.model.features.notifications import DeliveryView, NotificationView
+from tidings.model.features.providers import ProviderView
+from tidings.model.features.users import UserView
 from tidings.model.wording import explain
 
 

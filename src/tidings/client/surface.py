@@ -2,25 +2,40 @@
 
 from typing import Generic
 
-from tidings.client import operating, people, sending
+from tidings.client.features.campaigns import Campaigns
+from tidings.client.features.consent import Preferences
+from tidings.client.features.dead_letters import DeadLetters
+from tidings.client.features.events import Events
+from tidings.client.features.holds import Holds
+from tidings.client.features.imports import Imports
+from tidings.client.features.inbox import Inbox
+from tidings.client.features.keys import Keys
+from tidings.client.features.notifications import Notifications
+from tidings.client.features.operations import Monitor
+from tidings.client.features.providers import Providers
+from tidings.client.features.sandbox import Sandbox
+from tidings.client.features.suppression import Blocks
+from tidings.client.features.templates import Templates
+from tidings.client.features.topics import Topics
+from tidings.client.features.users import Users
 from tidings.client.operation import Backend, Mode
 
 
 class Surface(Generic[Mode]):
     def __init__(self, backend: Backend) -> None:
-        self.notifications: sending.Notifications[Mode] = sending.Notifications("notifications", backend)
-        self.campaigns: sending.Campaigns[Mode] = sending.Campaigns("campaigns", backend)
-        self.events: sending.Events[Mode] = sending.Events("events", backend)
-        self.templates: sending.Templates[Mode] = sending.Templates("templates", backend)
-        self.users: people.Users[Mode] = people.Users("users", backend)
-        self.preferences: people.Preferences[Mode] = people.Preferences("preferences", backend)
-        self.topics: people.Topics[Mode] = people.Topics("topics", backend)
-        self.inbox: people.Inbox[Mode] = people.Inbox("inbox", backend)
-        self.blocks: people.Blocks[Mode] = people.Blocks("blocks", backend)
-        self.imports: people.Imports[Mode] = people.Imports("imports", backend)
-        self.dead_letters: operating.DeadLetters[Mode] = operating.DeadLetters("dead_letters", backend)
-        self.providers: operating.Providers[Mode] = operating.Providers("providers", backend)
-        self.keys: operating.Keys[Mode] = operating.Keys("keys", backend)
-        self.sandbox: operating.Sandbox[Mode] = operating.Sandbox("sandbox", backend)
-        self.monitor: operating.Monitor[Mode] = operating.Monitor("monitor", backend)
-        self.hold: operating.Holds[Mode] = operating.Holds("hold", backend)
+        self.notifications: Notifications[Mode] = Notifications("notifications", backend)
+        self.campaigns: Campaigns[Mode] = Campaigns("campaigns", backend)
+        self.events: Events[Mode] = Events("events", backend)
+        self.templates: Templates[Mode] = Templates("templates", backend)
+        self.users: Users[Mode] = Users("users", backend)
+        self.preferences: Preferences[Mode] = Preferences("preferences", backend)
+        self.topics: Topics[Mode] = Topics("topics", backend)
+        self.inbox: Inbox[Mode] = Inbox("inbox", backend)
+        self.blocks: Blocks[Mode] = Blocks("blocks", backend)
+        self.imports: Imports[Mode] = Imports("imports", backend)
+        self.dead_letters: DeadLetters[Mode] = DeadLetters("dead_letters", backend)
+        self.providers: Providers[Mode] = Providers("providers", backend)
+        self.keys: Keys[Mode] = Keys("keys", backend)
+        self.sandbox: Sandbox[Mode] = Sandbox("sandbox", backend)
+        self.monitor: Monitor[Mode] = Monitor("monitor", backend)
+        self.hold: Holds[Mode] = Holds("hold", backend)

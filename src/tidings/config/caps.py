@@ -6,11 +6,11 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from tidings.model.caps import SENSITIVE_PER_ADDRESS, Cap
-from tidings.model.channels import Channel, channel_named
+from tidings.model.channels.specs import ChannelSpec, channel_named
 from tidings.model.errors import InvalidError
 
 
-def check_cap(cap: Cap, at: str, channel: Channel, region: str | None) -> None:
+def check_cap(cap: Cap, at: str, channel: ChannelSpec, region: str | None) -> None:
     if cap.per_country and not channel.uses_phone_numbers:
         raise InvalidError(f"{at}.per_country", "only sms and whatsapp have countries.")
     for address in cap.exempt:
@@ -41,7 +41,7 @@ def caps_in_force(
     ]
 
 
-def _identities(channel: Channel, addresses: frozenset[str], region: str | None) -> frozenset[str]:
+def _identities(channel: ChannelSpec, addresses: frozenset[str], region: str | None) -> frozenset[str]:
     """Of those that are addresses on this channel."""
     identities = set()
     for address in addresses:

@@ -1,6 +1,7 @@
 """Every setting, with its default."""
 
 import re
+from fnmatch import fnmatchcase
 from ipaddress import ip_network
 from pathlib import Path
 from typing import Any
@@ -10,14 +11,14 @@ import phonenumbers
 from msgspec import field
 
 from tidings.config.caps import caps_in_force, check_cap
-from tidings.model.addresses import normalize_locale
 from tidings.model.caps import Cap
 from tidings.model.category import BUILT_IN_CATEGORIES, Category
-from tidings.model.channels import SMS, channel_named
+from tidings.model.channels.addresses import normalize_locale
+from tidings.model.channels.specs import SMS, channel_named
 from tidings.model.clock import zone_name
 from tidings.model.codec import Input
 from tidings.model.errors import InvalidError
-from tidings.model.events import STATUS_EVENTS
+from tidings.model.features.events import STATUS_EVENTS
 from tidings.model.limits import NAME
 from tidings.model.units import UNLIMITED, Duration, Rate
 from tidings.policy.auto_pause import AutoPause
@@ -42,6 +43,9 @@ _NO_LIMITS = ChannelLimits()
 class Sandbox(Input):
     allow: list[str] = []
     """Patterns of the addresses that are really sent to."""
+
+    def allows(self, address: str) -> bool:
+        return any(fnmatchcase(address.lower(), pattern.lower()) for pattern in self.allow)
 
 
 class InboxSettings(Input):

@@ -1,1 +1,1 @@
-"""Accepts, dispatches and keeps the books. Each rule stands here once, for both databases."""
+"""The features, each in a folder. docs/architecture.md has their order."""

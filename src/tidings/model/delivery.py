@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from tidings.model.category import Priority
-from tidings.model.channels import channel_named, channel_of
+from tidings.model.channels.specs import channel_named, channel_of
 from tidings.model.codec import decoder, to_text
 
 State = Literal["waiting", "ready", "sending", "sent", "delivered", "failed", "suppressed"]
@@ -82,7 +82,7 @@ class Event(Struct, array_like=True, omit_defaults=True, gc=False):
     detail: str | None = None
 
 
-class Delivery(Struct, gc=False):
+class Delivery(Struct, kw_only=True, gc=False):
     id: str
     lane: str
     user_number: int | None
@@ -155,3 +155,6 @@ class Delivery(Struct, gc=False):
         if self.reason != reason:
             self.record(Event(now, "held", None, reason))
         self.wait(reason, until, now)
+
+
+Status = Literal["queued", "sending", "sent", "delivered", "failed", "suppressed"]

@@ -38,6 +38,10 @@ class IdSource:
                 self._latest, self._suffix = at, _new_suffix()
             return f"{self._latest:013x}{self._suffix}"
 
+    def next_for_part_of(self, old_id: str, now: int) -> str:
+        """Makes an id for work that splits off from other work. It stays on that work's side of a hold."""
+        return old_id[:13] + _new_suffix() if int(old_id[:13], 16) < self._earliest else self.next(now)
+
     def stay_after(self, any_id: str | None) -> None:
         """New ids sort after this one, whatever the clock says. None ends that."""
         self._earliest = int(any_id[:13], 16) + 1 if any_id else 0
@@ -45,11 +49,6 @@ class IdSource:
 
 def _new_suffix() -> str:
     return f"{secrets.randbits(28):07x}"
-
-
-def id_beside(any_id: str) -> str:
-    """A new id from the same microsecond."""
-    return any_id[:13] + _new_suffix()
 
 
 def after_microsecond_of(any_id: str) -> str:

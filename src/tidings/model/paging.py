@@ -1,20 +1,35 @@
-"""Walks a whole list, a page at a time: `every(tidings.notifications.list, user_id="42")`."""
+"""Pages of a list, and `every`, which walks them all: `every(tidings.notifications.list, user_id="42")`."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from typing import Any, Protocol, TypeVar
+from typing import Annotated, Any, Generic, Protocol, TypeVar
+
+from msgspec import Meta, Struct
+
+from tidings.model.codec import Input
+from tidings.model.limits import PAGE_ITEMS
 
 T = TypeVar("T")
+_PAGE_ITEMS = 200
 
 
-class Page(Protocol[T]):
+class Paging(Input, kw_only=True):
+    cursor: str | None = None
+    limit: Annotated[int, Meta(ge=1, le=PAGE_ITEMS)] = 50
+
+
+class Page(Struct, Generic[T]):
+    items: list[T]
+    next_cursor: str | None = None
+
+
+class _Paged(Protocol[T]):
     items: list[T]
     next_cursor: str | None
 
 
-_PAGE_ITEMS = 200
-
-
-async def every(method: Callable[..., Awaitable[Page[T]]], /, *args: Any, **filters: Any) -> AsyncIterator[T]:
+async def every(
+    method: Callable[..., Awaitable[_Paged[T]]], /, *args: Any, **filters: Any
+) -> AsyncIterator[T]:
     query = {"limit": _PAGE_ITEMS, **filters}
     while True:
         page = await method(*args, query)
@@ -25,7 +40,7 @@ async def every(method: Callable[..., Awaitable[Page[T]]], /, *args: Any, **filt
         query["cursor"] = page.next_cursor
 
 
-def every_blocking(method: Callable[..., Page[T]], /, *args: Any, **filters: Any) -> Iterator[T]:
+def every_blocking(method: Callable[..., _Paged[T]], /, *args: Any, **filters: Any) -> Iterator[T]:
     query = {"limit": _PAGE_ITEMS, **filters}
     while True:
         page = method(*args, query)

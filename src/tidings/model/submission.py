@@ -6,9 +6,11 @@ from typing import Literal
 from msgspec import Struct
 
 from tidings.model.codec import decoder, to_text
-from tidings.model.requests import Audience
-from tidings.model.units import Rate
 from tidings.model.user import Device
+
+HASHED = "\x01"
+"""Starts a hashed key. A caller's own key has no control character, so it is never taken for one."""
+HIDDEN = "[hidden]"
 
 
 class Options(Struct, omit_defaults=True, frozen=True, gc=False):
@@ -32,7 +34,7 @@ def options_text(options: Options) -> str | None:
     return None if options == NO_OPTIONS else to_text(options)
 
 
-class Submission(Struct, gc=False):
+class Submission(Struct, kw_only=True, gc=False):
     id: str
     kind: Literal["notification", "campaign", "digest", "event"]
     team: str
@@ -52,27 +54,5 @@ class Submission(Struct, gc=False):
     """1 until its data is erased."""
 
 
-class Targeting(Struct, omit_defaults=True):
-    """The part of a campaign that never changes."""
-
-    audience: Audience
-    channels: list[str]
-    routes: list[str]
-    """Those that had a provider when it was accepted. Each has a cursor."""
-    expires_in: int | None = None
-    dedupe: tuple[int, int] | None = None
-    """The digest of its content and the length of the window, if its template has one."""
-    pinned: bool = False
-    """It named its template's version, so no other is applied to it."""
-
-
-class Campaign(Struct):
-    id: str
-    status: Literal["running", "paused", "finished", "canceled"]
-    starts_at: int
-    rate: Rate | None
-    pause_reason: str | None
-    finished_at: int | None
-    auto_pause: bool = True
-    canceled_after: int | None = None
-    """How many millionths of its audience had their deliveries when it was canceled."""
+def is_hashed(stored_key: str) -> bool:
+    return stored_key.startswith(HASHED)

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from msgspec import UNSET, Meta, Struct, UnsetType
+from msgspec import Meta, Struct
 
 from tidings.model.category import QuietHours
 from tidings.model.codec import FrozenInput, Input
@@ -32,7 +32,7 @@ class Device(Input):
     """When its provider called the token dead. Registering it again revives it."""
 
 
-class Profile(Struct, omit_defaults=True, gc=False):
+class Profile(Struct, kw_only=True, omit_defaults=True, gc=False):
     """What templates see as `user`."""
 
     id: str
@@ -91,25 +91,5 @@ class User(Struct, gc=False):
     preferences: Preferences = NO_PREFERENCES
 
 
-class UserPatch(Input):
-    """A write to a user. A field that is left out stays, and null removes it."""
-
-    id: str | int | UnsetType = UNSET
-    name: str | UnsetType | None = UNSET
-    email: str | UnsetType | None = UNSET
-    phone: str | UnsetType | None = UNSET
-    timezone: str | UnsetType | None = UNSET
-    locale: str | UnsetType | None = UNSET
-    attributes: dict[str, Any] | UnsetType | None = UNSET
-    addresses: dict[str, str | None] | UnsetType | None = UNSET
-    devices: list[Device] | UnsetType | None = UNSET
-
-
-class PreferencesPatch(Input):
-    user_id: str | int | UnsetType = UNSET
-    channels: dict[str, bool] = {}
-    categories: dict[str, bool | dict[str, bool]] = {}
-    quiet_hours: QuietHours | UnsetType | None = UNSET
-    source: str = "api"
-    changed_at: Moment | None = None
-    """When the user chose, if that was earlier than now."""
+UserChange = tuple[User | None, User]
+"""A user as they were stored, or None for a new one, and as they are now."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from tidings.model.requests import OneOf, Scalar
+from tidings.model.features.campaigns import OneOf, Scalar
 
 
 def matcher(where: Mapping[str, Scalar | OneOf]) -> Callable[[Mapping[str, Any]], bool]:

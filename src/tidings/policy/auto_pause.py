@@ -69,7 +69,7 @@ class Marks(Struct, omit_defaults=True):
     """When the present stretch began."""
 
 
-def objection(policy: AutoPause, now: Outcomes, marks: Marks, *, uses_devices: bool) -> str | None:
+def reason_to_pause(policy: AutoPause, now: Outcomes, marks: Marks, *, uses_devices: bool) -> str | None:
     """Why the campaign should pause, if it should."""
     least = policy.from_recipients
     resumed, stretch = marks.resumed or Outcomes(), marks.stretch or Outcomes()

@@ -5,15 +5,15 @@ from typing import Literal
 from msgspec import Struct
 
 from tidings.model.category import NIGHT_HOURS, Category, QuietHours
-from tidings.model.channels import Channel, phone_numbers_of
+from tidings.model.channels.phones import zones_of
+from tidings.model.channels.specs import ChannelSpec, phone_numbers_of
 from tidings.model.delivery import Delivery, Lane
-from tidings.model.phones import zones_of
 from tidings.model.user import Choices, User
 from tidings.policy.consent import refusal
 from tidings.policy.local_time import quiet_until, sharing_a_day
 
 
-class Standing(Struct, frozen=True, gc=False):
+class AddressStatus(Struct, frozen=True, gc=False):
     """What is on record about an address, whoever holds it."""
 
     blocked: bool = False
@@ -22,7 +22,7 @@ class Standing(Struct, frozen=True, gc=False):
     """Those that got a STOP. Only `required` categories still go, and only through other senders."""
 
 
-CLEAN = Standing()
+CLEAN = AddressStatus()
 
 
 class Stop(Struct, frozen=True):
@@ -37,7 +37,7 @@ def decide(
     lane: Lane,
     category: Category,
     user: User | None,
-    standing: Standing,
+    address_status: AddressStatus,
     direct: bool,
     default_timezone: str,
     now: int,
@@ -59,14 +59,14 @@ def decide(
         dead = any(device.token == delivery.address for device in user.devices)
         tried = delivery.attempts or delivery.unknown_outcomes
         return Stop("suppress" if tried else "readdress", "blocked_address" if dead else "no_address")
-    if reason := refusal(lane.category, category, channel.name, choices, standing.opt_outs):
+    if reason := refusal(lane.category, category, channel.name, choices, address_status.opt_outs):
         return Stop("suppress", reason)
     if user and direct and not _belongs_to(user, channel, delivery.address):
         # A copy goes to someone else, for whom neither the user's yes nor the user's clock counts.
         user = None
-        if reason := refusal(lane.category, category, channel.name, {}, standing.opt_outs):
+        if reason := refusal(lane.category, category, channel.name, {}, address_status.opt_outs):
             return Stop("suppress", reason)
-    if standing.blocked or (standing.stopped_senders and not category.required):
+    if address_status.blocked or (address_status.stopped_senders and not category.required):
         return Stop("suppress", "blocked_address")
 
     own_hours = user.preferences.quiet_hours if user else None
@@ -77,7 +77,7 @@ def decide(
     return None
 
 
-def _belongs_to(user: User, channel: Channel, address: str | None) -> bool:
+def _belongs_to(user: User, channel: ChannelSpec, address: str | None) -> bool:
     """In any spelling. A phone number is the user's on both channels that use one."""
     if channel.uses_phone_numbers and address:
         numbers = phone_numbers_of(user)
@@ -88,7 +88,7 @@ def _belongs_to(user: User, channel: Channel, address: str | None) -> bool:
 
 def _quiet_hours(
     delivery: Delivery,
-    channel: Channel,
+    channel: ChannelSpec,
     category: Category,
     user: User | None,
     default_timezone: str,

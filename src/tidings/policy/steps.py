@@ -8,7 +8,7 @@ Nothing is remembered between two decisions, so one may be made at any time, on 
 from collections.abc import Collection, Iterable, Sequence
 
 from tidings.model.category import Priority
-from tidings.model.channels import INBOX
+from tidings.model.channels.specs import INBOX
 from tidings.model.clock import NEVER
 from tidings.model.delivery import Delivery, Event, lane_of
 from tidings.model.template import Step

@@ -30,7 +30,7 @@ class ProviderSettings(Input, kw_only=True):
     """Lets SMS and WhatsApp go to premium-rate numbers."""
 
 
-class Surroundings(Struct, frozen=True):
+class ProviderContext(Struct, frozen=True):
     """What a provider may know about the service that runs it."""
 
     clock: Clock = field(default_factory=Clock)
@@ -63,10 +63,10 @@ class Provider(ABC, Generic[S]):
     pace_ms: int = 250
     """Once an address has been throttled, calls to it are kept this far apart."""
 
-    def __init__(self, name: str, settings: S, surroundings: Surroundings) -> None:
+    def __init__(self, name: str, settings: S, context: ProviderContext) -> None:
         self.name = name
         self.settings = settings
-        self.surroundings = surroundings
+        self.context = context
 
     @abstractmethod
     async def send(self, message: Message) -> Outcome:
@@ -88,7 +88,7 @@ class Provider(ABC, Generic[S]):
 
     @property
     def callback_url(self) -> str | None:
-        root = self.surroundings.public_url
+        root = self.context.public_url
         return f"{root}/callbacks/{self.name}" if root else None
 
 

@@ -11,7 +11,7 @@ from tidings.model.codec import from_plain
 from tidings.model.errors import ConfigError, InvalidError
 from tidings.model.limits import NAME
 from tidings.model.message import Failure, Fault, Message, Outcome, Sent
-from tidings.providers.base import Provider, ProviderSettings, Surroundings
+from tidings.providers.base import Provider, ProviderContext, ProviderSettings
 
 
 class Channel(ABC):
@@ -35,13 +35,13 @@ class Channel(ABC):
 
 
 class CustomProvider(Provider[ProviderSettings]):
-    def __init__(self, channel: Channel, surroundings: Surroundings) -> None:
+    def __init__(self, channel: Channel, context: ProviderContext) -> None:
         at = type(channel).__name__
         if not NAME.fullmatch(getattr(channel, "name", "")):
             raise ConfigError(f'{at}.name: set it to the channel\'s name in lower case, such as "pager".')
         wanted = {"concurrency": channel.concurrency, "rate": channel.rate, "timeout": channel.timeout}
         try:
-            super().__init__(at, from_plain(wanted, ProviderSettings, at=at), surroundings)
+            super().__init__(at, from_plain(wanted, ProviderSettings, at=at), context)
         except InvalidError as error:
             raise ConfigError(error.detail) from None
         self.name = f"{channel.name}-{re.sub(r'[^a-z0-9]', '', at.lower())}"

@@ -6,7 +6,7 @@ from typing import Any
 
 from tidings.model.codec import from_plain
 from tidings.model.errors import ConfigError, InvalidError, suggest
-from tidings.providers.base import Provider, Surroundings
+from tidings.providers.base import Provider, ProviderContext
 
 ENTRY_POINT_GROUP = "tidings.providers"
 
@@ -31,12 +31,12 @@ BUILT_IN = {
 }
 
 
-def make_provider(name: str, table: dict[str, Any], surroundings: Surroundings) -> Provider[Any]:
+def make_provider(name: str, table: dict[str, Any], context: ProviderContext) -> Provider[Any]:
     """`table` is the config's `[providers.<name>]`."""
     settings = dict(table)
     kind = _provider_class(name, str(settings.pop("type", "")).lower())
     try:
-        return kind(name, from_plain(settings, kind.Settings, at=f"providers.{name}", lax=True), surroundings)
+        return kind(name, from_plain(settings, kind.Settings, at=f"providers.{name}", lax=True), context)
     except InvalidError as error:
         raise ConfigError(error.detail) from None
 

@@ -8,7 +8,7 @@ from tidings.model.clock import to_instant
 from tidings.model.codec import Input, from_json, to_json
 from tidings.model.message import Callback, Fault, Message, Outcome, Receipt, ReceiptKind, Sent
 from tidings.model.user import Moment
-from tidings.providers.base import ProviderSettings, Surroundings
+from tidings.providers.base import ProviderContext, ProviderSettings
 from tidings.providers.gateway_replies import gateway_failure
 from tidings.providers.http import JSON, HttpProvider, checked_url
 from tidings.providers.standard_webhooks import WebhookSigner
@@ -55,8 +55,8 @@ class Webhook(HttpProvider[WebhookSettings]):
     drops_repeats = True
     reads_headers = False
 
-    def __init__(self, name: str, settings: WebhookSettings, surroundings: Surroundings) -> None:
-        super().__init__(name, settings, surroundings)
+    def __init__(self, name: str, settings: WebhookSettings, context: ProviderContext) -> None:
+        super().__init__(name, settings, context)
         if not re.fullmatch(r"[\w-]+", settings.channel):
             raise self.setting_error("channel", "use only letters, digits, - and _.")
         self.route = settings.channel
@@ -81,7 +81,7 @@ class Webhook(HttpProvider[WebhookSettings]):
                 "content": message.content,
             }
         )
-        headers = (JSON, *self._signer.sign(message.id, body, self.surroundings.clock.now()))
+        headers = (JSON, *self._signer.sign(message.id, body, self.context.clock.now()))
         reply = await self.http.post(self._url, body, headers, urgent=message.priority.urgent)
         answer = reply.json(_Answer) or _Answer()
         if reply.ok:
@@ -92,7 +92,7 @@ class Webhook(HttpProvider[WebhookSettings]):
         return gateway_failure(reply, message)
 
     async def read_receipts(self, callback: Callback) -> list[Receipt]:
-        self._signer.verify(callback, self.surroundings.clock.now())
+        self._signer.verify(callback, self.context.clock.now())
         return [
             Receipt(
                 report.status,

@@ -1,1 +1,1 @@
-"""The database: one module of SQL per subject, shared by SQLite and PostgreSQL, and a driver for each."""
+"""The two database drivers, the migrations, and the SQL of the queue's own tables."""

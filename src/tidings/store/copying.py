@@ -9,10 +9,13 @@ from pathlib import Path
 import apsw
 
 from tidings.model.errors import ConfigError
-from tidings.store import holds, schema
+from tidings.store import schema
 from tidings.store.database import Row, Transaction
 from tidings.store.postgres_sql import PostgresTransaction, without_nul
 from tidings.store.sqlite import open_read_only
+
+MARK_AS_BACKUP = "INSERT OR REPLACE INTO meta VALUES ('backup', '1')"
+"""For the SQLite file that `db backup` writes."""
 
 
 def back_up(source: Path, target: Path) -> None:
@@ -27,7 +30,7 @@ def back_up(source: Path, target: Path) -> None:
                 connection.execute("VACUUM INTO ?", [str(partial)])
             with closing(apsw.Connection(str(partial))) as backup:
                 if backup.table_exists(None, "meta"):
-                    backup.execute(holds.MARK_AS_BACKUP)
+                    backup.execute(MARK_AS_BACKUP)
             _flush(partial)
             partial.rename(target)
         _flush(target.parent)

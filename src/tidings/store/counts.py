@@ -10,13 +10,8 @@ from collections.abc import Collection, Iterable
 from msgspec import Struct
 
 from tidings.model.delivery import OPEN_STATES, Delivery, Lane, lane_of
+from tidings.model.features.operations import ACCEPTED
 from tidings.store.database import Transaction
-
-ACCEPTED = "accepted"
-"""Counted beside the statuses. It always equals their sum."""
-
-COMPLAINED = "complained"
-"""Counted beside the statuses too, and no part of their sum."""
 
 
 class Count(Struct):

@@ -25,11 +25,14 @@ from collections.abc import Callable, Coroutine, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, ClassVar, Concatenate, Literal, ParamSpec, TypeVar
 
+from msgspec import Struct
+
 from tidings.model.errors import InvalidError
 from tidings.store.right_of_way import RightOfWay
 
 P = ParamSpec("P")
 T = TypeVar("T")
+S = TypeVar("S", bound=Struct)
 
 Row = Sequence[Any]
 Dialect = Literal["sqlite", "postgres"]
@@ -68,12 +71,6 @@ class Transaction(ABC):
     @abstractmethod
     async def try_lock(self, name: str) -> bool: ...
 
-    async def take_lock(self, name: str, *, wait: bool) -> bool:
-        """`lock` or `try_lock`, for a name that critical work may be waiting for."""
-        if wait:
-            await self.lock(name)
-        return wait or await self.try_lock(name)
-
     def sees_worker(self) -> bool:
         """Whether a worker is certain to be running. Only SQLite can tell."""
         return False
@@ -96,7 +93,7 @@ class Transaction(ABC):
 
 
 Work = Callable[Concatenate[Transaction, P], Coroutine[Any, Any, T]]
-Access = Literal["read", "urgent", "write", "chore"]
+Access = Literal["read", "critical", "write", "bulk"]
 Addition = Callable[[Transaction, Any], Coroutine[Any, Any, None]]
 """More statements for a transaction. It is given that transaction's result."""
 
@@ -114,26 +111,26 @@ class Database(ABC):
     batch_size: ClassVar[int]
     """The most deliveries that one transaction claims or settles."""
 
-    def __init__(self) -> None:
-        self.right_of_way = RightOfWay()
+    def __init__(self, right_of_way: RightOfWay) -> None:
+        self.right_of_way = right_of_way
         self._additions: dict[asyncio.Task[Any] | None, Addition] = {}
 
     async def read(self, work: Work[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """Sees one snapshot."""
-        return await self._transact("read", lambda tx: work(tx, *args, **kwargs))
+        return await self.transact("read", lambda tx: work(tx, *args, **kwargs))
 
     async def write(self, work: Work[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """Returns once the commit is on disk."""
         return await self._change("write", lambda tx: work(tx, *args, **kwargs))
 
-    async def urgent(self, work: Work[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+    async def write_critical(self, work: Work[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """A small write that goes before all others."""
         with self.right_of_way.taken():
-            return await self._change("urgent", lambda tx: work(tx, *args, **kwargs))
+            return await self._change("critical", lambda tx: work(tx, *args, **kwargs))
 
-    async def chore(self, work: Work[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+    async def write_bulk(self, work: Work[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """A write that lets others go first: one chunk, of a few milliseconds, of a bulk job."""
-        return await self._change("chore", lambda tx: work(tx, *args, **kwargs))
+        return await self._change("bulk", lambda tx: work(tx, *args, **kwargs))
 
     @contextmanager
     def with_first_change(self, addition: Addition) -> Iterator[Callable[[], bool]]:
@@ -153,7 +150,7 @@ class Database(ABC):
     ) -> Coroutine[Any, Any, T]:
         if self._additions and (addition := self._additions.get(asyncio.current_task())):
             return self._change_and_add(access, work, addition)
-        return self._transact(access, work)
+        return self.transact(access, work)
 
     async def _change_and_add(
         self, access: Access, work: Callable[[Transaction], Coroutine[Any, Any, T]], addition: Addition
@@ -165,13 +162,14 @@ class Database(ABC):
                 await addition(tx, result)
             return result, changed
 
-        result, changed = await self._transact(access, both)
+        result, changed = await self.transact(access, both)
         if changed:
             del self._additions[asyncio.current_task()]
         return result
 
     @abstractmethod
-    async def _transact(self, access: Access, work: Callable[[Transaction], Coroutine[Any, Any, T]]) -> T: ...
+    async def transact(self, access: Access, work: Callable[[Transaction], Coroutine[Any, Any, T]]) -> T:
+        """Runs one transaction. Each driver implements it, and `read` and the writes all call it."""
 
     @abstractmethod
     async def join_as_worker(self) -> bool:
@@ -197,11 +195,6 @@ class Database(ABC):
     async def close(self) -> None: ...
 
 
-async def connect(location: str) -> Database:
-    if "://" in location:
-        from tidings.store.postgres import Postgres
-
-        return await Postgres.connect(location)
-    from tidings.store.sqlite import Sqlite
-
-    return Sqlite(location)
+def from_row(kind: type[S], row: Row) -> S:
+    """Makes a keyword-only struct from a row that begins with its fields, in their order."""
+    return kind(**dict(zip(kind.__struct_fields__, row, strict=False)))

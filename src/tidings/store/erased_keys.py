@@ -5,10 +5,10 @@ from collections.abc import Callable, Collection, Sequence
 from tidings.model.codec import to_json
 from tidings.store.database import Row, Transaction
 
-Digest = Callable[[bytes], int]
+Hash = Callable[[bytes], int]
 
 
-async def erase(tx: Transaction, digest: Digest, submission_ids: Sequence[str], now: int) -> None:
+async def erase(tx: Transaction, keyed_hash: Hash, submission_ids: Sequence[str], now: int) -> None:
     # Locked, so that a request that takes an expired key over goes wholly before or after this.
     rows = await tx.fetch(
         """
@@ -25,7 +25,7 @@ async def erase(tx: Transaction, digest: Digest, submission_ids: Sequence[str], 
             fingerprint = excluded.fingerprint, expires_at = excluded.expires_at
         """,
         rows=[
-            (digest(to_json((team, key))), each, fingerprint, expires_at)
+            (keyed_hash(to_json((team, key))), each, fingerprint, expires_at)
             for team, key, each, fingerprint, expires_at, released in rows
             if expires_at > now and not released
         ],
@@ -40,13 +40,13 @@ async def erase(tx: Transaction, digest: Digest, submission_ids: Sequence[str], 
 
 
 async def holders(
-    tx: Transaction, digest: Digest, keys: Collection[tuple[str, str]], now: int
+    tx: Transaction, keyed_hash: Hash, keys: Collection[tuple[str, str]], now: int
 ) -> dict[tuple[str, str], Row]:
     """For each (team, key) that is held: its submission's id, its fingerprint and its expiry."""
-    by_digest = {digest(to_json(key)): key for key in keys}
+    by_hash = {keyed_hash(to_json(key)): key for key in keys}
     sql = """
         SELECT k.digest, k.submission_id, k.fingerprint, k.expires_at FROM unnest(:rows) AS r(digest bigint)
         CROSS JOIN erased_keys k ON k.digest = r.digest
     """
-    rows = await tx.fetch(sql, rows=[(each,) for each in by_digest])
-    return {by_digest[row[0]]: row[1:] for row in rows if row[3] > now}
+    rows = await tx.fetch(sql, rows=[(each,) for each in by_hash])
+    return {by_hash[row[0]]: row[1:] for row in rows if row[3] > now}

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from tidings.model.delivery import Delivery
-from tidings.model.erasure import impersonal_events
-from tidings.store.database import Transaction
+from tidings.model.features.privacy import impersonal_events
+from tidings.store.database import Transaction, from_row
 
 COLUMNS = """
     h.id, h.lane, h.user_number, h.user_id, h.address, h.address_key, h.state, h.reason, h.finished_at,
@@ -36,7 +36,7 @@ async def insert(tx: Transaction, deliveries: Sequence[Delivery]) -> None:
 
 async def load(tx: Transaction, ids: Sequence[str], *, lock: bool = False) -> list[Delivery]:
     sql = f"SELECT {COLUMNS} FROM history h WHERE id = ANY(:ids) ORDER BY id {'FOR UPDATE' if lock else ''}"
-    return [Delivery(*row) for row in await tx.fetch(sql, ids=ids)]
+    return [from_row(Delivery, row) for row in await tx.fetch(sql, ids=ids)]
 
 
 async def amend(tx: Transaction, deliveries: Sequence[Delivery]) -> None:
@@ -69,7 +69,7 @@ async def lock_dead_letters(tx: Transaction, ids: Sequence[str]) -> list[Deliver
     sql = (
         f"SELECT {COLUMNS} FROM history h WHERE id = ANY(:ids) AND dead_letter + 0 = 1 ORDER BY id FOR UPDATE"
     )
-    return [Delivery(*row) for row in await tx.fetch(sql, ids=ids)]
+    return [from_row(Delivery, row) for row in await tx.fetch(sql, ids=ids)]
 
 
 async def mark_replayed(tx: Transaction, ids: Sequence[str]) -> None:

@@ -6,10 +6,10 @@ from typing import Any
 from msgspec import Struct
 
 from tidings.model.delivery import Delivery
-from tidings.model.events import STATUS_EVENTS
+from tidings.model.features.events import STATUS_EVENTS
 from tidings.model.ids import AFTER_ALL, SUBMISSION_LENGTH, deliveries_of
 from tidings.store import history, queue
-from tidings.store.database import Transaction
+from tidings.store.database import Transaction, from_row
 
 _SUBMISSIONS_AT_ONCE = 200
 
@@ -46,7 +46,7 @@ async def of_notifications(tx: Transaction, ids: Collection[str]) -> list[Delive
             SELECT {columns} FROM unnest(:ranges) AS r(low text, high text)
             CROSS JOIN {table} {alias} ON {alias}.id > r.low AND {alias}.id < r.high
         """
-        found |= {row[0]: Delivery(*row) for row in await tx.fetch(sql, ranges=ranges)}
+        found |= {row[0]: from_row(Delivery, row) for row in await tx.fetch(sql, ranges=ranges)}
     return [found[each] for each in sorted(found)]
 
 

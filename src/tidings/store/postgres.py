@@ -12,10 +12,11 @@ import asyncpg
 from tidings.model.errors import ConfigError, UnavailableError
 from tidings.store.database import Access, Database, P, Transaction, Work, number_too_large
 from tidings.store.postgres_sql import LONG_SECONDS, PostgresTransaction
+from tidings.store.right_of_way import RightOfWay
 
 T = TypeVar("T")
 
-_CONNECTIONS: dict[Access, int] = {"urgent": 2, "write": 8, "chore": 3, "read": 4}
+_CONNECTIONS: dict[Access, int] = {"critical": 2, "write": 8, "bulk": 3, "read": 4}
 _CONNECT_SECONDS = 5
 _STATEMENT_SECONDS = 60
 _SUSPICIOUS_SECONDS = 1.0
@@ -79,7 +80,7 @@ class Postgres(Database):
     batch_size = 400  # Enough calls to keep the node busy during the next claim's round trips.
 
     def __init__(self, url: str, *, pooled: bool) -> None:
-        super().__init__()
+        super().__init__(RightOfWay())
         self._url = url
         # Behind a pooler the next transaction may run on another backend, which lacks our statements.
         self._statements_cached = 0 if pooled else 256
@@ -216,12 +217,12 @@ class Postgres(Database):
             return not isinstance(error, TimeoutError)
         return True
 
-    async def _transact(self, access: Access, work: Callable[[Transaction], Coroutine[Any, Any, T]]) -> T:
+    async def transact(self, access: Access, work: Callable[[Transaction], Coroutine[Any, Any, T]]) -> T:
         async with self._connection(access) as connection:
             has_nul = False
             for retries_left in reversed(range(_CONFLICT_RETRIES)):
                 transaction = PostgresTransaction(
-                    connection, None if access == "urgent" else self.right_of_way, has_nul=has_nul
+                    connection, None if access == "critical" else self.right_of_way, has_nul=has_nul
                 )
                 # After a failover an idle connection may lead nowhere, although the new server answers.
                 await connection.execute(
@@ -279,7 +280,7 @@ class Postgres(Database):
     async def tidy(self) -> None:
         # Autovacuum looks once a minute, by which time a busy queue has a million dead rows.
         for table in await self.read(lambda tx: tx.column(_BLOATED, dead=_DEAD_ROWS_TO_VACUUM)):
-            async with self._connection("chore") as connection:
+            async with self._connection("bulk") as connection:
                 await connection.execute(
                     f"VACUUM (SKIP_LOCKED, INDEX_CLEANUP ON, TRUNCATE OFF) tidings.{table}",
                     timeout=LONG_SECONDS,

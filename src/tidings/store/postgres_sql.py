@@ -60,10 +60,6 @@ class PostgresTransaction(Transaction):
         self._yields_to = None  # The one to whom it would yield may be waiting for this very lock.
         await self.fetch("SELECT pg_advisory_xact_lock(hashtext('tidings'), hashtext(:name))", name=name)
 
-    async def take_lock(self, name: str, *, wait: bool) -> bool:
-        self._yields_to = None  # As in `lock`, since others wait for this one.
-        return await super().take_lock(name, wait=wait)
-
     async def try_lock(self, name: str) -> bool:
         sql = "SELECT pg_try_advisory_xact_lock(hashtext('tidings'), hashtext(:name))"
         return bool(await self.value(sql, name=name))

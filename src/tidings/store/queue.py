@@ -8,27 +8,12 @@ followed by 32 bits that the node counts up.
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-from msgspec import Struct
-
 from tidings.model.category import Priority
 from tidings.model.delivery import Delivery, lane_of
 from tidings.model.ids import deliveries_of
-from tidings.model.user import User
-from tidings.policy.gate import CLEAN, Standing
-from tidings.store import addresses, users
-from tidings.store.database import Transaction
+from tidings.store.database import Transaction, from_row
 
 COLUMNS = ", ".join(f"q.{name}" for name in Delivery.__struct_fields__)
-_WIDTH = len(Delivery.__struct_fields__)
-
-
-class Candidate(Struct, gc=False):
-    """A ready delivery, with all that the gate needs."""
-
-    delivery: Delivery
-    user: User | None
-    standing: Standing
-    is_queued: bool = True
 
 
 async def insert(tx: Transaction, deliveries: Sequence[Delivery]) -> None:
@@ -112,64 +97,11 @@ async def heads(tx: Transaction, lane: str, since: int, limit: int) -> list[tupl
     return [(due_at, each) for due_at, each in await tx.fetch(sql, lane=lane, since=since, limit=limit)]
 
 
-async def last_untried(tx: Transaction, lane: str, after: int, limit: int) -> list[tuple[int, str]]:
-    """From the end of the line: the due time and id of those that fell due `after` and have not failed."""
-    sql = """
-        SELECT due_at, id FROM queue
-        WHERE state = 'ready' AND lane = :lane AND due_at > :after AND coalesce(reason, '') <> 'retrying'
-        ORDER BY due_at DESC, id DESC LIMIT :limit
-    """
-    return [(due_at, each) for due_at, each in await tx.fetch(sql, lane=lane, after=after, limit=limit)]
-
-
-async def candidates(
-    tx: Transaction, lane: str, since: int, limit: int, first_id: str = ""
-) -> list[Candidate]:
-    """Locks the next of a lane. `since` spares PostgreSQL the dead index entries at its head."""
-    start = "(q.due_at, q.id) >= (:since, :first_id)" if first_id else "q.due_at >= :since"
-    rows = await tx.fetch(
-        f"""
-        SELECT {COLUMNS}, b.reason, b.stops, o.choices FROM queue q
-        LEFT JOIN blocks b ON b.address_key = q.address_key
-        LEFT JOIN address_opt_outs o ON o.address_key = q.address_key
-        WHERE q.state = 'ready' AND q.lane = :lane AND {start}
-        ORDER BY q.due_at, q.id LIMIT :limit FOR UPDATE OF q SKIP LOCKED
-        """,
-        lane=lane,
-        since=since,
-        first_id=first_id,
-        limit=limit,
-    )
-    deliveries = [Delivery(*row[:_WIDTH]) for row in rows]
-    # Not joined, since a user would come once for each device, with all their devices.
-    found = await users.by_number(tx, {each.user_number for each in deliveries if each.user_number})
-    owners = {user.number: user for user in found}
-    return [
-        Candidate(
-            delivery,
-            owners.get(delivery.user_number or 0),
-            addresses.standing_from(row[-3], row[-1], row[-2]) if row[-3] or row[-1] else CLEAN,
-        )
-        for delivery, row in zip(deliveries, rows, strict=True)
-    ]
-
-
-async def claim(tx: Transaction, deliveries: Sequence[Delivery], token: int, provider: str, now: int) -> None:
-    await tx.execute(
-        """
-        UPDATE queue SET state = 'sending', claim = :token, provider = :provider, profile = r.profile,
-            first_tried_at = coalesce(first_tried_at, :now)
-        FROM unnest(:rows) AS r(id text, profile text) WHERE queue.id = r.id
-        """,
-        rows=[(delivery.id, delivery.profile) for delivery in deliveries],
-        token=token,
-        provider=provider,
-        now=now,
-    )
-
-
 async def _select(tx: Transaction, rest: str, **parameters: object) -> list[Delivery]:
-    return [Delivery(*row) for row in await tx.fetch(f"SELECT {COLUMNS} FROM queue q {rest}", **parameters)]
+    return [
+        from_row(Delivery, row)
+        for row in await tx.fetch(f"SELECT {COLUMNS} FROM queue q {rest}", **parameters)
+    ]
 
 
 async def lock(tx: Transaction, ids: Sequence[str]) -> list[Delivery]:
@@ -193,7 +125,7 @@ async def _lock_within(tx: Transaction, notification_ids: Collection[str], condi
         """,
         ranges=[deliveries_of(each) for each in sorted(notification_ids)],
     )
-    return [Delivery(*row) for row in rows]
+    return [from_row(Delivery, row) for row in rows]
 
 
 async def lock_claimed(tx: Transaction, first_token: int, last_token: int, limit: int) -> list[Delivery]:

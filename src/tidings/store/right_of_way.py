@@ -1,6 +1,8 @@
-"""While a login code passes through this process, other work starts no new step.
+"""Gives critical work the right of way: while a login code passes, other work starts no new step.
 
-The code needs a dozen turns of the event loop and two commits, and each would otherwise wait for a bulk step.
+The code needs a dozen rounds of the event loop and two commits, and each would otherwise wait for bulk work.
+Without this, a code's median time in a campaign rises from 5.6 to 8.9 ms on SQLite, and from 5.2 to 18.4 ms
+on PostgreSQL. It costs the campaign 1 to 2%.
 """
 
 import asyncio
@@ -16,14 +18,16 @@ _OPEN_FOR_EACH_CLOSED = 1
 
 
 class RightOfWay:
-    def __init__(self) -> None:
+    """`on_open` is called each time that other work may go on again."""
+
+    def __init__(self, on_open: Callable[[], object] = lambda: None) -> None:
         self.closed = False
         """Any thread may read it."""
         self._holders = 0
         self._closed_at = self._open_until = self._left_at = 0.0
         self._timer: asyncio.TimerHandle | None = None
         self._waiting: list[Callable[[], object]] = []
-        self.on_open: Callable[[], object] = lambda: None
+        self._on_open = on_open
 
     @contextmanager
     def taken(self) -> Iterator[None]:
@@ -68,5 +72,5 @@ class RightOfWay:
         self.closed = False
         self._open_until = now + min(now - self._closed_at, _LONGEST_SECONDS) * _OPEN_FOR_EACH_CLOSED
         waiting, self._waiting = self._waiting, []
-        for callback in (self.on_open, *waiting):
+        for callback in (self._on_open, *waiting):
             callback()

@@ -18,6 +18,7 @@ import apsw
 from tidings.model.errors import ConfigError, UnavailableError
 from tidings.store import schema
 from tidings.store.database import Access, Database, P, Transaction, Work, number_too_large
+from tidings.store.right_of_way import RightOfWay
 from tidings.store.sqlite_locks import open_lock, try_lock
 from tidings.store.sqlite_log import Checkpointer
 from tidings.store.sqlite_room import Room
@@ -98,7 +99,8 @@ class Sqlite(Database):
     batch_size = 256  # A few milliseconds of the one writer, for which a login code waits.
 
     def __init__(self, path: str) -> None:
-        super().__init__()
+        self._has_work = threading.Event()
+        super().__init__(RightOfWay(on_open=self._has_work.set))
         self.path = Path(path).resolve()
         self._loop = asyncio.get_running_loop()
         self._locks: dict[str, int] = {}
@@ -112,9 +114,8 @@ class Sqlite(Database):
             self._unlock()
             raise
         self._full = False
-        self._waiting: dict[Access, deque[_Job]] = {"urgent": deque(), "write": deque(), "chore": deque()}
-        self._has_work = threading.Event()
-        self.right_of_way.on_open = self._has_work.set
+        self._waiting: dict[Access, deque[_Job]] = {"critical": deque(), "write": deque(), "bulk": deque()}
+
         self._closing = False
         self._idle_readers: list[apsw.Connection] = []
         self._readers = ThreadPoolExecutor(_READERS, "tidings-reader")
@@ -165,7 +166,7 @@ class Sqlite(Database):
         connection.pragma("temp_store", "memory")
         return connection
 
-    async def _transact(self, access: Access, work: Callable[[Transaction], Coroutine[Any, Any, T]]) -> T:
+    async def transact(self, access: Access, work: Callable[[Transaction], Coroutine[Any, Any, T]]) -> T:
         if self._closing:
             raise UnavailableError("Tidings has stopped.")
         job = _Job(work)
@@ -194,20 +195,20 @@ class Sqlite(Database):
         self._loop.call_soon_threadsafe(_report, [job])
 
     def _write_until_closed(self, connection: apsw.Connection) -> None:
-        urgent, writes, chores = self._waiting.values()
+        critical, writes, bulk = self._waiting.values()
         way = self.right_of_way
-        while not self._closing or urgent or writes or chores:
+        while not self._closing or critical or writes or bulk:
             self._has_work.wait()
             self._has_work.clear()
             # They take turns, so none starves: urgent work waits for one commit, and a write for one chore.
-            while urgent or ((writes or chores) and not way.closed):
-                for jobs in (urgent, writes, urgent, chores):
-                    if way.closed and jobs is not urgent:
+            while critical or ((writes or bulk) and not way.closed):
+                for jobs in (critical, writes, critical, bulk):
+                    if way.closed and jobs is not critical:
                         continue
-                    if count := min(len(jobs), 1) if jobs is chores else len(jobs):
+                    if count := min(len(jobs), 1) if jobs is bulk else len(jobs):
                         group = [jobs.popleft() for _ in range(count)]
                         # Chores go on while the disk is full, since retention is one and makes room.
-                        self._commit(connection, group, needs_room=self._full and jobs is not chores)
+                        self._commit(connection, group, needs_room=self._full and jobs is not bulk)
         self._checkpointer.close()
         connection.close()
 

@@ -9,7 +9,7 @@ from tidings.model.codec import decoder, to_text
 from tidings.model.message import Attachment
 from tidings.model.submission import Submission
 from tidings.store import erased_keys
-from tidings.store.database import Row, Transaction
+from tidings.store.database import Row, Transaction, from_row
 
 _COLUMNS = ", ".join(Submission.__struct_fields__)
 
@@ -33,11 +33,11 @@ async def key_holders(
     kind: str,
     keys: Collection[tuple[str, str]],
     now: int,
-    digest: erased_keys.Digest | None = None,
+    keyed_hash: erased_keys.Hash | None = None,
 ) -> dict[tuple[str, str], KeyHolder]:
     """Who holds each (team, key). A key that has expired, and whose work is finished, is freed instead.
 
-    With `digest` it also finds erased keys, at the cost of a second statement only while there are any.
+    With `keyed_hash` it also finds erased keys, at the cost of a second statement only while there are any.
     """
     rows = await tx.fetch(
         """
@@ -52,8 +52,8 @@ async def key_holders(
         now=now,
     )
     holders = {(team, key): KeyHolder(*holder) for team, key, *holder in rows}
-    if holders.pop(("", ""), None) and digest:
-        erased = await erased_keys.holders(tx, digest, keys, now)
+    if holders.pop(("", ""), None) and keyed_hash:
+        erased = await erased_keys.holders(tx, keyed_hash, keys, now)
         holders |= {key: KeyHolder(*row) for key, row in erased.items()}
     expired = [holder.id for holder in holders.values() if holder.key_expires_at <= now]
     if not expired:
@@ -79,7 +79,7 @@ async def insert(tx: Transaction, submissions: Sequence[Submission]) -> None:
 
 async def load(tx: Transaction, ids: Collection[str]) -> dict[str, Submission]:
     rows = await tx.fetch(f"SELECT {_COLUMNS} FROM submissions WHERE id = ANY(:ids)", ids=list(ids))
-    return {row[0]: Submission(*row) for row in rows}
+    return {row[0]: from_row(Submission, row) for row in rows}
 
 
 async def to_render(tx: Transaction, ids: Collection[str]) -> Sequence[Row]:
@@ -150,4 +150,4 @@ async def recent_content(
         rows=list(contents),
         now=now,
     )
-    return {(holder, digest): first for holder, digest, first in rows}
+    return {(holder, content_hash): first for holder, content_hash, first in rows}

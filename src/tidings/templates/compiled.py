@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from tidings.model.addresses import normalize_locale
-from tidings.model.channels import channel_named
+from tidings.model.channels.addresses import normalize_locale
+from tidings.model.channels.specs import channel_named
 from tidings.model.codec import to_json
 from tidings.model.errors import InvalidError, LimitError, suggest
 from tidings.model.limits import NAME, TEMPLATE_BYTES
@@ -108,11 +108,25 @@ class CompiledTemplate:
             raise InvalidError("channels", f"the template has no {channel!r:.70}.", code="unknown_channel")
         if wanted := locale or (profile and profile.locale):
             content = self._nearest(channel, wanted)
-        return content.render(Scope(data, profile, extra, content.locale, self._default_timezone))
+        return content.render(
+            Scope(
+                data=data,
+                profile=profile,
+                extra=extra,
+                locale=content.locale,
+                default_timezone=self._default_timezone,
+            )
+        )
 
     def render_digest_key(self, data: dict[str, Any], profile: Profile | None) -> str:
         return self._digest_key.render(
-            Scope(data, profile, None, self._default_locale, self._default_timezone)
+            Scope(
+                data=data,
+                profile=profile,
+                extra=None,
+                locale=self._default_locale,
+                default_timezone=self._default_timezone,
+            )
         )
 
     def sources(self, channel: str) -> Iterator[tuple[str, Content]]:

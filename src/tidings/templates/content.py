@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from tidings.model.channels import Channel, Field
+from tidings.model.channels.specs import ChannelSpec, Field
 from tidings.model.errors import InvalidError, LimitError, TemplateError, suggest
 from tidings.model.limits import DATA_DEPTH, OUTPUT_BYTES
 from tidings.model.template import Content
@@ -43,7 +43,7 @@ class CompiledContent:
 
     def __init__(
         self,
-        channel: Channel,
+        channel: ChannelSpec,
         fields: Content,
         at: str,
         locale: str,
@@ -149,11 +149,11 @@ class CompiledContent:
         return render_copy if renderers else None
 
 
-def _is_email(channel: Channel) -> bool:
+def _is_email(channel: ChannelSpec) -> bool:
     return channel.fields is not None and "layout" in channel.fields
 
 
-def _check_fields(channel: Channel, fields: Content, at: str) -> None:
+def _check_fields(channel: ChannelSpec, fields: Content, at: str) -> None:
     if not fields:
         raise InvalidError(at, f"is empty. Give it {' or '.join(channel.needs_one_of) or 'a field'}.")
     if channel.fields is None:

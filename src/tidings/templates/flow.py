@@ -1,6 +1,6 @@
 """Checks that a template's `steps` and `digest` can do what they say."""
 
-from tidings.model.channels import INBOX
+from tidings.model.channels.specs import INBOX
 from tidings.model.errors import InvalidError, suggest
 from tidings.model.template import Template
 

@@ -36,7 +36,7 @@ class Safe(str):
         return self
 
 
-class Scope(Struct, gc=False):
+class Scope(Struct, kw_only=True, gc=False):
     data: dict[str, Any]
     profile: Profile | None
     extra: Mapping[str, object] | None

@@ -5,7 +5,7 @@ Text is never inherited, since a message would then mix two languages.
 
 from typing import Any
 
-from tidings.model.channels import Channel
+from tidings.model.channels.specs import ChannelSpec
 from tidings.model.template import Content
 
 NOT_INHERITED = ""
@@ -27,7 +27,7 @@ def inheritable(fields: Content) -> Content:
     }
 
 
-def inherits(channel: Channel, translation: Content, name: str) -> bool:
+def inherits(channel: ChannelSpec, translation: Content, name: str) -> bool:
     """Whether it takes this inheritable field."""
     if name == "variables" and channel.fields and "content_sid" not in translation:
         return False  # They fill a content template, and are refused beside free text.

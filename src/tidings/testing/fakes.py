@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from itertools import repeat
 
-from tidings.model.channels import CHANNELS, INBOX
+from tidings.model.channels.specs import CHANNELS, INBOX
 from tidings.model.message import Failure, Fault, Message, Outcome, Sent
-from tidings.providers.base import Provider, ProviderSettings, Surroundings
+from tidings.providers.base import Provider, ProviderContext, ProviderSettings
 
 
 class Fake(Provider[ProviderSettings]):
     def __init__(self, channel: str, captured: list[Message]) -> None:
-        super().__init__(f"fake-{channel}", ProviderSettings(), Surroundings())
+        super().__init__(f"fake-{channel}", ProviderSettings(), ProviderContext())
         self.route = channel
         self.failures: Iterator[Failure] = iter(())
         self._captured = captured

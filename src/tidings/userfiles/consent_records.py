@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from tidings.model.category import MARKETING
 from tidings.model.codec import parsed
 from tidings.model.errors import TidingsError
+from tidings.model.features.imports import ChoiceRecord, UserRecord
 from tidings.model.limits import check_data
-from tidings.model.user_record import ChoiceRecord, UserRecord
 from tidings.userfiles.consent import NO_HINTS, TOPICS, ConsentReader, FileHints
 
 

@@ -10,8 +10,8 @@ from msgspec import Struct
 
 from tidings.model.codec import from_json
 from tidings.model.errors import InvalidError, TidingsError
+from tidings.model.features.imports import UserRecord
 from tidings.model.limits import check_data
-from tidings.model.user_record import UserRecord
 from tidings.userfiles.cells import DateOrder
 from tidings.userfiles.columns import WHO_AND_CHOICES, BadRow
 from tidings.userfiles.consent import FileHints

@@ -8,7 +8,7 @@ from tempfile import TemporaryFile
 from typing import Any, BinaryIO, Literal
 
 from tidings.model.codec import decoder, to_json, to_text
-from tidings.model.user_record import UserRecord
+from tidings.model.features.imports import UserRecord
 from tidings.userfiles import cells
 
 _PLAIN = ("id", "name", "email", "phone", "timezone", "locale")

@@ -6,14 +6,14 @@ from support.vendor import Row
 
 from tidings.model.message import FailureScope as Scope
 from tidings.model.message import Fault, Sent
-from tidings.providers.base import Surroundings
+from tidings.providers.base import ProviderContext
 from tidings.providers.registry import make_provider
 
 
 async def outcome_of(row, folder):
     async with SmtpServer() as server:
         server.on(*row.answer, times=1)
-        smtp = make_provider("mail", server.settings(), Surroundings())
+        smtp = make_provider("mail", server.settings(), ProviderContext())
         try:
             outcome = await smtp.send(row.message(server) if row.message else an_email())
             assert isinstance(await smtp.send(an_email()), Sent), "The refusal spoilt the next email."

@@ -7,7 +7,7 @@ from statistics import fmean
 from msgspec import Struct
 
 from tidings.api.console.words import span
-from tidings.model.overview import Overview
+from tidings.model.features.operations import Overview
 
 _WIDTH, _HEIGHT = 600, 100
 _PULSES_PER_POINT = 5

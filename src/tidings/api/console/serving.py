@@ -42,7 +42,7 @@ async def _serve(tidings: Tidings, screen: Screen, request: Request) -> Response
     visit = None
     try:
         session = SESSION.read(tidings, request)
-        if session is None or await tidings.keys.is_pass_spent(session.nonce):
+        if session is None or await tidings.keys.is_session_revoked(session.nonce):
             return signing_in.ask(request)
         if (caller := await tidings.keys.bearer(session.subject)) is None:
             return signing_in.ask(request)

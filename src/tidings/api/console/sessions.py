@@ -7,7 +7,7 @@ from msgspec import Struct
 from starlette.requests import Request
 from starlette.responses import Response
 
-from tidings.model.keys import Bearer
+from tidings.model.features.keys import Bearer
 from tidings.model.units import Duration
 from tidings.service import Tidings
 
@@ -29,12 +29,12 @@ class Seal:
         self._lifetime_ms = Duration(lifetime).ms
 
     def issue(self, tidings: Tidings, subject: str, nonce: str | None = None) -> str:
-        expires_at = tidings.context.clock.now() + self._lifetime_ms
-        return tidings.context.hasher.sign(self._name, Pass(subject, expires_at, nonce or new_nonce()))
+        expires_at = tidings.core.clock.now() + self._lifetime_ms
+        return tidings.core.hasher.sign(self._name, Pass(subject, expires_at, nonce or new_nonce()))
 
     def check(self, tidings: Tidings, token: str) -> Pass | None:
-        found = tidings.context.hasher.verified(self._name, token, Pass)
-        return found if found and found.expires_at > tidings.context.clock.now() else None
+        found = tidings.core.hasher.verified(self._name, token, Pass)
+        return found if found and found.expires_at > tidings.core.clock.now() else None
 
     def read(self, tidings: Tidings, request: Request) -> Pass | None:
         return self.check(tidings, request.cookies.get(self._name, ""))

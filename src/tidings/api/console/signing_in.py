@@ -38,7 +38,7 @@ async def with_key(tidings: Tidings, request: Request) -> Response:
 
 async def with_link(tidings: Tidings, request: Request) -> Response:
     link = SIGN_IN_LINK.check(tidings, request.query_params.get("token", ""))
-    if link and await tidings.keys.spend_pass(link.nonce, link.expires_at):
+    if link and await tidings.keys.revoke_session(link.nonce, link.expires_at):
         return _admit(tidings, request, link.subject)
     if SESSION.read(tidings, request):
         return markup.redirect(ROOT)
@@ -49,7 +49,7 @@ async def leave(tidings: Tidings, request: Request) -> Response:
     response = ask(request)
     if session := SESSION.read(tidings, request):
         await posted(request, session.nonce, _FORM_BYTES)
-        await tidings.keys.spend_pass(session.nonce, session.expires_at)
+        await tidings.keys.revoke_session(session.nonce, session.expires_at)
         SESSION.take_back(response)
     return response
 

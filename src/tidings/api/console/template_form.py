@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from tidings.api.console.forms import Fields
 from tidings.api.console.markup import pretty
-from tidings.model.channels import channel_named
+from tidings.model.channels.specs import channel_named
 from tidings.model.codec import from_json
 from tidings.model.template import Content, Template
 from tidings.templates.translations import NOT_INHERITED, inheritable

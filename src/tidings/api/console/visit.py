@@ -11,10 +11,10 @@ from tidings.api.console import markup
 from tidings.api.console.forms import Fields
 from tidings.api.console.sessions import NOTICE
 from tidings.api.routes import ROUTES
-from tidings.api.routing import Call
+from tidings.api.routing import ApiCall
+from tidings.model.caller import Scope
 from tidings.model.codec import from_plain
-from tidings.model.keys import Bearer
-from tidings.model.requests import Scope
+from tidings.model.features.keys import Bearer
 from tidings.service import Tidings
 
 _OPERATIONS = {route.handler.__name__: route for route in ROUTES}
@@ -34,7 +34,7 @@ class Visit(Struct):
         for name, kind in (("body", route.body), ("query", route.query)):
             if kind:
                 arguments[name] = from_plain(arguments.get(name, {}), kind, lax=name == "query")
-        return await route.perform(Call(self.tidings, self.caller, {}), arguments)
+        return await route.perform(ApiCall(self.tidings, self.caller, {}), arguments)
 
     def show(self, template: str, status: int = 200, /, **values: Any) -> Response:
         is_refresh = "x-refresh" in self.request.headers

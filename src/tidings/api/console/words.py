@@ -1,6 +1,6 @@
 """Codes and measures as people say them."""
 
-from tidings.model.channels import channel_named
+from tidings.model.channels.specs import channel_named
 from tidings.model.wording import explain
 
 _LABELS = {"sms": "SMS", "whatsapp": "WhatsApp", "html": "HTML", "url": "URL", "webpush": "Web Push"} | {
@@ -10,7 +10,7 @@ _LABELS = {"sms": "SMS", "whatsapp": "WhatsApp", "html": "HTML", "url": "URL", "
     "suppressed": "Not sent",
 }
 
-_HAPPENINGS = {
+_ADDRESS_EVENTS = {
     "sent": "The provider accepted it",
     "delivered": "It was delivered",
     "transient": "An attempt failed",
@@ -38,7 +38,7 @@ def label(name: str) -> str:
 
 
 def happening(event: str, detail: str | None) -> str:
-    return explain("queued", detail) if event == "held" else _HAPPENINGS.get(event) or label(event)
+    return explain("queued", detail) if event == "held" else _ADDRESS_EVENTS.get(event) or label(event)
 
 
 def span(seconds: float) -> str:

@@ -6,7 +6,7 @@ from starlette.types import Receive, Scope, Send
 
 from tidings.api.public.bodies import bounded_body
 from tidings.api.wire import LARGE_BYTES, Intake
-from tidings.engine.turns import take_turn
+from tidings.engine.runtime.time_slices import take_time_slice
 from tidings.model.message import Callback
 from tidings.providers.http import HttpProvider
 from tidings.service import Tidings
@@ -33,12 +33,12 @@ class _Callbacks:
         with self._intake.metered(receive) as metered:
             body = await bounded_body(metered, headers.get("content-length"), _LARGEST_BODY)
             if len(body) > LARGE_BYTES:
-                await take_turn()
+                await take_time_slice()
             await self._tidings.receipts.take(provider, Callback(url, headers, body))
         await self._answer(provider)(scope, receive, send)
 
     def _answer(self, name: str) -> Response:
         """Always 200, since some vendors retry on any other success."""
-        provider = self._tidings.context.routing.providers[name]
+        provider = self._tidings.core.routing.providers[name]
         body, media_type = (provider if isinstance(provider, HttpProvider) else HttpProvider).callback_answer
         return Response(body, media_type=media_type)

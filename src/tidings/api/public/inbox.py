@@ -13,10 +13,10 @@ from starlette.routing import BaseRoute, Route
 from starlette.types import Message, Receive, Scope, Send
 
 from tidings.api.wire import refuse_method, send_json, send_problem
-from tidings.engine.inbox.inboxes import Holder
+from tidings.engine.inbox.service import TokenHolder
 from tidings.model.codec import from_plain, to_json
 from tidings.model.errors import TidingsError
-from tidings.model.inbox import InboxEvent, InboxQuery
+from tidings.model.features.inbox import InboxEvent, InboxQuery
 from tidings.service import Tidings
 
 STREAM_PATH = "/inbox/stream"
@@ -27,7 +27,7 @@ _STREAM_HEADERS = [
 ]
 
 Events = AsyncGenerator[list[InboxEvent], None]
-Handler = Callable[[Holder, Request], Awaitable[object]]
+Handler = Callable[[TokenHolder, Request], Awaitable[object]]
 
 
 def paths(tidings: Tidings) -> list[BaseRoute]:

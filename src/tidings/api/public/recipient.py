@@ -13,7 +13,7 @@ from starlette.responses import HTMLResponse, Response
 from starlette.routing import BaseRoute, Route
 
 from tidings.api.public.bodies import bounded_body
-from tidings.engine.unsubscribing import Switch
+from tidings.engine.consent.unsubscribe import Switch
 from tidings.model.category import MARKETING
 from tidings.model.errors import TidingsError
 from tidings.model.user import ANY

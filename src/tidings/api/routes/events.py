@@ -1,26 +1,26 @@
 import re
 from urllib.parse import unquote_to_bytes
 
-from tidings.api.routing import Call, Routes
+from tidings.api.routing import ApiCall, Routes
 from tidings.model.codec import from_json, from_plain
 from tidings.model.errors import InvalidError, TidingsError
-from tidings.model.events import CloudEvent, EventAccepted
-from tidings.model.unparsed import screen_values
+from tidings.model.features.events import CloudEvent, EventAccepted
+from tidings.model.json_limits import precheck_values
 
-route = Routes()
+route = Routes("events")
 
 _STRUCTURED = "application/cloudevents+json"
 _QUOTED = re.compile(rb'"((?:[^"\\]|\\.)*)"')
 
 
-@route("POST", "/v1/events", "send", status=202, shown_body=CloudEvent, screen=screen_values)
-async def send_event(call: Call, body: bytes) -> EventAccepted:
+@route("POST", "/v1/events", "send", status=202, shown_body=CloudEvent, precheck=precheck_values)
+async def send_event(call: ApiCall, body: bytes) -> EventAccepted:
     """Send the templates that the config maps a CloudEvent's type to.
 
     Takes structured and binary mode. `subject` is the user, and `source` and `id` are the key.
     """
     event = _event_in(call.headers, body)
-    screen_values(event.data_base64 or b"")  # As base64, it showed no commas.
+    precheck_values(event.data_base64 or b"")  # As base64, it showed no commas.
     return await call.tidings.events.send(event, caller=call.caller)
 
 

@@ -2,14 +2,22 @@ from typing import Generic, TypeVar
 
 from msgspec import Raw
 
-from tidings.api.routing import AcceptedResults, Call, Results, Routes
+from tidings.api.routing import AcceptedResults, ApiCall, Results, Routes
 from tidings.model.codec import Input
-from tidings.model.requests import CancelRequest, ListQuery, NotificationRequest
-from tidings.model.views import Accepted, Canceled, NotificationView, Page, Preview
+from tidings.model.features.notifications import (
+    Accepted,
+    Canceled,
+    CancelRequest,
+    ListQuery,
+    NotificationRequest,
+    NotificationView,
+    Preview,
+)
+from tidings.model.paging import Page
 
 T = TypeVar("T")
 
-route = Routes()
+route = Routes("notifications")
 
 
 class NotificationBatch(Input, Generic[T]):
@@ -17,7 +25,7 @@ class NotificationBatch(Input, Generic[T]):
 
 
 @route("POST", "/v1/notifications", "send", status=202)
-async def send_notification(call: Call, body: NotificationRequest) -> Accepted:
+async def send_notification(call: ApiCall, body: NotificationRequest) -> Accepted:
     """Send a notification.
 
     202 means that it is on disk. The same key and request answers the same again and sends nothing twice.
@@ -26,36 +34,36 @@ async def send_notification(call: Call, body: NotificationRequest) -> Accepted:
 
 
 @route("GET", "/v1/notifications", "read")
-async def list_notifications(call: Call, query: ListQuery) -> Page[NotificationView]:
+async def list_notifications(call: ApiCall, query: ListQuery) -> Page[NotificationView]:
     """List notifications, newest first."""
     return await call.tidings.notifications.list(query)
 
 
 @route("POST", "/v1/notifications/batch", "send", shown_body=NotificationBatch[NotificationRequest])
-async def send_notifications(call: Call, body: NotificationBatch[Raw]) -> AcceptedResults:
+async def send_notifications(call: ApiCall, body: NotificationBatch[Raw]) -> AcceptedResults:
     """Send up to 1,000 notifications, each accepted or refused on its own."""
     return Results(await call.tidings.notifications.send_batch(body.notifications, caller=call.caller))
 
 
 @route("POST", "/v1/notifications/preview", "read")
-async def preview_notification(call: Call, body: NotificationRequest) -> Preview:
+async def preview_notification(call: ApiCall, body: NotificationRequest) -> Preview:
     """See what would be sent, where and when, or why not."""
     return await call.tidings.notifications.preview(body, caller=call.caller)
 
 
 @route("POST", "/v1/notifications/cancel", "send", audited=True)
-async def cancel_notifications(call: Call, body: CancelRequest) -> Canceled:
+async def cancel_notifications(call: ApiCall, body: CancelRequest) -> Canceled:
     """Cancel the waiting deliveries that match a filter, and stop the campaigns that do."""
     return await call.tidings.notifications.cancel_matching(body, caller=call.caller)
 
 
 @route("GET", "/v1/notifications/{id}", "read")
-async def get_notification(call: Call, id: str) -> NotificationView:
+async def get_notification(call: ApiCall, id: str) -> NotificationView:
     """Get a notification with its deliveries and their history."""
     return await call.tidings.notifications.get(id)
 
 
 @route("POST", "/v1/notifications/{id}/cancel", "send")
-async def cancel_notification(call: Call, id: str) -> Canceled:
+async def cancel_notification(call: ApiCall, id: str) -> Canceled:
     """Cancel what has not left."""
     return await call.tidings.notifications.cancel(id, caller=call.caller)

@@ -1,9 +1,8 @@
-from tidings.api.routing import Call, Results, Routes, SavedResults
+from tidings.api.routing import ApiCall, Results, Routes, SavedResults
 from tidings.model.codec import Input
-from tidings.model.requests import Paging
-from tidings.model.views import Page
+from tidings.model.paging import Page, Paging
 
-route = Routes()
+route = Routes("topics")
 
 
 class Subscribers(Input):
@@ -11,36 +10,36 @@ class Subscribers(Input):
 
 
 @route("PUT", "/v1/topics/{topic}/users/{id}", "users")
-async def subscribe(call: Call, topic: str, id: str) -> None:
+async def subscribe(call: ApiCall, topic: str, id: str) -> None:
     """Subscribe a user to a topic. Topics need no creating."""
     await call.tidings.topics.subscribe(topic, id)
 
 
 @route("DELETE", "/v1/topics/{topic}/users/{id}", "users")
-async def unsubscribe(call: Call, topic: str, id: str) -> None:
+async def unsubscribe(call: ApiCall, topic: str, id: str) -> None:
     """Unsubscribe a user from a topic."""
     await call.tidings.topics.unsubscribe(topic, id)
 
 
 @route("POST", "/v1/topics/{topic}/users", "users")
-async def subscribe_all(call: Call, topic: str, body: Subscribers) -> SavedResults:
+async def subscribe_all(call: ApiCall, topic: str, body: Subscribers) -> SavedResults:
     """Subscribe up to 1,000 users."""
     return Results(await call.tidings.topics.subscribe_all(topic, body.user_ids))
 
 
 @route("DELETE", "/v1/topics/{topic}/users", "users")
-async def unsubscribe_all(call: Call, topic: str, body: Subscribers) -> SavedResults:
+async def unsubscribe_all(call: ApiCall, topic: str, body: Subscribers) -> SavedResults:
     """Unsubscribe up to 1,000 users."""
     return Results(await call.tidings.topics.unsubscribe_all(topic, body.user_ids))
 
 
 @route("GET", "/v1/topics/{topic}/users", "read")
-async def list_subscribers(call: Call, topic: str, query: Paging) -> Page[str]:
+async def list_subscribers(call: ApiCall, topic: str, query: Paging) -> Page[str]:
     """List the ids of a topic's users."""
     return await call.tidings.topics.members(topic, query)
 
 
 @route("GET", "/v1/users/{id}/topics", "read")
-async def list_topics_of_user(call: Call, id: str) -> Page[str]:
+async def list_topics_of_user(call: ApiCall, id: str) -> Page[str]:
     """List the topics that a user subscribes to."""
     return await call.tidings.topics.of_user(id)

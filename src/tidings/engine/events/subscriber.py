@@ -6,10 +6,10 @@ from msgspec import Meta
 
 from tidings.model.codec import from_plain, to_json
 from tidings.model.errors import ConfigError, InvalidError
-from tidings.model.events import STATUS_EVENTS, EventType
+from tidings.model.features.events import STATUS_EVENTS, EventType
 from tidings.model.limits import MOST_CONCURRENCY
 from tidings.model.message import FailureScope, Fault, Message, Outcome, Sent
-from tidings.providers.base import ProviderSettings, Surroundings
+from tidings.providers.base import ProviderContext, ProviderSettings
 from tidings.providers.http import JSON, HttpProvider, checked_url
 from tidings.providers.standard_webhooks import WebhookSigner
 
@@ -25,13 +25,13 @@ class Subscriber(HttpProvider[SubscriberSettings]):
     drops_repeats = True
     reads_headers = False
 
-    def __init__(self, name: str, table: dict[str, Any], surroundings: Surroundings) -> None:
+    def __init__(self, name: str, table: dict[str, Any], context: ProviderContext) -> None:
         self._at = f"subscribers.{name}"
         try:
             settings = from_plain(table, SubscriberSettings, at=self._at, lax=True)
         except InvalidError as error:
             raise ConfigError(error.detail) from None
-        super().__init__(f"subscriber-{name}", settings, surroundings)
+        super().__init__(f"subscriber-{name}", settings, context)
         if settings.categories is not None:
             raise self.setting_error("categories", "a subscriber chooses by `events` only.")
         self.route = f"{STATUS_EVENTS}:{name}"
@@ -50,7 +50,7 @@ class Subscriber(HttpProvider[SubscriberSettings]):
     async def send(self, message: Message) -> Outcome:
         body = to_json(message.content)
         # The event's id, not the delivery's, so that a replay is recognised too.
-        signature = self._signer.sign(message.notification_id, body, self.surroundings.clock.now())
+        signature = self._signer.sign(message.notification_id, body, self.context.clock.now())
         reply = await self.http.post(self._url, body, (JSON, *signature), urgent=False)
         if reply.ok:
             return Sent()

@@ -9,15 +9,15 @@ from collections import defaultdict
 from collections.abc import AsyncGenerator
 from contextlib import suppress
 
-from tidings.engine.batcher import Batcher
-from tidings.engine.context import Context
-from tidings.engine.inbox.keeping import view_of
-from tidings.engine.routine import Routine
+from tidings.engine.core.wiring import Core
+from tidings.engine.inbox import queries as inbox_queries
+from tidings.engine.inbox.items import view_of
+from tidings.engine.inbox.queries import Box, Item
+from tidings.engine.runtime.background import BackgroundTask
+from tidings.engine.runtime.group_commit import GroupCommit
 from tidings.model.errors import InvalidError, UnavailableError
-from tidings.model.inbox import InboxCount, InboxEvent
-from tidings.store import inbox
+from tidings.model.features.inbox import InboxCount, InboxEvent
 from tidings.store.database import Transaction
-from tidings.store.inbox import Box, Item
 
 _POLL_SECONDS = 0.25
 _QUIET_MS = 25_000
@@ -48,21 +48,21 @@ class _Watcher:
         self.woken = asyncio.Event()
 
 
-class Live:
-    def __init__(self, context: Context) -> None:
-        self._context = context
+class LiveUpdates:
+    def __init__(self, core: Core) -> None:
+        self._core = core
         self._watchers: set[_Watcher] = set()
         self._closed = False
-        self._polling = Routine("Watching inboxes", self._poll)
-        self._reads: Batcher[tuple[int, int | None], tuple[Box, list[Item]]] = Batcher(
-            lambda wanted: context.db.read(_changes, wanted), size=100
+        self._polling = BackgroundTask("Watching inboxes", self._poll)
+        self._reads: GroupCommit[tuple[int, int | None], tuple[Box, list[Item]]] = GroupCommit(
+            lambda wanted: core.db.read(_changes, wanted), size=100
         )
 
     async def events(
         self, number: int, since: int | None, until: int
     ) -> AsyncGenerator[list[InboxEvent], None]:
         """Groups of changes after version `since`, or from now on. An empty group is a sign of life."""
-        clock, watcher = self._context.clock, _Watcher(number, since or 0)
+        clock, watcher = self._core.clock, _Watcher(number, since or 0)
         self._watchers.add(watcher)
         self._polling.wake()
         greeted = False
@@ -95,13 +95,13 @@ class Live:
 
     async def _poll(self) -> bool:
         await asyncio.sleep(_POLL_SECONDS)
-        now, watchers = self._context.clock.now(), list(self._watchers)
+        now, watchers = self._core.clock.now(), list(self._watchers)
         for start in range(0, len(watchers), _USERS_AT_ONCE):
             some = [each for each in watchers[start : start + _USERS_AT_ONCE] if not each.woken.is_set()]
             moved: set[int] = set()
             with suppress(UnavailableError):
                 seen = [(each.number, each.version) for each in some]
-                moved.update(await self._context.db.read(inbox.moved_past, seen))
+                moved.update(await self._core.db.read(inbox_queries.moved_past, seen))
             for watcher in some:
                 if watcher.number in moved or watcher.alarm_at <= now:
                     watcher.woken.set()
@@ -109,14 +109,14 @@ class Live:
 
 
 async def _changes(tx: Transaction, wanted: list[tuple[int, int | None]]) -> list[tuple[Box, list[Item]]]:
-    boxes = await inbox.boxes(tx, {number for number, _ in wanted})
+    boxes = await inbox_queries.boxes(tx, {number for number, _ in wanted})
     spans = {
         (number, since, since + _VERSIONS_AT_ONCE)
         for number, since in wanted
         if since is not None and since < boxes[number].version
     }
     items: defaultdict[int, list[Item]] = defaultdict(list)
-    for item in await inbox.changed_within(tx, spans) if spans else ():
+    for item in await inbox_queries.changed_within(tx, spans) if spans else ():
         items[item.user_number].append(item)
     return [(boxes[number], items[number]) for number, _ in wanted]
 

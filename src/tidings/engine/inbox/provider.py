@@ -14,19 +14,19 @@ from collections.abc import Collection, Sequence
 from msgspec import Struct
 
 from tidings.config import Config
-from tidings.engine.batcher import Batcher
-from tidings.engine.recent import Recent
+from tidings.engine.core.cache import BoundedCache
+from tidings.engine.inbox import queries as inbox_queries
+from tidings.engine.inbox.queries import Item, Pending
+from tidings.engine.runtime.group_commit import GroupCommit
 from tidings.model.category import Priority
-from tidings.model.channels import INBOX
+from tidings.model.channels.specs import INBOX
 from tidings.model.codec import to_text
 from tidings.model.errors import UnavailableError
 from tidings.model.ids import SUBMISSION_LENGTH
 from tidings.model.limits import DATA_BYTES
 from tidings.model.message import Failure, Fault, Message, Outcome, Sent
-from tidings.providers.base import Provider, ProviderSettings, Surroundings
-from tidings.store import inbox
+from tidings.providers.base import Provider, ProviderContext, ProviderSettings
 from tidings.store.database import Database, Transaction
-from tidings.store.inbox import Item, Pending
 
 _TOO_LARGE = Failure(Fault.REJECTED, "An inbox item may be at most 64 KB.")
 _NO_OWNER = Failure(Fault.BAD_ADDRESS, "There is no such user, or the delivery was canceled.")
@@ -54,14 +54,18 @@ class InboxProvider(Provider[ProviderSettings]):
     route = INBOX.name
     drops_repeats = True
 
-    def __init__(self, config: Config, surroundings: Surroundings, db: Database) -> None:
+    def __init__(self, config: Config, context: ProviderContext, db: Database) -> None:
         keepable = [name for name, category in config.categories.items() if not category.sensitive]
-        super().__init__(INBOX.name, ProviderSettings(concurrency=200, categories=keepable), surroundings)
-        self._urgent: Batcher[_Entry, Outcome | _Ahead] = Batcher(lambda batch: db.write(self._store, batch))
-        self._bulk: Batcher[_Entry, Outcome | _Ahead] = Batcher(lambda batch: db.chore(self._store, batch))
+        super().__init__(INBOX.name, ProviderSettings(concurrency=200, categories=keepable), context)
+        self._urgent: GroupCommit[_Entry, Outcome | _Ahead] = GroupCommit(
+            lambda batch: db.write(self._store, batch)
+        )
+        self._bulk: GroupCommit[_Entry, Outcome | _Ahead] = GroupCommit(
+            lambda batch: db.write_bulk(self._store, batch)
+        )
         self._on_this_node: set[str] = set()
         self._waiting: set[str] = set()
-        self._given_up: Recent[int, Pending] = Recent(1000)
+        self._given_up: BoundedCache[int, Pending] = BoundedCache(1000)
         """By user number, the last item that this node has given up on."""
 
     async def send(self, message: Message) -> Outcome:
@@ -96,30 +100,44 @@ class InboxProvider(Provider[ProviderSettings]):
 
     async def _store(self, tx: Transaction, entries: list[_Entry]) -> list[Outcome | _Ahead]:
         by_id = {entry.message.id: entry for entry in entries}
-        owners = await inbox.lock_owners(tx, [*by_id])
-        boxes = await inbox.lock_boxes(tx, set(owners.values()), create=True)
-        stored = {item.id for item in await inbox.load(tx, by_id.keys())}
+        owners = await inbox_queries.lock_owners(tx, [*by_id])
+        boxes = await inbox_queries.lock_boxes(tx, set(owners.values()), create=True)
+        stored = {item.id for item in await inbox_queries.load(tx, by_id.keys())}
         new = [each for each in by_id if each in owners and each not in stored]
         # A campaign's notification has a longer id, and its items keep no order.
         ordered = [each for each in new if len(by_id[each].message.notification_id) == SUBMISSION_LENGTH]
         line = (
-            await inbox.on_their_way(tx, {owners[each] for each in ordered}, max(ordered)) if ordered else []
+            await inbox_queries.on_their_way(tx, {owners[each] for each in ordered}, max(ordered))
+            if ordered
+            else []
         )
         line = [each for each in line if each.id in self._on_this_node or not self._has_given_up_on(each)]
         waiting = _behind_others(line, by_id.keys())
         places = {pending.id: place for place, pending in enumerate(line)}
 
-        now, items = self.surroundings.clock.now(), []
+        now, items = self.context.clock.now(), []
         for each in sorted(new, key=lambda each: places.get(each, len(places))):
             if each not in waiting:
                 box, entry = boxes[owners[each]], by_id[each]
                 box.version += 1
                 box.unread += 1
-                place = (box.user_number, box.version, box.version, box.all_read)
-                items.append(Item(each, *place, 0, now, entry.message.category, entry.content))
+
+                items.append(
+                    Item(
+                        id=each,
+                        user_number=box.user_number,
+                        arrived=box.version,
+                        changed=box.version,
+                        unread_since=box.all_read,
+                        archived=0,
+                        created_at=now,
+                        category=entry.message.category,
+                        content=entry.content,
+                    )
+                )
                 stored.add(each)
-        await inbox.insert(tx, items)
-        await inbox.save_boxes(tx, boxes.values())
+        await inbox_queries.insert(tx, items)
+        await inbox_queries.save_boxes(tx, boxes.values())
         ids = [entry.message.id for entry in entries]
         return [Sent() if each in stored else waiting.get(each, _NO_OWNER) for each in ids]
 

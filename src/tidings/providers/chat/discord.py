@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
 from msgspec import Meta, Struct, field
 
-from tidings.model import channels
+from tidings.model.channels import specs as channels
 from tidings.model.codec import Input, from_plain, to_json
 from tidings.model.errors import InvalidError
 from tidings.model.message import FailureScope, Fault, Message, Outcome, Sent
@@ -80,7 +80,7 @@ class Discord(HttpProvider[DiscordSettings]):
     @cached_property
     def _headers(self) -> tuple[str, ...]:
         """Discord may block a client that does not name itself in this form."""
-        url = quote(self.surroundings.public_url or "http://localhost", safe=":/")
+        url = quote(self.context.public_url or "http://localhost", safe=":/")
         return JSON, f"user-agent: DiscordBot ({url}, {version('tidings')})"
 
 

@@ -6,8 +6,8 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from tidings.model import channels
-from tidings.model.chat_addresses import is_url
+from tidings.model.channels import specs as channels
+from tidings.model.channels.chat_addresses import is_url
 from tidings.model.codec import to_json
 from tidings.model.message import Failure, FailureScope, Fault, Message, Outcome, Sent
 from tidings.model.template import Content

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct, field
 
-from tidings.model import channels
+from tidings.model.channels import specs as channels
 from tidings.model.codec import to_json
 from tidings.model.message import Failure, FailureScope, Fault, Message, Outcome, Sent
 from tidings.model.template import Content

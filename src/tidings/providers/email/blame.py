@@ -6,25 +6,25 @@ from tidings.model.message import Failure, FailureScope, Fault
 from tidings.providers.http import Reply
 
 
-class Blame(NamedTuple):
+class ErrorScope(NamedTuple):
     fault: Fault
     scope: FailureScope
 
 
-ACCOUNT_REFUSED = Blame(Fault.SETUP, FailureScope.ACCOUNT)
+ACCOUNT_REFUSED = ErrorScope(Fault.SETUP, FailureScope.ACCOUNT)
 """Bad credentials, a spent quota or a suspension."""
-ACCOUNT_THROTTLED = Blame(Fault.THROTTLED, FailureScope.ACCOUNT)
+ACCOUNT_THROTTLED = ErrorScope(Fault.THROTTLED, FailureScope.ACCOUNT)
 """Only for a limit that lifts within seconds."""
-PERHAPS_OUR_ACCOUNT = Blame(Fault.SETUP, FailureScope.UNCLEAR)
+PERHAPS_OUR_ACCOUNT = ErrorScope(Fault.SETUP, FailureScope.UNCLEAR)
 """It counts against the provider only once several recipients have got it."""
-SENDER_REFUSED = Blame(Fault.REJECTED, FailureScope.SENDER)
-CONTENT_REFUSED = Blame(Fault.REJECTED, FailureScope.MESSAGE)
-ADDRESS_REFUSED = Blame(Fault.BAD_ADDRESS, FailureScope.RECIPIENT)
-OUTSIDE_SANDBOX = Blame(Fault.SETUP, FailureScope.DESTINATION)
+SENDER_REFUSED = ErrorScope(Fault.REJECTED, FailureScope.SENDER)
+CONTENT_REFUSED = ErrorScope(Fault.REJECTED, FailureScope.MESSAGE)
+ADDRESS_REFUSED = ErrorScope(Fault.BAD_ADDRESS, FailureScope.RECIPIENT)
+OUTSIDE_SANDBOX = ErrorScope(Fault.SETUP, FailureScope.DESTINATION)
 """A trial account may write only to recipients that it has verified."""
 
 
-def failure_of(reply: Reply, blame: Blame | None, *, hint: str = "") -> Failure:
+def failure_of(reply: Reply, blame: ErrorScope | None, *, hint: str = "") -> Failure:
     """Without a `blame`, the HTTP status decides."""
     if blame is None and reply.status == 404:  # No recipient or message is part of an email API's URL.
         blame = ACCOUNT_REFUSED

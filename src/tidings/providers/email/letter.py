@@ -6,8 +6,8 @@ from urllib.parse import quote
 
 from msgspec import Struct
 
-from tidings.model.addresses import normalize_email
 from tidings.model.category import Priority
+from tidings.model.channels.addresses import normalize_email
 from tidings.model.message import Attachment, Message
 
 _BREAKS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
@@ -26,7 +26,7 @@ class Mailbox(Struct, frozen=True, gc=False):
     name: str = ""
 
 
-class Letter(Struct, gc=False):
+class Letter(Struct, kw_only=True, gc=False):
     id: str
     created_at: int
     sender: Mailbox
@@ -73,18 +73,18 @@ def compose(message: Message, default_sender: Mailbox) -> Letter:
     if content.get("text") is None and content.get("html") is None:
         raise ValueError("an email needs text or html.")
     return Letter(
-        message.id,
-        message.created_at,
-        read_mailbox(content["from"], "from") if content.get("from") else default_sender,
-        message.to,
-        read_mailbox(content["reply_to"], "reply_to") if content.get("reply_to") else None,
-        _one_line(content.get("subject") or ""),
-        content.get("text"),
-        content.get("html"),
-        [_checked(attachment) for attachment in message.attachments],
-        _header_url(message.unsubscribe_url) if message.unsubscribe_url else None,
-        message.priority.urgent,
-        message.priority == Priority.CRITICAL,
+        id=message.id,
+        created_at=message.created_at,
+        sender=read_mailbox(content["from"], "from") if content.get("from") else default_sender,
+        to=message.to,
+        reply_to=read_mailbox(content["reply_to"], "reply_to") if content.get("reply_to") else None,
+        subject=_one_line(content.get("subject") or ""),
+        text=content.get("text"),
+        html=content.get("html"),
+        attachments=[_checked(attachment) for attachment in message.attachments],
+        unsubscribe_url=_header_url(message.unsubscribe_url) if message.unsubscribe_url else None,
+        urgent=message.priority.urgent,
+        private_links=message.priority == Priority.CRITICAL,
     )
 
 

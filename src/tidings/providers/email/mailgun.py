@@ -7,7 +7,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from tidings.model.message import Callback, Failure, Outcome, Receipt, Sent
-from tidings.providers.base import Surroundings
+from tidings.providers.base import ProviderContext
 from tidings.providers.email.api import EmailApi, EmailApiSettings, Key, unverifiable
 from tidings.providers.email.blame import (
     ACCOUNT_REFUSED,
@@ -45,13 +45,13 @@ class Mailgun(EmailApi[MailgunSettings]):
     ascii_only = ("from",)
     reads_headers = False
 
-    def __init__(self, name: str, settings: MailgunSettings, surroundings: Surroundings) -> None:
-        super().__init__(name, settings, surroundings)
+    def __init__(self, name: str, settings: MailgunSettings, context: ProviderContext) -> None:
+        super().__init__(name, settings, context)
         domain = settings.domain or self.sender.address.rpartition("@")[2]
         self._url = f"{self.base_url.removesuffix('/v3')}/v3/{domain}/messages.mime"
         self._authorization = basic_auth("api", settings.api_key)
         key = settings.webhook_signing_key
-        self._events = MailgunEvents(key, surroundings.clock) if key else None
+        self._events = MailgunEvents(key, context.clock) if key else None
 
     def secrets(self) -> Iterable[str]:
         return (self.settings.api_key,)

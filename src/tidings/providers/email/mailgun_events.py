@@ -52,7 +52,7 @@ class _Message(Struct):
     headers: dict[str, Any] = {}
 
 
-class _Event(Struct, rename="kebab"):
+class _Event(Struct, kw_only=True, rename="kebab"):
     event: str
     severity: str | None = None
     reason: str | None = None

@@ -10,7 +10,7 @@ from msgspec import Meta, Struct, field
 
 from tidings.model.codec import from_json, to_json
 from tidings.model.message import Callback, FailureScope, Fault, Outcome, Receipt, Sent
-from tidings.providers.base import ForgedCallbackError, Surroundings
+from tidings.providers.base import ForgedCallbackError, ProviderContext
 from tidings.providers.email import reports
 from tidings.providers.email.api import EmailApi, EmailApiSettings, Key, unverifiable
 from tidings.providers.email.blame import (
@@ -19,7 +19,7 @@ from tidings.providers.email.blame import (
     ADDRESS_REFUSED,
     CONTENT_REFUSED,
     OUTSIDE_SANDBOX,
-    Blame,
+    ErrorScope,
     failure_of,
 )
 from tidings.providers.email.letter import Letter
@@ -32,7 +32,7 @@ _INACTIVE_RECIPIENT = 406
 _UNKNOWN_SENDER = (400, 401)
 _UNUSABLE_STREAM = (1235, 1236)
 _BLAMES = {
-    100: Blame(Fault.TRANSIENT, FailureScope.SERVICE),  # Maintenance.
+    100: ErrorScope(Fault.TRANSIENT, FailureScope.SERVICE),  # Maintenance.
     _INVALID_REQUEST: CONTENT_REFUSED,
     411: CONTENT_REFUSED,  # A forbidden type of attachment.
     412: OUTSIDE_SANDBOX,  # Until it is approved, an account may write only to its own domain.
@@ -73,7 +73,7 @@ class _Answer(Struct, rename="pascal"):
     message_id: str | None = field(name="MessageID", default=None)
 
 
-class _Event(Struct, rename="pascal"):
+class _Event(Struct, kw_only=True, rename="pascal"):
     record_type: str
     type: str | None = None
     message_id: str | None = field(name="MessageID", default=None)
@@ -107,8 +107,8 @@ class Postmark(EmailApi[PostmarkSettings]):
     default_base_url = "https://api.postmarkapp.com"
     reads_headers = False
 
-    def __init__(self, name: str, settings: PostmarkSettings, surroundings: Surroundings) -> None:
-        super().__init__(name, settings, surroundings)
+    def __init__(self, name: str, settings: PostmarkSettings, context: ProviderContext) -> None:
+        super().__init__(name, settings, context)
         self._headers = (f"x-postmark-server-token: {settings.api_key}", JSON, "accept: application/json")
 
     def secrets(self) -> Iterable[str]:
@@ -169,7 +169,7 @@ class Postmark(EmailApi[PostmarkSettings]):
             at=event.delivered_at or event.bounced_at or event.changed_at,
         )
 
-    def _blame(self, reply: Reply, answer: _Answer, letter: Letter) -> Blame | None:
+    def _blame(self, reply: Reply, answer: _Answer, letter: Letter) -> ErrorScope | None:
         code = answer.error_code
         found = _BLAMED_FIELD.match(answer.message) if code == _INVALID_REQUEST else None
         blamed = found[1] if found else None
@@ -180,7 +180,11 @@ class Postmark(EmailApi[PostmarkSettings]):
             return self.sender_refused(letter)
         if code in _UNUSABLE_STREAM:
             # A missing stream for marketing must not pause the login codes on the other.
-            return Blame(Fault.SETUP, FailureScope.DESTINATION) if letter.unsubscribe_url else ACCOUNT_REFUSED
+            return (
+                ErrorScope(Fault.SETUP, FailureScope.DESTINATION)
+                if letter.unsubscribe_url
+                else ACCOUNT_REFUSED
+            )
         return ACCOUNT_THROTTLED if reply.status == 429 else _BLAMES.get(code)
 
 

@@ -3,12 +3,12 @@
 from abc import abstractmethod
 from typing import Any, ClassVar
 
-from tidings.model.channels import EMAIL
+from tidings.model.channels.specs import EMAIL
 from tidings.model.errors import ConfigError
 from tidings.model.message import Failure, FailureScope, Fault, Message, Outcome
 from tidings.model.template import Content
-from tidings.providers.base import Provider, S, Surroundings
-from tidings.providers.email.blame import ACCOUNT_REFUSED, PERHAPS_OUR_ACCOUNT, SENDER_REFUSED, Blame
+from tidings.providers.base import Provider, ProviderContext, S
+from tidings.providers.email.blame import ACCOUNT_REFUSED, PERHAPS_OUR_ACCOUNT, SENDER_REFUSED, ErrorScope
 from tidings.providers.email.letter import Letter, compose, read_mailbox
 
 
@@ -19,8 +19,8 @@ class EmailProvider(Provider[S]):
     ascii_only: ClassVar[tuple[str, ...]] = ()
     """Those of `from`, `reply_to` and `to` in which the vendor cannot carry an address outside ASCII."""
 
-    def __init__(self, name: str, settings: Any, surroundings: Surroundings) -> None:
-        super().__init__(name, settings, surroundings)
+    def __init__(self, name: str, settings: Any, context: ProviderContext) -> None:
+        super().__init__(name, settings, context)
         try:
             self.sender = read_mailbox(settings.sender, f"providers.{name}.from")
             self._check_alphabet("from", self.sender.address, at=f"providers.{name}.")
@@ -51,7 +51,7 @@ class EmailProvider(Provider[S]):
             if (source := content.get(field)) and "{" not in source:
                 self._check_alphabet(field, read_mailbox(source, field).address)
 
-    def sender_refused(self, letter: Letter) -> Blame:
+    def sender_refused(self, letter: Letter) -> ErrorScope:
         """What a refusal of the sender means: one template's own sender must not pause all other mail."""
         if letter.sender.address != self.sender.address:
             return SENDER_REFUSED

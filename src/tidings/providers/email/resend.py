@@ -10,7 +10,7 @@ from msgspec import Struct, field
 from tidings.model.codec import from_json, to_json
 from tidings.model.message import Attachment, Callback, Failure, FailureScope, Fault, Outcome, Receipt, Sent
 from tidings.model.units import Duration, Rate
-from tidings.providers.base import Surroundings
+from tidings.providers.base import ProviderContext
 from tidings.providers.email import reports
 from tidings.providers.email.api import EmailApi, EmailApiSettings, unverifiable
 from tidings.providers.email.blame import (
@@ -19,7 +19,7 @@ from tidings.providers.email.blame import (
     ADDRESS_REFUSED,
     CONTENT_REFUSED,
     OUTSIDE_SANDBOX,
-    Blame,
+    ErrorScope,
     failure_of,
 )
 from tidings.providers.email.letter import Letter
@@ -35,7 +35,7 @@ _BLAMES = {
     "rate_limit_exceeded": ACCOUNT_THROTTLED,
     "invalid_attachment": CONTENT_REFUSED,
     # An earlier attempt is still running there, and may yet succeed.
-    "concurrent_idempotent_requests": Blame(Fault.UNKNOWN, FailureScope.MESSAGE),
+    "concurrent_idempotent_requests": ErrorScope(Fault.UNKNOWN, FailureScope.MESSAGE),
 }
 _EVENTS = {
     "email.sent": reports.SENT,
@@ -88,8 +88,8 @@ class Resend(EmailApi[ResendSettings]):
     remembers_ms = Duration("24h").ms
     reads_headers = False
 
-    def __init__(self, name: str, settings: ResendSettings, surroundings: Surroundings) -> None:
-        super().__init__(name, settings, surroundings)
+    def __init__(self, name: str, settings: ResendSettings, context: ProviderContext) -> None:
+        super().__init__(name, settings, context)
         self._headers = (f"authorization: Bearer {settings.api_key}", JSON)
         secret = settings.webhook_secret
         try:
@@ -138,7 +138,7 @@ class Resend(EmailApi[ResendSettings]):
     def verified_receipts(self, callback: Callback) -> list[Receipt]:
         if self._signer is None:
             raise unverifiable("webhook_secret")
-        self._signer.verify(callback, self.surroundings.clock.now())
+        self._signer.verify(callback, self.context.clock.now())
         event = from_json(callback.body, _Event)
         email = event.data
         if len(email.to) > 1:

@@ -13,7 +13,7 @@ from msgspec import Struct
 from tidings.model.codec import from_json, to_json
 from tidings.model.message import Callback, Failure, FailureScope, Fault, Outcome, Receipt, Sent
 from tidings.model.units import Rate
-from tidings.providers.base import ForgedCallbackError, Surroundings
+from tidings.providers.base import ForgedCallbackError, ProviderContext
 from tidings.providers.email import reports
 from tidings.providers.email.api import EmailApi, EmailApiSettings, unverifiable
 from tidings.providers.email.blame import (
@@ -63,8 +63,8 @@ class SendGrid(EmailApi[SendGridSettings]):
     Settings = SendGridSettings
     default_base_url = "https://api.sendgrid.com"
 
-    def __init__(self, name: str, settings: SendGridSettings, surroundings: Surroundings) -> None:
-        super().__init__(name, settings, surroundings)
+    def __init__(self, name: str, settings: SendGridSettings, context: ProviderContext) -> None:
+        super().__init__(name, settings, context)
         self._headers = (f"authorization: Bearer {settings.api_key}", JSON)
         self._key = self._read_key(settings.webhook_public_key) if settings.webhook_public_key else None
 
@@ -137,7 +137,7 @@ class SendGrid(EmailApi[SendGridSettings]):
             return failure_of(reply, CONTENT_REFUSED)
         if reply.status == 429:
             reset = (reply.header("x-ratelimit-reset") or "")[:12]
-            wait_ms = int(reset) * 1000 - self.surroundings.clock.now() if reset.isdecimal() else 0
+            wait_ms = int(reset) * 1000 - self.context.clock.now() if reset.isdecimal() else 0
             return reply.failure(retry_after_ms=max(0, wait_ms), scope=FailureScope.ACCOUNT)
         # A 403 without SendGrid's list of errors comes from a firewall, which may object to one message.
         return failure_of(reply, ACCOUNT_REFUSED if reply.status == 403 and fields else None)

@@ -11,7 +11,7 @@ from tidings.model.codec import to_json
 from tidings.model.message import Callback, Outcome, Receipt, Sent
 from tidings.model.units import Rate
 from tidings.providers.aws import AwsSettings
-from tidings.providers.base import Surroundings
+from tidings.providers.base import ProviderContext
 from tidings.providers.email.api import unverifiable
 from tidings.providers.email.blame import (
     ACCOUNT_REFUSED,
@@ -19,7 +19,7 @@ from tidings.providers.email.blame import (
     ADDRESS_REFUSED,
     CONTENT_REFUSED,
     OUTSIDE_SANDBOX,
-    Blame,
+    ErrorScope,
     failure_of,
 )
 from tidings.providers.email.letter import Letter
@@ -76,8 +76,8 @@ class Ses(EmailProvider[SesSettings], HttpProvider[SesSettings]):
     ascii_only = ("from", "reply_to", "to")
     matches_by_provider_id = True  # An identity's notifications carry no tags.
 
-    def __init__(self, name: str, settings: SesSettings, surroundings: Surroundings) -> None:
-        super().__init__(name, settings, surroundings)
+    def __init__(self, name: str, settings: SesSettings, context: ProviderContext) -> None:
+        super().__init__(name, settings, context)
         self._root = settings.endpoint("email") + "/v2/email"
         sns_url = settings.sns_base_url
         if sns_url is not None:
@@ -133,7 +133,7 @@ class Ses(EmailProvider[SesSettings], HttpProvider[SesSettings]):
         message = await self._topics.open(callback.body)
         return receipts_in(message) if message else []
 
-    def _blame(self, error: str, text: str, letter: Letter) -> Blame | None:
+    def _blame(self, error: str, text: str, letter: Letter) -> ErrorScope | None:
         if "daily" in text.lower() and error in _THROTTLES:
             return ACCOUNT_REFUSED
         if error == "AccessDeniedException" or (error == "MessageRejected" and "not verified" in text):

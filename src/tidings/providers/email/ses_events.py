@@ -16,7 +16,7 @@ class _Recipient(Struct, rename="camel"):
     diagnostic_code: str | None = None
 
 
-class _Facts(Struct, rename="camel"):
+class _Facts(Struct, kw_only=True, rename="camel"):
     """The members of every kind of event's own object."""
 
     timestamp: str | None = None
@@ -35,7 +35,7 @@ class _Mail(Struct, rename="camel"):
     tags: dict[str, list[str]] = {}
 
 
-class _Event(Struct, rename="camel"):
+class _Event(Struct, kw_only=True, rename="camel"):
     event_type: str | None = None
     notification_type: str | None = None
     mail: _Mail = field(default_factory=_Mail)

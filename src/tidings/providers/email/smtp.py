@@ -19,8 +19,8 @@ from msgspec import Meta, Struct, field
 from tidings.model.errors import ConfigError
 from tidings.model.message import Failure, FailureScope, Fault, Outcome, Sent
 from tidings.model.units import Duration
-from tidings.providers.base import ProviderSettings, Surroundings
-from tidings.providers.email.blame import ACCOUNT_REFUSED, Blame
+from tidings.providers.base import ProviderContext, ProviderSettings
+from tidings.providers.email.blame import ACCOUNT_REFUSED, ErrorScope
 from tidings.providers.email.letter import Letter
 from tidings.providers.email.mime import to_mime
 from tidings.providers.email.provider import EmailProvider
@@ -70,8 +70,8 @@ class _UnsupportedError(Exception):
 class Smtp(EmailProvider[SmtpSettings]):
     Settings = SmtpSettings
 
-    def __init__(self, name: str, settings: SmtpSettings, surroundings: Surroundings) -> None:
-        super().__init__(name, settings, surroundings)
+    def __init__(self, name: str, settings: SmtpSettings, context: ProviderContext) -> None:
+        super().__init__(name, settings, context)
         if settings.host.count(":") == 1 or "/" in settings.host:
             raise ConfigError(f"providers.{name}.host: give only a name such as smtp.example.com; set port.")
         if bool(settings.username) != bool(settings.password):
@@ -92,7 +92,7 @@ class Smtp(EmailProvider[SmtpSettings]):
         deadline = asyncio.get_running_loop().time() + self.settings.timeout.seconds
         try:
             async with asyncio.timeout_at(deadline):
-                reply = await self._transact(call, letter, encoded)
+                reply = await self.transact(call, letter, encoded)
             self._release(call)
             return Sent(printable(reply.message) or None)
         except _UnsupportedError as error:
@@ -132,7 +132,7 @@ class Smtp(EmailProvider[SmtpSettings]):
         while self._idle:
             _quit(self._idle.pop()[0])
 
-    async def _transact(self, call: _Call, letter: Letter, pieces: list[bytes]) -> SMTPResponse:
+    async def transact(self, call: _Call, letter: Letter, pieces: list[bytes]) -> SMTPResponse:
         client = await self._begin(call, letter, sum(map(len, pieces)))
         call.stage = Stage.RCPT
         _expect(2, await client.execute_command(b"RCPT", b"TO:<%b>" % letter.to.encode()))
@@ -188,14 +188,14 @@ class Smtp(EmailProvider[SmtpSettings]):
     def _take_idle(self) -> SMTP | None:
         while self._idle:
             client, since = self._idle.pop()
-            if client.is_connected and self.surroundings.clock.now() - since < _LONGEST_IDLE_MS:
+            if client.is_connected and self.context.clock.now() - since < _LONGEST_IDLE_MS:
                 return client
             _quit(client)
         return None
 
     def _release(self, call: _Call) -> None:
         if call.client:
-            self._idle.append((call.client, self.surroundings.clock.now()))
+            self._idle.append((call.client, self.context.clock.now()))
         call.client = None
 
     def _failure(self, stage: Stage, error: Exception, letter: Letter | None) -> Failure:
@@ -205,13 +205,13 @@ class Smtp(EmailProvider[SmtpSettings]):
             blame = classify(stage, error.code, error.message, letter, sender_refused, self.settings.username)
             cause = f"{error.code} {error.message}"
         elif stage is Stage.END:
-            blame = Blame(Fault.UNKNOWN, FailureScope.UNCLEAR)
+            blame = ErrorScope(Fault.UNKNOWN, FailureScope.UNCLEAR)
         elif _is_tls_mismatch(error) or _is_tls_mismatch(error.__cause__):
-            blame = Blame(Fault.SETUP, FailureScope.SERVICE)
+            blame = ErrorScope(Fault.SETUP, FailureScope.SERVICE)
             cause = f"{cause}. Check host, port, tls and ca_file."
         elif stage in (Stage.TLS, Stage.LOGIN) and not isinstance(error, OSError):
             # The server does not offer it, and going on without would be a downgrade.
-            blame = Blame(Fault.SETUP, FailureScope.SERVICE)
+            blame = ErrorScope(Fault.SETUP, FailureScope.SERVICE)
         elif stage is Stage.CONNECT and (
             shortage := socket_shortage(getattr(error.__cause__, "errno", None))
         ):
@@ -219,14 +219,14 @@ class Smtp(EmailProvider[SmtpSettings]):
         else:
             # A server that checks recipients with their own hosts can fall silent over a single one.
             scope = FailureScope.SERVICE if stage in (*OPENING, Stage.MAIL) else FailureScope.UNCLEAR
-            blame = Blame(Fault.TRANSIENT, scope)
+            blame = ErrorScope(Fault.TRANSIENT, scope)
         if password := self.settings.password:
             cause = cause.replace(password, "***")
         return Failure(blame.fault, printable(f"At {stage}: {cause}"), scope=blame.scope)
 
     def _make_tls_context(self) -> ssl.SSLContext:
         ca_file = self.settings.ca_file
-        path = self.surroundings.directory / ca_file if ca_file else None
+        path = self.context.directory / ca_file if ca_file else None
         try:
             return ssl.create_default_context(cafile=path)
         except OSError as error:

@@ -14,7 +14,7 @@ from tidings.providers.email.blame import (
     CONTENT_REFUSED,
     OUTSIDE_SANDBOX,
     PERHAPS_OUR_ACCOUNT,
-    Blame,
+    ErrorScope,
 )
 from tidings.providers.email.letter import Letter
 from tidings.providers.email.named_addresses import is_about, is_about_another, names
@@ -43,12 +43,12 @@ _BAD_SENDER = ("1.7", "1.8")
 _SOME_LIMIT = (Reason.SOME_RATE, Reason.SOME_QUOTA, Reason.SOME_ACCOUNT)
 _LONGEST_DETAIL = 1000
 
-_OUTAGE = Blame(Fault.TRANSIENT, FailureScope.SERVICE)
-_TRY_AGAIN = Blame(Fault.TRANSIENT, FailureScope.UNCLEAR)
-_UNEXPLAINED = Blame(Fault.REJECTED, FailureScope.UNCLEAR)
-_NOT_THIS_WAY_NOW = Blame(Fault.TRANSIENT, FailureScope.DESTINATION)
-_BUSY_MAILBOX = Blame(Fault.THROTTLED, FailureScope.RECIPIENT)
-_MAILBOX_MAY_RECOVER = Blame(Fault.TRANSIENT, FailureScope.RECIPIENT)
+_OUTAGE = ErrorScope(Fault.TRANSIENT, FailureScope.SERVICE)
+_TRY_AGAIN = ErrorScope(Fault.TRANSIENT, FailureScope.UNCLEAR)
+_UNEXPLAINED = ErrorScope(Fault.REJECTED, FailureScope.UNCLEAR)
+_NOT_THIS_WAY_NOW = ErrorScope(Fault.TRANSIENT, FailureScope.DESTINATION)
+_BUSY_MAILBOX = ErrorScope(Fault.THROTTLED, FailureScope.RECIPIENT)
+_MAILBOX_MAY_RECOVER = ErrorScope(Fault.TRANSIENT, FailureScope.RECIPIENT)
 
 _AT_ANY_STAGE = {Reason.ACCOUNT: ACCOUNT_REFUSED, Reason.ACCOUNT_RATE: ACCOUNT_THROTTLED}
 _BEFORE_THE_RECIPIENT = {
@@ -62,14 +62,14 @@ _WITH_A_RECIPIENT = {
     Reason.FULL_MAILBOX: _MAILBOX_MAY_RECOVER,
     Reason.GREYLISTED: _NOT_THIS_WAY_NOW,
     Reason.OUTSIDE_SANDBOX: OUTSIDE_SANDBOX,
-    Reason.SOME_RATE: Blame(Fault.THROTTLED, FailureScope.UNCLEAR),
+    Reason.SOME_RATE: ErrorScope(Fault.THROTTLED, FailureScope.UNCLEAR),
     Reason.SOME_QUOTA: _TRY_AGAIN,
 }
 
 
 def classify(
-    stage: Stage, code: int, text: str, letter: Letter | None, sender_refused: Blame, login: str | None
-) -> Blame:
+    stage: Stage, code: int, text: str, letter: Letter | None, sender_refused: ErrorScope, login: str | None
+) -> ErrorScope:
     """`sender_refused` is what a refusal of the sender would mean. A check of credentials has no `letter`."""
     wording = read_wording(text)
     knows_recipient = stage not in (*OPENING, Stage.MAIL)
@@ -85,7 +85,7 @@ def classify(
             return PERHAPS_OUR_ACCOUNT
         if is_about_another(text, letter.to) or not _implies_the_recipient(stage, wording):
             may_pass = blame.fault in (Fault.TRANSIENT, Fault.THROTTLED)
-            return Blame(blame.fault, FailureScope.UNCLEAR) if may_pass else _UNEXPLAINED
+            return ErrorScope(blame.fault, FailureScope.UNCLEAR) if may_pass else _UNEXPLAINED
     # The account's fault pauses everyone's mail, so it takes more than what one email may have provoked.
     if knows_recipient:
         may_be_this_email = wording.singles_out
@@ -93,7 +93,7 @@ def classify(
         has_own_sender = stage is Stage.MAIL and sender_refused.scope is FailureScope.SENDER
         may_be_this_email = has_own_sender and wording.reason in _BEFORE_THE_RECIPIENT
     if blame.scope is FailureScope.ACCOUNT and may_be_this_email:
-        return Blame(blame.fault, FailureScope.UNCLEAR)
+        return ErrorScope(blame.fault, FailureScope.UNCLEAR)
     return blame
 
 
@@ -102,7 +102,7 @@ def _implies_the_recipient(stage: Stage, wording: Wording) -> bool:
     return wording.says_recipient or (stage is Stage.RCPT and not wording.mentions_us)
 
 
-def _first_reading(stage: Stage, code: int, wording: Wording, sender_refused: Blame) -> Blame:
+def _first_reading(stage: Stage, code: int, wording: Wording, sender_refused: ErrorScope) -> ErrorScope:
     reason = wording.reason
     knows_recipient = stage not in (*OPENING, Stage.MAIL)
     if knows_recipient and wording.status == MAILBOX_DISABLED and reason in _SOME_LIMIT:
@@ -120,7 +120,7 @@ def _first_reading(stage: Stage, code: int, wording: Wording, sender_refused: Bl
     if code in _LOGIN_CODES or stage is Stage.LOGIN:
         return PERHAPS_OUR_ACCOUNT if knows_recipient and reason is not Reason.ACCESS else ACCOUNT_REFUSED
     if stage in OPENING:
-        return Blame(Fault.SETUP, FailureScope.SERVICE)
+        return ErrorScope(Fault.SETUP, FailureScope.SERVICE)
     if reason is Reason.CONTENT:
         return CONTENT_REFUSED
     if stage is Stage.MAIL and code == _OUT_OF_SPACE:  # This email's size, or our own storage.
@@ -131,11 +131,11 @@ def _first_reading(stage: Stage, code: int, wording: Wording, sender_refused: Bl
     return _permanent(stage, code, wording)
 
 
-def _temporary(stage: Stage, code: int, wording: Wording, sender_refused: Blame) -> Blame:
+def _temporary(stage: Stage, code: int, wording: Wording, sender_refused: ErrorScope) -> ErrorScope:
     if stage in OPENING or (stage is Stage.MAIL and code == CLOSING):
         return _OUTAGE
     if wording.reason is Reason.SENDER:
-        return Blame(Fault.TRANSIENT, sender_refused.scope)
+        return ErrorScope(Fault.TRANSIENT, sender_refused.scope)
     if stage is Stage.RCPT and wording.status == MAILBOX_DISABLED and code != CLOSING:
         return _MAILBOX_MAY_RECOVER
     if stage is Stage.RCPT and wording.status.startswith("1."):
@@ -143,16 +143,16 @@ def _temporary(stage: Stage, code: int, wording: Wording, sender_refused: Blame)
     return _TRY_AGAIN
 
 
-def _permanent(stage: Stage, code: int, wording: Wording) -> Blame:
+def _permanent(stage: Stage, code: int, wording: Wording) -> ErrorScope:
     """A 5xx from a server that knows the recipient."""
     reason = wording.reason
     if stage is Stage.RCPT:
         if wording.proves_dead:
-            return Blame(Fault.DEAD_ADDRESS, FailureScope.RECIPIENT)
+            return ErrorScope(Fault.DEAD_ADDRESS, FailureScope.RECIPIENT)
         if code == _OUT_OF_SPACE:  # RFC 5321, 4.5.3.1.10: read it as 452.
             return _TRY_AGAIN
         if wording.status == MAILBOX_DISABLED and not wording.doubtful:
-            return Blame(Fault.REJECTED, FailureScope.RECIPIENT)
+            return ErrorScope(Fault.REJECTED, FailureScope.RECIPIENT)
     if reason is Reason.NO_MAILBOX and not wording.doubtful:
         return ADDRESS_REFUSED
     # A server may relay to some domains and not to others.

@@ -17,14 +17,14 @@ from tidings.providers.http.reply import Reply
 _WORTH_SHARING = 65_536
 
 
-class Call:
+class HttpCall:
     """It remembers its options, so that only those that change are set."""
 
     done: asyncio.Future[Reply]
     deadline: float
 
     def __init__(
-        self, pool: "Pool[Call]", options: Mapping[int, Any], rule: AddressRule | None, keep_headers: bool
+        self, pool: "Pool[HttpCall]", options: Mapping[int, Any], rule: AddressRule | None, keep_headers: bool
     ) -> None:
         self.pool = pool
         self.url = ""

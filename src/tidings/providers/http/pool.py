@@ -6,13 +6,8 @@ from typing import Any, Generic, Protocol, TypeVar
 
 import pycurl
 
-from tidings.providers.http.packets import gathered
-
 STREAMS = 100
 """What servers usually allow on one HTTP/2 connection."""
-
-_WORTH_GATHERING = 3
-"""New transfers for each socket."""
 
 
 class Transfer(Protocol):
@@ -44,7 +39,6 @@ class Pool(Generic[T]):
         self._timer: asyncio.Handle | None = None
         self._expiry: asyncio.Handle | None = None
         self._watched: dict[int, int] = {}
-        self._unsent = 0
         self._multi: Any = pycurl.CurlMulti()
         self._multi.setopt(pycurl.M_SOCKETFUNCTION, self._watch)
         self._multi.setopt(pycurl.M_TIMERFUNCTION, self._set_timer)
@@ -54,7 +48,6 @@ class Pool(Generic[T]):
         transfer.deadline = self.loop.time() + self._timeout
         self._multi.add_handle(transfer.curl)
         self.running[transfer.curl] = transfer
-        self._unsent += 1
         if self._expiry is None:
             self._expiry = self.loop.call_later(self._timeout, self._expire)
 
@@ -120,13 +113,7 @@ class Pool(Generic[T]):
         if milliseconds > 0:
             self._timer = self.loop.call_later(milliseconds / 1000, self._drive)
         elif milliseconds == 0:
-            self._timer = self.loop.call_soon(self._send)
-
-    def _send(self) -> None:
-        unsent, self._unsent = self._unsent, 0
-        share_a_connection = unsent >= _WORTH_GATHERING * len(self._watched)
-        with gathered(list(self._watched) if share_a_connection else ()):
-            self._drive()
+            self._timer = self.loop.call_soon(self._drive)
 
     def _read(self, descriptor: int) -> None:
         self.heard_at = self.loop.time()

@@ -7,9 +7,9 @@ from typing import ClassVar, TypeVar
 from urllib.parse import urlsplit
 
 from tidings.model.errors import ConfigError
-from tidings.providers.base import Provider, ProviderSettings, Surroundings
+from tidings.providers.base import Provider, ProviderContext, ProviderSettings
 from tidings.providers.http.guard import AddressRule
-from tidings.providers.http.reply import Judge
+from tidings.providers.http.reply import ReplyClassifier
 from tidings.providers.http.transport import AwsCredentials, Transport
 
 
@@ -36,11 +36,11 @@ class HttpProvider(Provider[H]):
     callback_answer = ("", "text/plain")
     """The body and media type with which the vendor wants its callbacks answered."""
 
-    def __init__(self, name: str, settings: H, surroundings: Surroundings) -> None:
-        super().__init__(name, settings, surroundings)
+    def __init__(self, name: str, settings: H, context: ProviderContext) -> None:
+        super().__init__(name, settings, context)
         if isinstance(settings, HttpSettings) and settings.base_url is not None:
             settings.base_url = checked_url(settings.base_url, f"providers.{name}.base_url").rstrip("/")
-        self._rule = AddressRule(surroundings.allow_private)
+        self._rule = AddressRule(context.allow_private)
         self._ca_file = self._trusted_certificates()
         self._transports: list[Transport] = []
 
@@ -63,7 +63,7 @@ class HttpProvider(Provider[H]):
     def new_transport(self, *, user_urls: bool = False, aws: AwsCredentials | None = None) -> Transport:
         """Transports share no connections, so none can reuse one that its own rule would refuse."""
         transport = Transport(
-            Judge(self.surroundings.clock, tuple(filter(None, self.secrets())), user_urls),
+            ReplyClassifier(self.context.clock, tuple(filter(None, self.secrets())), user_urls),
             timeout_ms=self.settings.timeout.ms,
             ca_file=self._ca_file,
             rule=self._rule if user_urls else None,
@@ -83,7 +83,7 @@ class HttpProvider(Provider[H]):
 
     def read_file(self, setting: str) -> bytes:
         """The content of the file that a setting names."""
-        path = self.surroundings.directory / getattr(self.settings, setting)
+        path = self.context.directory / getattr(self.settings, setting)
         try:
             content: bytes = path.read_bytes()
         except OSError as error:
@@ -93,7 +93,7 @@ class HttpProvider(Provider[H]):
     def _trusted_certificates(self) -> str | None:
         if self.settings.ca_file is None:
             return None
-        path = self.surroundings.directory / self.settings.ca_file
+        path = self.context.directory / self.settings.ca_file
         try:
             ssl.create_default_context(cafile=path)
         except OSError as error:

@@ -27,7 +27,7 @@ Verdict = tuple[Fault, FailureScope]
 """What one of a vendor's error codes means."""
 
 
-class Judge(msgspec.Struct, frozen=True):
+class ReplyClassifier(msgspec.Struct, frozen=True):
     """What turning one provider's replies into failures depends on."""
 
     clock: Clock
@@ -35,14 +35,14 @@ class Judge(msgspec.Struct, frozen=True):
     user_urls: bool = False
 
 
-class Reply(msgspec.Struct, gc=False):
+class Reply(msgspec.Struct, kw_only=True, gc=False):
     """When no answer came, `status` is 0 and `failure()` says why."""
 
     status: int
     body: bytes
     header_lines: list[bytes]
     url: str
-    judge: Judge
+    classifier: ReplyClassifier
     network_failure: Failure | None = None
     request_headers: Sequence[str] = ()
 
@@ -113,13 +113,13 @@ class Reply(msgspec.Struct, gc=False):
         if self.status >= 400:
             return Fault.REJECTED
         if self.status >= 300:  # Redirects are never followed, so the URL itself is wrong.
-            return Fault.BAD_ADDRESS if self.judge.user_urls else Fault.SETUP
+            return Fault.BAD_ADDRESS if self.classifier.user_urls else Fault.SETUP
         return Fault.UNKNOWN  # A success that the adapter could not read.
 
     def _scope(self, fault: Fault) -> FailureScope:
         if fault in (Fault.DEAD_ADDRESS, Fault.STOPPED):
             return FailureScope.RECIPIENT
-        if self.judge.user_urls:
+        if self.classifier.user_urls:
             return FailureScope.DESTINATION
         if fault is Fault.BAD_ADDRESS:
             return FailureScope.RECIPIENT
@@ -134,7 +134,7 @@ class Reply(msgspec.Struct, gc=False):
             return round(float(value) * 1000)
         with suppress(ValueError, OverflowError):
             if date := parsedate_tz(value):
-                return max(0, mktime_tz(date) * 1000 - self.judge.clock.now())
+                return max(0, mktime_tz(date) * 1000 - self.classifier.clock.now())
         return 0
 
     def _excerpt(self) -> str:
@@ -143,7 +143,7 @@ class Reply(msgspec.Struct, gc=False):
         in_url = [url.password or "", *re.findall(r"[^/&=:]{16,}", f"{url.path}/{url.query}")]
         tokens = _CREDENTIAL.findall("\n".join(self.request_headers))
         text = self.text
-        for secret in (*self.judge.secrets, *tokens, *in_url, *map(unquote, in_url)):
+        for secret in (*self.classifier.secrets, *tokens, *in_url, *map(unquote, in_url)):
             if len(secret) >= _SHORTEST_SECRET:
                 text = text.replace(secret, "[hidden]")
         return _UNSAFE.sub(" ", text[:_LONGEST_DETAIL]).strip()

@@ -16,10 +16,10 @@ from typing import Any, NamedTuple
 import pycurl
 
 from tidings.model.message import Failure, FailureScope, Fault
-from tidings.providers.http.call import Call
+from tidings.providers.http.call import HttpCall
 from tidings.providers.http.guard import AddressRule
 from tidings.providers.http.pool import STREAMS, Pool
-from tidings.providers.http.reply import Judge, Reply
+from tidings.providers.http.reply import Reply, ReplyClassifier
 from tidings.providers.shortage import out_of_sockets, socket_shortage
 
 LARGEST_REPLY = 256 * 1024
@@ -51,7 +51,7 @@ class Transport:
 
     def __init__(
         self,
-        judge: Judge,
+        classifier: ReplyClassifier,
         *,
         timeout_ms: int,
         ca_file: str | None = None,
@@ -65,14 +65,14 @@ class Transport:
         With `expect_http2`, calls wait to share a connection that is being opened. If it then speaks
         HTTP/1.1, libcurl keeps them waiting until the first call ends, so this cannot be the default.
         """
-        self._judge = judge
+        self._classifier = classifier
         self._timeout = timeout_ms / 1000
         self._rule = rule
         self._aws = aws
         self._keep_headers = keep_headers
-        self._pools: dict[Pool[Call], int] = {}
+        self._pools: dict[Pool[HttpCall], int] = {}
         """With the number of calls made for each."""
-        self._idle: tuple[list[Call], list[Call]] = ([], [])
+        self._idle: tuple[list[HttpCall], list[HttpCall]] = ([], [])
         """Bulk, then urgent."""
         self._met_http1 = False
         self._options = _OPTIONS | {pycurl.PIPEWAIT: expect_http2}
@@ -96,7 +96,16 @@ class Transport:
             call = idle.pop() if idle else self._new_call(urgent)
         except pycurl.error as error:  # A new pool needs descriptors of its own.
             failed = asyncio.get_running_loop().create_future()
-            failed.set_result(Reply(0, b"", [], url, self._judge, out_of_sockets(str(error))))
+            failed.set_result(
+                Reply(
+                    status=0,
+                    body=b"",
+                    header_lines=[],
+                    url=url,
+                    classifier=self._classifier,
+                    network_failure=out_of_sockets(str(error)),
+                )
+            )
             return failed
         call.done = done = call.pool.loop.create_future()
         try:
@@ -118,7 +127,7 @@ class Transport:
         for idle in self._idle:
             idle.clear()
 
-    def _new_call(self, urgent: bool) -> Call:
+    def _new_call(self, urgent: bool) -> HttpCall:
         roomy = (
             pool
             for pool, calls in self._pools.items()
@@ -126,9 +135,9 @@ class Transport:
         )
         pool = next(roomy, None) or Pool(self._finished, self._timeout, urgent=urgent)
         self._pools[pool] = self._pools.get(pool, 0) + 1
-        return Call(pool, self._options, self._rule, self._keep_headers)
+        return HttpCall(pool, self._options, self._rule, self._keep_headers)
 
-    def _finished(self, call: Call, code: int, message: str) -> None:
+    def _finished(self, call: HttpCall, code: int, message: str) -> None:
         pool = call.pool
         if not code:
             self._met_http1 = self._met_http1 or call.curl.getinfo(pycurl.INFO_HTTP_VERSION) in _HTTP1
@@ -153,25 +162,33 @@ class Transport:
         """libcurl keeps a transfer's first error, and in HTTP/2 a dead connection would have left one."""
         return code == pycurl.E_SEND_FAIL_REWIND and message.startswith(_REWIND_ONLY) and not self._met_http1
 
-    def _retire(self, pool: Pool[Call]) -> None:
+    def _retire(self, pool: Pool[HttpCall]) -> None:
         """libcurl would go on using an HTTP/2 connection that has fallen silent until TCP gives up."""
         if not pool.retired:
             pool.retired = True
             idle = self._idle[pool.urgent]
             idle[:] = [call for call in idle if call.pool is not pool]
 
-    def _close_retired(self, pool: Pool[Call]) -> None:
+    def _close_retired(self, pool: Pool[HttpCall]) -> None:
         if self._pools.pop(pool, None):
             pool.close()
 
-    def _answer(self, call: Call) -> Reply:
+    def _answer(self, call: HttpCall) -> Reply:
         status = call.curl.getinfo(pycurl.RESPONSE_CODE)
         lines = call.lines.copy()
         if status >= 400 and not lines and (seconds := call.curl.getinfo(pycurl.RETRY_AFTER)):
             lines = [b"retry-after: %d" % seconds]
-        return Reply(status, b"".join(call.chunks), lines, call.url, self._judge, None, call.headers)
+        return Reply(
+            status=status,
+            body=b"".join(call.chunks),
+            header_lines=lines,
+            url=call.url,
+            classifier=self._classifier,
+            network_failure=None,
+            request_headers=call.headers,
+        )
 
-    def _broken_off(self, call: Call, code: int, message: str) -> Reply:
+    def _broken_off(self, call: HttpCall, code: int, message: str) -> Reply:
         left = call.upload.tell() > 0
         # Once the status has come, a body that is cut short or too long does not change the outcome.
         if (left or code == pycurl.E_FILESIZE_EXCEEDED) and call.curl.getinfo(pycurl.RESPONSE_CODE) >= 200:
@@ -190,13 +207,27 @@ class Transport:
             fault = Fault.BAD_ADDRESS if self._rule else Fault.SETUP
             return self._no_answer(call, fault, FailureScope.ACCOUNT, "Not a valid http or https URL.")
         if shortage := socket_shortage(call.curl.getinfo(pycurl.OS_ERRNO)):
-            return Reply(0, b"", [], call.url, self._judge, shortage)
+            return Reply(
+                status=0,
+                body=b"",
+                header_lines=[],
+                url=call.url,
+                classifier=self._classifier,
+                network_failure=shortage,
+            )
         detail = f"Nothing was sent: {message or f'error {code}'}"
         return self._no_answer(call, Fault.TRANSIENT, FailureScope.SERVICE, detail)
 
-    def _no_answer(self, call: Call, fault: Fault, scope: FailureScope, detail: str) -> Reply:
-        scope = FailureScope.DESTINATION if self._judge.user_urls else scope
-        return Reply(0, b"", [], call.url, self._judge, Failure(fault, detail, scope=scope))
+    def _no_answer(self, call: HttpCall, fault: Fault, scope: FailureScope, detail: str) -> Reply:
+        scope = FailureScope.DESTINATION if self._classifier.user_urls else scope
+        return Reply(
+            status=0,
+            body=b"",
+            header_lines=[],
+            url=call.url,
+            classifier=self._classifier,
+            network_failure=Failure(fault, detail, scope=scope),
+        )
 
 
 def _for_aws(aws: AwsCredentials, body: bytes | None, headers: Sequence[str]) -> list[str]:

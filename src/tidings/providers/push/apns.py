@@ -11,7 +11,7 @@ from tidings.model.category import Priority
 from tidings.model.codec import to_json
 from tidings.model.message import Failure, FailureScope, Fault, Message, Outcome, Sent
 from tidings.model.template import Content
-from tidings.providers.base import Surroundings
+from tidings.providers.base import ProviderContext
 from tidings.providers.http import JSON, HttpProvider, HttpSettings, Reply, Verdict, checked_url
 from tidings.providers.push.apns_auth import ProviderToken
 from tidings.providers.push.apns_payload import apns_request, check_apns_content
@@ -88,8 +88,8 @@ class Apns(HttpProvider[ApnsSettings]):
     default_base_url = "https://api.push.apple.com"
     speaks_http2 = True
 
-    def __init__(self, name: str, settings: ApnsSettings, surroundings: Surroundings) -> None:
-        super().__init__(name, settings, surroundings)
+    def __init__(self, name: str, settings: ApnsSettings, context: ProviderContext) -> None:
+        super().__init__(name, settings, context)
         for setting in ("key_id", "team_id"):
             if not re.fullmatch(r"[A-Z0-9]{10}", getattr(settings, setting)):
                 raise self.setting_error(
@@ -125,7 +125,7 @@ class Apns(HttpProvider[ApnsSettings]):
         environment = (message.device and message.device.environment) or self.settings.environment
         root, http = self._environments[environment]
         url, body, urgent = f"{root}/3/device/{message.to}", to_json(payload), message.priority.urgent
-        clock = self.surroundings.clock
+        clock = self.context.clock
         authorization = self._token.header(clock.now())
         reply = await http.post(url, body, (authorization, JSON, self._topic, *headers), urgent=urgent)
         if (

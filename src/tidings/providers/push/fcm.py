@@ -11,7 +11,7 @@ from tidings.model.codec import to_json
 from tidings.model.message import Failure, FailureScope, Fault, Message, Outcome, Sent
 from tidings.model.template import Content
 from tidings.model.units import Rate
-from tidings.providers.base import Surroundings
+from tidings.providers.base import ProviderContext
 from tidings.providers.http import HttpProvider, HttpSettings, Reply, Verdict
 from tidings.providers.push.fcm_payload import check_fcm_content, fcm_message
 from tidings.providers.push.google_auth import AccessToken, ServiceAccount
@@ -102,12 +102,12 @@ class Fcm(HttpProvider[FcmSettings]):
     reads_headers = False
     speaks_http2 = True
 
-    def __init__(self, name: str, settings: FcmSettings, surroundings: Surroundings) -> None:
-        super().__init__(name, settings, surroundings)
+    def __init__(self, name: str, settings: FcmSettings, context: ProviderContext) -> None:
+        super().__init__(name, settings, context)
         try:
             text = self.read_file("service_account_file").decode("utf-8-sig")
             account = msgspec.json.decode(text, type=ServiceAccount)
-            self._token = AccessToken(account, self.new_transport(), surroundings.clock)
+            self._token = AccessToken(account, self.new_transport(), context.clock)
         except (ValueError, TypeError) as error:
             raise self.setting_error(
                 "service_account_file",
@@ -121,12 +121,12 @@ class Fcm(HttpProvider[FcmSettings]):
         check_fcm_content(content)
 
     async def send(self, message: Message) -> Outcome:
-        now = self.surroundings.clock.now()
+        now = self.context.clock.now()
         return await self._post(to_json({"message": fcm_message(message, now)}), message.priority.urgent, now)
 
     async def verify(self) -> Outcome:
         body = to_json({"validate_only": True, "message": {"topic": "tidings-check"}})
-        return await self._post(body, True, self.surroundings.clock.now())
+        return await self._post(body, True, self.context.clock.now())
 
     async def _post(self, body: bytes, urgent: bool, now: int, *, again: bool = False) -> Outcome:
         token = self._token

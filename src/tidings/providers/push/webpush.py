@@ -12,7 +12,7 @@ from tidings.model.codec import to_json
 from tidings.model.message import Failure, FailureScope, Fault, Message, Outcome, Sent
 from tidings.model.template import Content
 from tidings.model.user import WebPushKeys
-from tidings.providers.base import ProviderSettings, Surroundings
+from tidings.providers.base import ProviderContext, ProviderSettings
 from tidings.providers.http import HttpProvider
 from tidings.providers.push.payload import (
     check_request_override,
@@ -52,8 +52,8 @@ class WebPush(HttpProvider[WebPushSettings]):
     user_urls = True
     reads_headers = False
 
-    def __init__(self, name: str, settings: WebPushSettings, surroundings: Surroundings) -> None:
-        super().__init__(name, settings, surroundings)
+    def __init__(self, name: str, settings: WebPushSettings, context: ProviderContext) -> None:
+        super().__init__(name, settings, context)
         if not re.fullmatch(r"mailto:[^\s@<>]+@[^\s@<>]+|https://\S+", settings.subject):
             raise self.setting_error("subject", "expected a URL such as mailto:ops@example.com.")
         self._vapid = Vapid(self._read_key(), settings.subject)
@@ -63,7 +63,7 @@ class WebPush(HttpProvider[WebPushSettings]):
         check_text_fits(content, _LARGEST_PAYLOAD, "Web Push")
 
     async def send(self, message: Message) -> Outcome:
-        now = self.surroundings.clock.now()
+        now = self.context.clock.now()
         headers, payload = _request(message, now)
         plain = to_json(payload)
         if len(plain) > _LARGEST_PAYLOAD:

@@ -4,9 +4,9 @@ import re
 
 import phonenumbers
 
+from tidings.model.channels.phones import country_of
 from tidings.model.errors import InvalidError
 from tidings.model.message import Failure, FailureScope, Fault
-from tidings.model.phones import country_of
 
 EVERYWHERE = "*"
 

@@ -6,12 +6,12 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from tidings.model.channels import Sms
+from tidings.model.channels.specs import Sms
 from tidings.model.message import Failure, FailureScope, Fault, Message, Outcome, Sent
 from tidings.model.template import Content
 from tidings.model.units import Rate
 from tidings.providers.aws import AwsSettings
-from tidings.providers.base import Surroundings
+from tidings.providers.base import ProviderContext
 from tidings.providers.content_checks import check_length
 from tidings.providers.http import FORM, AwsCredentials, HttpProvider, Reply, form
 from tidings.providers.sms.countries import AllowedCountries
@@ -50,8 +50,8 @@ class Sns(HttpProvider[SnsSettings]):
     Settings = SnsSettings
     route = "sms"
 
-    def __init__(self, name: str, settings: SnsSettings, surroundings: Surroundings) -> None:
-        super().__init__(name, settings, surroundings)
+    def __init__(self, name: str, settings: SnsSettings, context: ProviderContext) -> None:
+        super().__init__(name, settings, context)
         self._countries = AllowedCountries(
             settings.countries, sender=settings.origination_number, at=f"providers.{name}.countries"
         )

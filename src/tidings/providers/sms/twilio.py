@@ -7,12 +7,12 @@ from urllib.parse import urlsplit
 
 from msgspec import Meta, Struct, field
 
-from tidings.model.channels import PhoneChannel
+from tidings.model.channels.specs import PhoneChannel
 from tidings.model.codec import to_text
 from tidings.model.message import Callback, FailureScope, Fault, Message, Outcome, Receipt, Sent
 from tidings.model.template import Content
 from tidings.model.units import UNLIMITED, Rate
-from tidings.providers.base import Surroundings
+from tidings.providers.base import ProviderContext
 from tidings.providers.content_checks import check_length
 from tidings.providers.http import FORM, HttpProvider, HttpSettings, Reply, Verdict, basic_auth, form
 from tidings.providers.sms.countries import AllowedCountries
@@ -84,8 +84,8 @@ class Twilio(HttpProvider[TwilioSettings]):
     # Empty TwiML. Twilio would text any other body back to whoever wrote, or log an error.
     callback_answer = ('<?xml version="1.0" encoding="UTF-8"?><Response></Response>', "text/xml")
 
-    def __init__(self, name: str, settings: TwilioSettings, surroundings: Surroundings) -> None:
-        super().__init__(name, settings, surroundings)
+    def __init__(self, name: str, settings: TwilioSettings, context: ProviderContext) -> None:
+        super().__init__(name, settings, context)
         self.route = settings.channel
         self._prefix = WHATSAPP_PREFIX if settings.channel == "whatsapp" else ""
         if self._prefix and settings.rate is UNLIMITED:
@@ -135,7 +135,7 @@ class Twilio(HttpProvider[TwilioSettings]):
             # After a call with no answer, this is all that ties a receipt to its delivery.
             fields["StatusCallback"] = f"{self._status_url}?{DELIVERY_PARAMETER}={message.id}{_WITH_RETRIES}"
         if message.expires_at is not None:
-            seconds_left = (message.expires_at - self.surroundings.clock.now()) // 1000
+            seconds_left = (message.expires_at - self.context.clock.now()) // 1000
             fields["ValidityPeriod"] = str(min(max(seconds_left, 1), _LONGEST_VALIDITY_SECONDS))
         reply = await self.http.post(
             f"{self._account_url}/Messages.json",

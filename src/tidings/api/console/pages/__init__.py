@@ -1,10 +1,31 @@
 """Every page and action that needs a signed-in key."""
 
-from tidings.api.console.pages import campaigns, keys, operations, people, reference, templates
+from tidings.api.console.pages import (
+    campaigns,
+    dead_letters,
+    holds,
+    keys,
+    notifications,
+    operations,
+    providers,
+    reference,
+    sandbox,
+    search,
+    suppression,
+    templates,
+    users,
+)
 
 SCREENS = [
     *operations.screen,
-    *people.screen,
+    *providers.screen,
+    *holds.screen,
+    *dead_letters.screen,
+    *sandbox.screen,
+    *search.screen,
+    *notifications.screen,
+    *users.screen,
+    *suppression.screen,
     *templates.screen,
     *campaigns.screen,
     *keys.screen,

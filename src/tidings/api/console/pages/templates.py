@@ -9,9 +9,8 @@ from tidings.api.console import template_form
 from tidings.api.console.forms import Fields
 from tidings.api.console.sessions import new_nonce
 from tidings.api.console.visit import Screens, Visit
-from tidings.engine.proofs import proofs_of
-from tidings.engine.user_checks import normalized
-from tidings.model.addresses import normalize_locale
+from tidings.engine.users.validation import normalized
+from tidings.model.channels.addresses import normalize_locale
 from tidings.model.codec import to_json
 from tidings.model.errors import InvalidError, NotFoundError, TidingsError
 
@@ -46,7 +45,7 @@ async def template(visit: Visit) -> Response:
 
 @screen("POST", "/template/preview", "admin")
 async def preview(visit: Visit) -> Response:
-    return visit.show("proofs.html", **await _proofs(visit, visit.fields))
+    return visit.show("samples.html", **await _samples(visit, visit.fields))
 
 
 @screen("POST", "/template/add", "admin")
@@ -55,7 +54,7 @@ async def add_part(visit: Visit) -> Response:
     try:
         written = fields["new_locale"].strip()
         locale = written and normalized(normalize_locale, written, "locale")
-        channel = visit.tidings.context.routing.channel(fields["new_channel"], "channel").name
+        channel = visit.tidings.core.routing.channel(fields["new_channel"], "channel").name
     except TidingsError as refusal:
         return await _editor(visit, fields, refusal)
     template_form.add_part(fields, locale, channel)
@@ -99,7 +98,7 @@ async def send_test(visit: Visit) -> Response:
     else:
         raise InvalidError(None, "Say who gets the test: give a user's id or an address.")
     # The same form sent twice is one message, and a changed one is another.
-    digest = visit.tidings.context.hasher.digest(to_json([fields["once"], request]))
+    digest = visit.tidings.core.hasher.hash(to_json([fields["once"], request]))
     request["idempotency_key"] = f"console-test-{digest % 2**64:x}"
     accepted = await visit.perform("send_notification", body=request)
     return visit.done("The test was accepted.", "/notification", id=accepted.notification_id)
@@ -112,12 +111,11 @@ async def _latest(visit: Visit, name: str) -> str:
         return ""
 
 
-async def _proofs(visit: Visit, fields: Fields) -> dict[str, Any]:
+async def _samples(visit: Visit, fields: Fields) -> dict[str, Any]:
     try:
-        checked = visit.tidings.templates.checked(template_form.document_of(fields))
-        return {"proofs": await proofs_of(visit.tidings.context, checked)}
+        return {"samples": await visit.tidings.templates.samples(template_form.document_of(fields))}
     except TidingsError as refusal:
-        return {"proofs": [], "flaw": refusal.detail}
+        return {"samples": [], "flaw": refusal.detail}
 
 
 async def _editor(visit: Visit, fields: Fields, refusal: TidingsError | None = None) -> Response:
@@ -137,7 +135,7 @@ async def _editor(visit: Visit, fields: Fields, refusal: TidingsError | None = N
         versions=versions,
         waiting=waiting,
         categories=list(visit.tidings.config.categories),
-        channels=sorted(visit.tidings.context.routing.channels),
+        channels=sorted(visit.tidings.core.routing.channels),
         once=new_nonce(),
-        **await _proofs(visit, fields),
+        **await _samples(visit, fields),
     )

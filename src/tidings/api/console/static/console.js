@@ -82,7 +82,7 @@ function edit(form) {
     const fresh = await fetchPage(form.dataset.preview, { method: "POST", body }).catch(() => null);
     if (turn !== asked) return;
     byId("stale").hidden = fresh !== null;
-    if (fresh) patch(byId("proofs"), fresh.getElementById("proofs"));
+    if (fresh) patch(byId("samples"), fresh.getElementById("samples"));
     showPart();
     showEmails();
   }

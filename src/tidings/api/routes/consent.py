@@ -1,0 +1,33 @@
+from typing import Generic, TypeVar
+
+from msgspec import Raw
+
+from tidings.api.routing import ApiCall, Results, Routes, SavedResults
+from tidings.model.codec import Input
+from tidings.model.features.consent import PreferencesPatch, PreferencesView
+
+T = TypeVar("T")
+
+route = Routes("users")
+
+
+class PreferencesBatch(Input, Generic[T]):
+    preferences: list[T]
+
+
+@route("GET", "/v1/users/{id}/preferences", "read")
+async def get_preferences(call: ApiCall, id: str) -> PreferencesView:
+    """Get a user's choices, each with its time and source."""
+    return await call.tidings.preferences.get(id)
+
+
+@route("PATCH", "/v1/users/{id}/preferences", "users")
+async def patch_preferences(call: ApiCall, id: str, body: PreferencesPatch) -> PreferencesView:
+    """Change a user's opt-outs, consent or quiet hours."""
+    return await call.tidings.preferences.patch(id, body)
+
+
+@route("POST", "/v1/preferences/batch", "users", shown_body=PreferencesBatch[PreferencesPatch])
+async def patch_many_preferences(call: ApiCall, body: PreferencesBatch[Raw]) -> SavedResults:
+    """Change the preferences of up to 1,000 users."""
+    return Results(await call.tidings.preferences.batch(body.preferences))

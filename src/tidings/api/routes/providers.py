@@ -1,0 +1,23 @@
+from tidings.api.routing import ApiCall, Routes
+from tidings.model.features.providers import ProviderView
+from tidings.model.paging import Page
+
+route = Routes("operations")
+
+
+@route("GET", "/v1/providers", "read")
+async def list_providers(call: ApiCall) -> Page[ProviderView]:
+    """List the providers with their health."""
+    return await call.tidings.providers.list()
+
+
+@route("POST", "/v1/providers/{name}/pause", "admin")
+async def pause_provider(call: ApiCall, name: str) -> ProviderView:
+    """Pause a provider. The next one takes over, or its work waits."""
+    return await call.tidings.providers.pause(name)
+
+
+@route("POST", "/v1/providers/{name}/resume", "admin")
+async def resume_provider(call: ApiCall, name: str) -> ProviderView:
+    """Resume a provider."""
+    return await call.tidings.providers.resume(name)

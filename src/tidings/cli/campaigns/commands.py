@@ -1,0 +1,217 @@
+"""`tidings campaigns`."""
+
+import inspect
+from collections.abc import Awaitable, Callable
+from functools import wraps
+from typing import Annotated, Any, Literal
+
+import typer
+
+from tidings.cli import options, output
+from tidings.cli.connection import Service, connected, warn_if_idle
+from tidings.model.errors import InvalidError
+
+app = typer.Typer(help="Send one template to many users.", no_args_is_help=True)
+
+CampaignId = Annotated[str, typer.Argument(metavar="ID", help="The campaign's id.")]
+Everyone = Annotated[bool, typer.Option("--all", help="To every user.")]
+Topics = Annotated[list[str] | None, typer.Option("--topic", help="To its members. Repeatable.")]
+Where = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME=VALUE", help="To users with this attribute. A name used twice means either."),
+]
+ExcludedTopics = Annotated[list[str] | None, typer.Option(help="Not to its members. Repeatable.")]
+ExcludedUsers = Annotated[list[str] | None, typer.Option(help="Not to this user. Repeatable.")]
+Rate = Annotated[str | None, typer.Option(help="On each channel, such as 500/s.")]
+Priority = Annotated[str | None, typer.Option(help="low or normal; for topics also high.")]
+IfPast = Annotated[
+    Literal["send", "skip", "next_day"] | None, typer.Option(help="Where --send-at has already passed.")
+]
+Pin = Annotated[int | None, typer.Option(help="Send this version, whatever is applied later.")]
+Wait = Annotated[bool, typer.Option("--wait", help="Follow it until it ends or pauses.")]
+
+
+def _request(
+    template: options.TemplateId,
+    values: options.Values = None,
+    everyone: Everyone = False,
+    topics: Topics = None,
+    where: Where = None,
+    exclude_topic: ExcludedTopics = None,
+    exclude_user: ExcludedUsers = None,
+    data: options.Data = None,
+    channels: options.Channels = None,
+    rate: Rate = None,
+    priority: Priority = None,
+    send_at: options.SendAt = None,
+    if_past: IfPast = None,
+    expires_in: options.ExpiresIn = None,
+    template_version: Pin = None,
+) -> dict[str, Any]:
+    return options.given(
+        template=template,
+        audience=_audience(everyone, topics, where, exclude_topic, exclude_user),
+        data=options.data_from(data, values),
+        channels=channels,
+        rate=rate,
+        priority=priority,
+        send_at=send_at,
+        if_past=if_past,
+        expires_in=expires_in,
+        template_version=template_version,
+    )
+
+
+def _described(command: Callable[..., Awaitable[None]]) -> Callable[..., Awaitable[None]]:
+    """Puts the options of `_request` in the place of the command's `request`."""
+    shared = inspect.signature(_request).parameters
+
+    @wraps(command)
+    async def run(tidings: Service, **arguments: Any) -> None:
+        request = _request(**{name: arguments.pop(name) for name in shared})
+        await command(tidings, request, **arguments)
+
+    service, _, *own = inspect.signature(command).parameters.values()
+    run.__signature__ = inspect.Signature([service, *shared.values(), *own])  # type: ignore[attr-defined]
+    return run
+
+
+@app.command()
+@connected
+@_described
+async def send(
+    tidings: Service,
+    request: dict[str, Any],
+    key: Annotated[str | None, typer.Option(help="An idempotency key. By default, from the request.")] = None,
+    yes: options.Yes = False,
+    wait: Wait = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Show the forecast, ask, and start a campaign. The same command again sends nothing twice.
+
+    With --wait it exits with 1 if the campaign is paused or canceled, and with 3 if some messages failed.
+
+    Example: tidings campaigns send sale --topic offers percent:=20 --rate 500/s --wait
+    """
+    from hashlib import sha256
+
+    from tidings.cli.campaigns import views as campaign_views
+    from tidings.model.codec import to_canonical_json
+
+    if not yes:
+        forecast = await tidings.campaigns.preview(request)
+        if not as_json:
+            campaign_views.forecast(forecast)
+        options.confirm(f"Send {forecast.template} to {forecast.reached:,} of {forecast.audience:,} users?")
+    own_key = f"cli-{sha256(to_canonical_json(request)).hexdigest()[:32]}"
+    accepted = await tidings.campaigns.send(request | {"idempotency_key": own_key if key is None else key})
+    if accepted.duplicate and key is None:  # A slip or a wish to repeat it: only the user knows.
+        detail = f"The same campaign was accepted before, as {accepted.campaign_id}, so nothing new is sent."
+        raise InvalidError(None, f"{detail} To repeat it, give a --key.", code="duplicate_campaign")
+    if accepted.duplicate:
+        output.note("This key was used before, so nothing new is sent.")
+    else:
+        await warn_if_idle(tidings)
+    if wait:
+        output.note(f"Following {accepted.campaign_id}. Ctrl-C stops watching, not sending.")
+        await campaign_views.follow(tidings, accepted.campaign_id, as_json)
+    else:
+        output.show(accepted, as_json, lambda _: output.say("Accepted as", accepted.campaign_id))
+
+
+@app.command()
+@connected
+@_described
+async def preview(
+    tidings: Service,
+    request: dict[str, Any],
+    as_json: options.AsJson = False,
+) -> None:
+    """Forecast who would get a campaign, who would not and why. Nothing is sent.
+
+    Example: tidings campaigns preview sale --where plan=pro percent:=20
+    """
+    from tidings.cli.campaigns import views as campaign_views
+
+    output.show(await tidings.campaigns.preview(request), as_json, campaign_views.forecast)
+
+
+@app.command()
+@connected
+async def status(
+    tidings: Service,
+    campaign_id: Annotated[str | None, typer.Argument(metavar="ID", help="The campaign's id.")] = None,
+    wait: Wait = False,
+    limit: options.Limit = 20,
+    as_json: options.AsJson = False,
+) -> None:
+    """Show how far a campaign is, or with no id list the latest.
+
+    Example: tidings campaigns status 0665f1c2a4b30c1d9e7f --wait
+    """
+    from tidings.cli.campaigns import views as campaign_views
+
+    if campaign_id is None:
+        if wait:
+            raise typer.BadParameter("--wait needs a campaign's id.")
+        output.show((await tidings.campaigns.list({"limit": limit})).items, as_json, campaign_views.campaigns)
+    elif wait:
+        await campaign_views.follow(tidings, campaign_id, as_json)
+    else:
+        output.show(await tidings.campaigns.get(campaign_id), as_json, campaign_views.campaign)
+
+
+@app.command()
+@connected
+async def pause(tidings: Service, campaign_id: CampaignId, as_json: options.AsJson = False) -> None:
+    """Hold a campaign, also what is already queued.
+
+    Example: tidings campaigns pause 0665f1c2a4b30c1d9e7f
+    """
+    from tidings.cli.campaigns import views as campaign_views
+
+    output.show(await tidings.campaigns.pause(campaign_id), as_json, campaign_views.campaign)
+
+
+@app.command()
+@connected
+async def resume(
+    tidings: Service, campaign_id: CampaignId, rate: Rate = None, as_json: options.AsJson = False
+) -> None:
+    """Carry on with a paused campaign, at a new rate if one is given.
+
+    Example: tidings campaigns resume 0665f1c2a4b30c1d9e7f --rate 100/s
+    """
+    from tidings.cli.campaigns import views as campaign_views
+
+    if rate is not None:
+        await tidings.campaigns.update(campaign_id, {"rate": rate})
+    output.show(await tidings.campaigns.resume(campaign_id), as_json, campaign_views.campaign)
+
+
+@app.command()
+@connected
+async def cancel(tidings: Service, campaign_id: CampaignId, as_json: options.AsJson = False) -> None:
+    """End a campaign for good. What has not left is not sent.
+
+    Example: tidings campaigns cancel 0665f1c2a4b30c1d9e7f
+    """
+    from tidings.cli.campaigns import views as campaign_views
+
+    output.show(await tidings.campaigns.cancel(campaign_id), as_json, campaign_views.campaign)
+
+
+def _audience(
+    everyone: bool,
+    topics: list[str] | None,
+    where: list[str] | None,
+    excluded_topics: list[str] | None,
+    excluded_users: list[str] | None,
+) -> dict[str, Any]:
+    if everyone == bool(topics or where):
+        raise typer.BadParameter("Say who gets it: either --all, or --topic, --where or both.")
+    tests: dict[str, dict[str, list[Any]]] = {}
+    for name, value in options.pairs(where):
+        tests.setdefault(name, {"in": []})["in"].append(value)
+    exclude = options.given(topics=excluded_topics, user_ids=excluded_users)
+    return options.given(all=everyone, topics=topics, where=tests, exclude=exclude)

@@ -1,0 +1,114 @@
+"""Forecasts, campaigns and their progress, as people read them."""
+
+import asyncio
+
+import typer
+from rich.progress import BarColumn, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+from tidings.cli import output
+from tidings.cli.connection import Service
+from tidings.model.features.campaigns import CampaignView
+from tidings.model.features.forecast import Forecast
+from tidings.model.wording import explain
+
+_POLL_SECONDS = 0.25
+_ERRORS_SHOWN = 5
+
+
+def forecast(view: Forecast) -> None:
+    output.fields(
+        {
+            "Audience": view.audience,
+            "Would get it": view.reached,
+            "Starts": view.starts_at,
+            "Finishes": view.finishes_at,
+        }
+    )
+    rows: list[tuple[object, ...]] = []
+    for name, channel in view.channels.items():
+        segments = f" in {channel.segments:,} segments" if channel.segments else ""
+        rows.append((name, channel.messages, output.styled(f"Would be sent{segments}", "green")))
+        for reason, held in channel.held.items():
+            words = f"of those: {explain('queued', reason)} (the last at {output.plain(held.latest)})"
+            rows.append(("", held.messages, words))
+        rows += [("", count, explain("suppressed", reason)) for reason, count in channel.not_sent.items()]
+    output.say()
+    output.table(("Channel", "Messages", ""), rows)
+    for name, channel in view.channels.items():
+        for sample in channel.samples[:1]:
+            readable = {field: value for field, value in sample.content.items() if field != "html"}
+            output.content(f"{name}, for {sample.user_id}", readable)
+    if view.template_errors:
+        output.heading("The template fails for these, among others")
+        broken = view.template_errors[:_ERRORS_SHOWN]
+        output.table(("User", "Channel", "Error"), [(b.user_id, b.channel, b.error) for b in broken])
+    output.say()
+    for note in view.notes:
+        output.say(note)
+
+
+def campaign(view: CampaignView) -> None:
+    output.fields(
+        {
+            "Campaign": view.campaign_id,
+            "Template": view.template,
+            "Version": f"{view.template_version}, pinned" if view.pinned else view.template_version,
+            "Status": output.status(view.status),
+            "Paused itself": view.pause_reason,
+            "Done": _share(view),
+            "Rate": view.rate,
+            "Starts" if view.status == "scheduled" else "Started": view.starts_at,
+            "Ended": view.finished_at,
+            "Deliveries": output.counted(view.counts),
+            "Complaints": view.complaints or None,
+        }
+    )
+    if view.reasons:
+        output.heading("Not sent")
+        output.table(("", ""), [(count, explain("failed", reason)) for reason, count in view.reasons.items()])
+
+
+def campaigns(views: list[CampaignView]) -> None:
+    output.table(
+        ("Id", "Template", "Status", "Done", "Deliveries"),
+        [
+            (
+                each.campaign_id,
+                each.template,
+                output.status(each.status),
+                _share(each),
+                output.counted(each.counts),
+            )
+            for each in views
+        ],
+    )
+
+
+async def follow(tidings: Service, campaign_id: str, as_json: bool) -> None:
+    columns = (BarColumn(bar_width=24), TaskProgressColumn(), TimeRemainingColumn(), "left")
+    with output.progress(*columns, TextColumn("{task.description}", markup=False)) as bar:
+        task = None
+        while (view := await tidings.campaigns.get(campaign_id)).status in ("scheduled", "running"):
+            done, total = _progress(view)
+            if task is None:  # What was done before must not count as speed.
+                task = bar.add_task("", completed=done)
+            words = output.counted(view.counts) or view.status
+            bar.update(task, completed=done, total=total or None, description=words)
+            await asyncio.sleep(_POLL_SECONDS)
+    output.show(view, as_json, campaign)
+    if view.status != "finished":
+        raise typer.Exit(output.FAILED)
+    if view.counts.get("failed"):
+        raise typer.Exit(output.PARTLY_DONE)
+
+
+def _progress(view: CampaignView) -> tuple[int, int]:
+    """Deliveries that have ended, and about how many there will be once the audience is walked."""
+    made = sum(view.counts.values())
+    done = made - view.counts.get("queued", 0) - view.counts.get("sending", 0)
+    return done, round(made / view.expanded) if view.expanded else 0
+
+
+def _share(view: CampaignView) -> str:
+    done, total = _progress(view)
+    return {"finished": "100%", "canceled": ""}.get(view.status, f"{100 * done // max(total, done, 1)}%")

@@ -1,0 +1,1 @@
+"""What `tidings users import` and `export` do."""

@@ -1,0 +1,1 @@
+"""`tidings init`, `serve` and `demo`."""

@@ -1,0 +1,1 @@
+"""`tidings send`, `status` and `tail`."""

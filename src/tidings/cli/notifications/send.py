@@ -1,0 +1,115 @@
+"""`tidings send`."""
+
+import time
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from tidings.cli import options, output
+from tidings.cli.connection import Service, connected, warn_if_idle
+
+if TYPE_CHECKING:
+    from tidings.model.features.notifications import NotificationView, Preview
+
+_POLL_SECONDS = 0.1
+
+
+@connected
+async def send(
+    tidings: Service,
+    template: options.TemplateId,
+    values: options.Values = None,
+    user: Annotated[str | None, typer.Option("--user", "-u", help="The user's id.")] = None,
+    to: Annotated[
+        list[str] | None, typer.Option(metavar="CHANNEL=ADDRESS", help="Send only there. Repeatable.")
+    ] = None,
+    data: options.Data = None,
+    channels: options.Channels = None,
+    key: Annotated[str | None, typer.Option(help="An idempotency key. By default, a new one.")] = None,
+    priority: Annotated[str | None, typer.Option(help="critical, high, normal or low.")] = None,
+    locale: Annotated[str | None, typer.Option(help="For --to without a user.")] = None,
+    send_at: options.SendAt = None,
+    expires_in: options.ExpiresIn = None,
+    preview: Annotated[bool, typer.Option("--preview", help="Show what would go; send nothing.")] = False,
+    wait: Annotated[bool, typer.Option("--wait", help="Wait for the outcome.")] = False,
+    timeout: Annotated[float, typer.Option(min=0, help="The most seconds that --wait waits.")] = 30,
+    as_json: options.AsJson = False,
+) -> None:
+    """Send one notification.
+
+    With --wait it exits with 1 if a delivery failed or none was sent, and with 3 if one is still queued.
+
+    \b
+    Examples:
+      tidings send order_shipped --user 42 order=1042 total:=59.9 --preview
+      tidings send login_code --to email=you@example.com code=123456 --wait
+    """
+    from uuid import uuid4
+
+    addresses = list(options.pairs(to))
+    if len(dict(addresses)) < len(addresses):
+        raise typer.BadParameter("--to takes one address for each channel.")
+    if user is None and not to:
+        raise typer.BadParameter("Say who gets it, with --user or --to.")
+    request = options.given(
+        template=template,
+        idempotency_key=f"cli-{uuid4()}" if key is None else key,
+        user_id=user,
+        to=dict(addresses),
+        data=options.data_from(data, values),
+        channels=channels,
+        priority=priority,
+        locale=locale,
+        send_at=send_at,
+        expires_in=expires_in,
+    )
+    if preview:
+        output.show(await tidings.notifications.preview(request), as_json, _preview)
+        return
+
+    accepted = await tidings.notifications.send(request)
+    if accepted.duplicate:
+        output.note("This key was used before, so nothing new is sent.")
+    else:
+        await warn_if_idle(tidings)
+    if not wait:
+        output.show(accepted, as_json, lambda _: output.say("Accepted as", accepted.notification_id))
+        return
+
+    from tidings.cli import views
+
+    view = await _outcome(tidings, accepted.notification_id, timeout)
+    output.show(view, as_json, views.notification)
+    statuses = {each.status for each in view.deliveries}
+    if "failed" in statuses or statuses <= {"suppressed"}:
+        raise typer.Exit(output.FAILED)
+    if _is_open(view):
+        output.note(f"It is not finished yet. See later with: tidings status {view.notification_id}")
+        raise typer.Exit(output.PARTLY_DONE)
+
+
+def _is_open(view: "NotificationView") -> bool:
+    return any(each.status in ("queued", "sending") for each in view.deliveries)
+
+
+async def _outcome(tidings: Service, notification_id: str, seconds: float) -> "NotificationView":
+    import asyncio
+
+    deadline = time.monotonic() + seconds
+    while _is_open(view := await tidings.notifications.get(notification_id)) and time.monotonic() < deadline:
+        await asyncio.sleep(_POLL_SECONDS)
+    return view
+
+
+def _preview(preview: "Preview") -> None:
+    from tidings.model.wording import explain
+
+    output.table(
+        ("Channel", "To", "What would happen", "When"),
+        [
+            (d.channel, d.address, explain(d.status, d.reason) if d.reason else "It would be sent", d.send_at)
+            for d in preview.deliveries
+        ],
+    )
+    for channel, content in {d.channel: d.content for d in preview.deliveries if d.content}.items():
+        output.content(channel, content)

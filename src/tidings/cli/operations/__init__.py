@@ -1,0 +1,1 @@
+"""`tidings db` and `tidings doctor`."""

@@ -1,0 +1,138 @@
+"""What `tidings doctor` looks at."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal
+from urllib.parse import urlsplit
+
+from msgspec import Struct
+
+from tidings.cli.connection import config_path, connect, remote_url
+from tidings.cli.imports.exporter import Exporter
+from tidings.cli.providers import detail_of
+from tidings.config import Config, load_config
+from tidings.config.loading import DEFAULT_FILE
+from tidings.engine.providers import checks
+from tidings.model.errors import TidingsError
+from tidings.model.features.holds import ADVICE, cause
+from tidings.model.features.operations import Overview
+from tidings.model.limits import PAGE_ITEMS
+from tidings.model.paging import Paging
+from tidings.service import Tidings
+from tidings.userfiles.consent_records import unrecorded_opt_out
+
+_LATE_SECONDS = {"critical": 10, "high": 60, "normal": 900, "low": 3600}
+_REPAIR = (
+    "To record them: tidings users export users.jsonl; "
+    "jq -c 'select(.plain_attributes) | {id, attributes, topics}' users.jsonl > repair.jsonl; "
+    "remove anyone who has subscribed again; tidings users import repair.jsonl"
+)
+
+
+class Finding(Struct):
+    check: str
+    result: Literal["ok", "warning", "failed", "unchecked"]
+    detail: str
+
+
+async def diagnose(path: Path | None, url: str | None) -> list[Finding]:
+    findings: list[Finding] = []
+    live = False
+    check, reached = "service", "It answers, and takes this key."
+    if not remote_url(path, url):
+        try:
+            config = load_config(config_path(path))
+        except TidingsError as error:
+            return [Finding("config", "failed", error.detail)]
+        findings += [_config(config_path(path), config), _public_url(config), *await _credentials(config)]
+        live = not config.sandbox
+        check, reached = "database", "PostgreSQL" if config.is_postgres else config.database_location
+    try:
+        async with await connect(path, url) as tidings:
+            if live and isinstance(tidings, Tidings) and tidings.config.sandbox:
+                detail = "The database is a sandbox, so nothing goes out. See `tidings db set-mode live`."
+                findings.append(Finding("mode", "warning", detail))
+            overview = await tidings.monitor.overview()
+            dead = (await tidings.dead_letters.list({"limit": 1})).items
+            opt_outs = await _opt_outs(tidings.imports)
+    except TidingsError as error:
+        return [*findings, Finding(check, "failed", error.detail)]
+    findings += [Finding(check, "ok", reached), *_running(overview), opt_outs]
+    if dead:
+        findings.append(Finding("dead letters", "warning", "There are some: tidings dead-letters list"))
+    return findings
+
+
+def _config(path: Path | None, config: Config) -> Finding:
+    if path is None and not DEFAULT_FILE.exists():
+        return Finding("config", "warning", "There is no file, so defaults apply. `tidings init` writes one.")
+    mode = "a sandbox: messages are captured" if config.sandbox else "live"
+    return Finding("config", "ok", f"{path or DEFAULT_FILE} ({mode})")
+
+
+def _public_url(config: Config) -> Finding:
+    if config.sandbox:
+        return Finding("public_url", "ok", f"Links point to {config.link_root}")
+    if config.public_url is None:
+        return Finding("public_url", "warning", "Not set: marketing email is refused, and no receipts come.")
+    if urlsplit(config.public_url).scheme != "https":
+        return Finding("public_url", "warning", "Not HTTPS, which one-click unsubscribe requires.")
+    return Finding("public_url", "ok", config.public_url)
+
+
+async def _credentials(config: Config) -> list[Finding]:
+    if config.providers:
+        return [
+            Finding(f"provider {each.provider}", each.result, detail_of(each) or each.type)
+            for each in await checks.check(config, [])
+        ]
+    if config.sandbox:
+        return [Finding("providers", "ok", "A sandbox needs none.")]
+    return [Finding("providers", "warning", "None is set up, so only the inbox works.")]
+
+
+async def _opt_outs(users: Exporter) -> Finding:
+    found: Counter[str | None] = Counter()
+    paging = Paging(limit=PAGE_ITEMS)
+    try:
+        while True:
+            page = await users.records(paging)
+            found.update(map(unrecorded_opt_out, page.items))
+            if page.next_cursor is None:
+                break
+            paging = Paging(cursor=page.next_cursor, limit=PAGE_ITEMS)
+    except TidingsError as error:  # The key may not be allowed to list users.
+        return Finding("opt-outs", "unchecked", error.detail)
+    if not (found["clear"] or found["unclear"]):
+        return Finding("opt-outs", "ok", "None is stored only as an attribute or topic.")
+    detail = (
+        f"Users whose opt-out is only an attribute or topic, which stops nothing: {found['clear']:,}. "
+        f"Others with a value that may be one: {found['unclear']:,}. {_REPAIR}"
+    )
+    return Finding("opt-outs", "warning", detail)
+
+
+def _running(overview: Overview) -> Iterator[Finding]:
+    if overview.workers:
+        yield Finding("workers", "ok", f"{overview.workers:,} running")
+    else:
+        yield Finding("workers", "failed", "None is running, so nothing is sent. Start `tidings serve`.")
+    if overview.hold:
+        yield Finding("hold", "failed", f"{cause(overview.hold.restored)} {ADVICE}")
+    for difference in overview.config_differences:
+        yield Finding("configs", "warning", difference)
+    for provider in overview.providers:
+        if provider.status != "healthy":
+            detail = ": ".join(filter(None, (provider.status, provider.last_error)))
+            yield Finding(
+                f"provider {provider.name}", "failed" if provider.status == "failing" else "warning", detail
+            )
+    late = [lane for lane in overview.lanes if (lane.oldest_wait or 0) > _LATE_SECONDS[lane.priority]]
+    for lane in late:
+        detail = (
+            f"{lane.queued:,} on {lane.channel} ({lane.category}), due for up to {lane.oldest_wait:,.0f} s"
+        )
+        yield Finding("backlog", "failed" if lane.priority == "critical" else "warning", detail)
+    if not late:
+        yield Finding("backlog", "ok", f"{sum(lane.queued for lane in overview.lanes):,} queued, none late")

@@ -1,0 +1,1 @@
+"""`tidings users` and `tidings why`."""

@@ -1,0 +1,179 @@
+"""`tidings users`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from tidings.cli import options, output
+from tidings.cli.connection import Service, connected
+from tidings.cli.options import AsJson, UserId
+
+app = typer.Typer(help="Look up, change, import and export users.", no_args_is_help=True)
+
+Removable = Annotated[str | None, typer.Option(help='"" removes it.')]
+ChannelName = Annotated[str, typer.Argument(help="Such as email or sms.", metavar="CHANNEL")]
+Address = Annotated[str, typer.Argument(help="In any spelling that the channel takes.", metavar="ADDRESS")]
+
+
+@app.command()
+@connected
+async def get(tidings: Service, user: UserId, as_json: AsJson = False) -> None:
+    """Show a user's profile.
+
+    Example: tidings users get 42
+    """
+    from tidings.cli import views
+
+    output.show(await tidings.users.get(user), as_json, views.user)
+
+
+@app.command("set")
+@connected
+async def set_user(
+    tidings: Service,
+    user: UserId,
+    name: Removable = None,
+    email: Removable = None,
+    phone: Removable = None,
+    timezone: Removable = None,
+    locale: Removable = None,
+    attribute: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=VALUE", help="Or name:=JSON; name:=null removes it.")
+    ] = None,
+    address: Annotated[
+        list[str] | None, typer.Option(metavar="CHANNEL=ADDRESS", help="For any other channel.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Create a user, or change the fields that are named.
+
+    Example: tidings users set 42 --name Ada --email ada@example.com --attribute plan=pro
+    """
+    from tidings.cli import views
+    from tidings.model.errors import TidingsError
+
+    changes = options.given(
+        name=name,
+        email=email,
+        phone=phone,
+        timezone=timezone,
+        locale=locale,
+        attributes=dict(options.pairs(attribute)),
+        addresses={channel: where or None for channel, where in options.pairs(address)},
+    )
+    [saved] = await tidings.users.batch([{"id": user} | {field: to or None for field, to in changes.items()}])
+    if isinstance(saved, TidingsError):
+        raise saved
+    output.show(await tidings.users.get(user), as_json, views.user)
+
+
+@app.command()
+@connected
+async def delete(tidings: Service, user: UserId, yes: options.Yes = False, as_json: AsJson = False) -> None:
+    """Erase a user and what is kept about them. This cannot be undone.
+
+    Example: tidings users delete 42
+    """
+    if not yes:
+        await tidings.users.get(user)
+        options.confirm(f"Erase the user {user!r} for good?")
+    await tidings.users.delete(user)
+    output.show({"deleted": user}, as_json, lambda _: output.say(f"Deleted {user}."))
+
+
+@app.command()
+@connected
+async def export_one(tidings: Service, user: UserId) -> None:
+    """Print all that is kept about one user, as JSON.
+
+    Example: tidings users export-one 42 > 42.json
+    """
+    output.print_json(await tidings.users.export(user))
+
+
+@app.command()
+@connected
+async def erase_address(
+    tidings: Service,
+    channel: ChannelName,
+    address: Address,
+    yes: options.Yes = False,
+    as_json: AsJson = False,
+) -> None:
+    """Erase a recipient who has no user. This cannot be undone.
+
+    Example: tidings users erase-address email guest@example.com
+    """
+    if not yes:
+        options.confirm(f"Erase all that was sent to {address!r} for good?")
+    await tidings.users.erase_address({"channel": channel, "address": address})
+    output.show({"erased": address}, as_json, lambda _: output.say(f"Erased {address}."))
+
+
+@app.command()
+@connected
+async def export_address(tidings: Service, channel: ChannelName, address: Address) -> None:
+    """Print all that is kept about a recipient who has no user, as JSON.
+
+    Example: tidings users export-address email guest@example.com > guest.json
+    """
+    output.print_json(await tidings.users.export_address({"channel": channel, "address": address}))
+
+
+@app.command("import")
+@connected
+async def import_users(
+    tidings: Service,
+    file: Annotated[Path, typer.Argument(help="A CSV or JSON Lines file.", metavar="FILE")],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Check and count, but store nothing.")] = False,
+    dates: Annotated[
+        Literal["dmy", "mdy"] | None, typer.Option(help="Whether 01/02/2027 has its day or its month first.")
+    ] = None,
+    encoding: Annotated[
+        str | None, typer.Option(help="For a file that is neither Unicode nor Windows-1252, such as cp1251.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Create or update users from a file. Nothing is erased, and no opt-out is lifted.
+
+    Exits with 0 if every row was imported, 3 if some were refused, and 1 if it could not start or finish.
+
+    Example: tidings users import customers.csv --dry-run
+    """
+    from tidings.cli.imports.importer import Report, opened, run_import
+
+    with opened(file, encoding, dates) as source:
+        report = await run_import(tidings.imports, source, dry_run=dry_run)
+    output.show(report, as_json, Report.summarize)
+    raise typer.Exit(output.FAILED if report.stopped else output.PARTLY_DONE if report.refused else 0)
+
+
+@app.command("export")
+@connected
+async def export_users(
+    tidings: Service,
+    file: Annotated[
+        Path | None, typer.Argument(help="Where to write. By default, standard output.", metavar="FILE")
+    ] = None,
+    file_format: Annotated[
+        Literal["csv", "jsonl"] | None,
+        typer.Option("--format", help="By default jsonl if FILE ends in .jsonl, .ndjson or .json, else csv."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write all users to a file that imports back unchanged.
+
+    --json prints the count, or with no FILE the users as JSON Lines.
+
+    Example: tidings users export users.csv
+    """
+    from tidings.cli.imports.exporter import destination, run_export
+    from tidings.userfiles.writing import CsvWriter, JsonLinesWriter
+
+    json_lines = file.suffix.lower() in (".jsonl", ".ndjson", ".json") if file else as_json
+    writer = JsonLinesWriter if file_format == "jsonl" or (json_lines and not file_format) else CsvWriter
+    with destination(file) as target:
+        count = await run_export(tidings.imports, writer(target), show_progress=file is not None)
+    if file:
+        output.show({"exported": count}, as_json, lambda _: output.say(f"Exported {count:,} to {file}."))

@@ -1,0 +1,27 @@
+import builtins
+from collections.abc import Sequence
+
+from tidings.client.answers import answer, results
+from tidings.client.operation import Mode, Request, Section, operation, path
+from tidings.model.codec import Given
+from tidings.model.errors import TidingsError
+from tidings.model.features.consent import PreferencesPatch, PreferencesView
+from tidings.model.features.users import UserSaved
+
+
+class Preferences(Section[Mode]):
+    @operation
+    def get(self, user_id: str | int) -> Request[PreferencesView]:
+        return Request("GET", path("/v1/users/{}/preferences", user_id), answer(PreferencesView))
+
+    @operation
+    def patch(self, user_id: str | int, preferences: Given[PreferencesPatch]) -> Request[PreferencesView]:
+        return Request(
+            "PATCH", path("/v1/users/{}/preferences", user_id), answer(PreferencesView), preferences
+        )
+
+    @operation
+    def batch(
+        self, preferences: Sequence[Given[PreferencesPatch]]
+    ) -> Request[builtins.list[UserSaved | TidingsError]]:
+        return Request("POST", "/v1/preferences/batch", results(UserSaved), {"preferences": preferences})

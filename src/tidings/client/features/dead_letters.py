@@ -1,0 +1,21 @@
+from tidings.client.answers import answer
+from tidings.client.operation import Mode, Request, Section, operation
+from tidings.model.codec import Given
+from tidings.model.features.dead_letters import Replayed, ReplayRequest
+from tidings.model.features.notifications import DeliveryView, ListQuery
+from tidings.model.features.outbox import Refusal
+from tidings.model.paging import Page, Paging
+
+
+class DeadLetters(Section[Mode]):
+    @operation
+    def list(self, query: Given[ListQuery] | None = None) -> Request[Page[DeliveryView]]:
+        return Request("GET", "/v1/dead-letters", answer(Page[DeliveryView]), query=query)
+
+    @operation
+    def replay(self, request: Given[ReplayRequest]) -> Request[Replayed]:
+        return Request("POST", "/v1/dead-letters/replay", answer(Replayed), request)
+
+    @operation
+    def refusals(self, paging: Given[Paging] | None = None) -> Request[Page[Refusal]]:
+        return Request("GET", "/v1/refusals", answer(Page[Refusal]), query=paging)

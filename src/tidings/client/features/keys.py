@@ -1,0 +1,23 @@
+from tidings.client.answers import answer
+from tidings.client.operation import Mode, Request, Section, operation, path
+from tidings.model.codec import Given
+from tidings.model.features.keys import AuditEntry, KeyRequest, KeyView, NewKey
+from tidings.model.paging import Page, Paging
+
+
+class Keys(Section[Mode]):
+    @operation
+    def create(self, key: Given[KeyRequest]) -> Request[NewKey]:
+        return Request("POST", "/v1/keys", answer(NewKey), key, repeatable=False)
+
+    @operation
+    def list(self) -> Request[Page[KeyView]]:
+        return Request("GET", "/v1/keys", answer(Page[KeyView]))
+
+    @operation
+    def revoke(self, key_id: str) -> Request[KeyView]:
+        return Request("POST", path("/v1/keys/{}/revoke", key_id), answer(KeyView))
+
+    @operation
+    def audit_log(self, paging: Given[Paging] | None = None) -> Request[Page[AuditEntry]]:
+        return Request("GET", "/v1/audit-log", answer(Page[AuditEntry]), query=paging)

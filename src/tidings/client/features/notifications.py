@@ -1,0 +1,51 @@
+import builtins
+from collections.abc import Sequence
+
+from tidings.client.answers import answer, results
+from tidings.client.operation import Mode, Request, Section, operation, path
+from tidings.model.codec import Given
+from tidings.model.errors import TidingsError
+from tidings.model.features.notifications import (
+    Accepted,
+    Canceled,
+    CancelRequest,
+    ListQuery,
+    NotificationRequest,
+    NotificationView,
+    Preview,
+)
+from tidings.model.paging import Page
+
+
+class Notifications(Section[Mode]):
+    @operation
+    def send(self, notification: Given[NotificationRequest]) -> Request[Accepted]:
+        """Returns once it is on disk. The same key and request sends nothing twice."""
+        return Request("POST", "/v1/notifications", answer(Accepted), notification)
+
+    @operation
+    def send_batch(
+        self, notifications: Sequence[Given[NotificationRequest]]
+    ) -> Request[builtins.list[Accepted | TidingsError]]:
+        """Up to 1,000. A refusal is returned in its place, not raised."""
+        return Request("POST", "/v1/notifications/batch", results(Accepted), {"notifications": notifications})
+
+    @operation
+    def preview(self, notification: Given[NotificationRequest]) -> Request[Preview]:
+        return Request("POST", "/v1/notifications/preview", answer(Preview), notification)
+
+    @operation
+    def get(self, notification_id: str) -> Request[NotificationView]:
+        return Request("GET", path("/v1/notifications/{}", notification_id), answer(NotificationView))
+
+    @operation
+    def list(self, query: Given[ListQuery] | None = None) -> Request[Page[NotificationView]]:
+        return Request("GET", "/v1/notifications", answer(Page[NotificationView]), query=query)
+
+    @operation
+    def cancel(self, notification_id: str) -> Request[Canceled]:
+        return Request("POST", path("/v1/notifications/{}/cancel", notification_id), answer(Canceled))
+
+    @operation
+    def cancel_matching(self, request: Given[CancelRequest]) -> Request[Canceled]:
+        return Request("POST", "/v1/notifications/cancel", answer(Canceled), request)

@@ -1,0 +1,11 @@
+from tidings.client.answers import answer
+from tidings.client.operation import Mode, Request, Section, operation
+from tidings.model.codec import Given
+from tidings.model.features.sandbox import CapturedMessage, CaptureQuery
+from tidings.model.paging import Page
+
+
+class Sandbox(Section[Mode]):
+    @operation
+    def messages(self, query: Given[CaptureQuery] | None = None) -> Request[Page[CapturedMessage]]:
+        return Request("GET", "/v1/sandbox/messages", answer(Page[CapturedMessage]), query=query)

@@ -1,0 +1,68 @@
+from collections.abc import Mapping
+from typing import Any
+
+from tidings.client.answers import answer, nothing
+from tidings.client.operation import Mode, Request, Section, operation, path
+from tidings.model.codec import Given
+from tidings.model.features.templates import (
+    Applied,
+    LayoutStored,
+    Pushed,
+    TemplateSet,
+    TemplateStored,
+    TemplateSummary,
+    Waiting,
+)
+from tidings.model.paging import Page, Paging
+from tidings.model.template import Layout
+
+
+class Templates(Section[Mode]):
+    @operation
+    def put(self, template_id: str, template: Mapping[str, Any]) -> Request[TemplateStored]:
+        return Request("PUT", path("/v1/templates/{}", template_id), answer(TemplateStored), template)
+
+    @operation
+    def push(self, given: Given[TemplateSet]) -> Request[Page[Pushed]]:
+        """Stores all of them or none."""
+        return Request("POST", "/v1/templates", answer(Page[Pushed]), given)
+
+    @operation
+    def get(self, template_id: str, version: int | None = None) -> Request[dict[str, Any]]:
+        return Request(
+            "GET", path("/v1/templates/{}", template_id), answer(dict[str, Any]), query={"version": version}
+        )
+
+    @operation
+    def list(self, paging: Given[Paging] | None = None) -> Request[Page[TemplateSummary]]:
+        return Request("GET", "/v1/templates", answer(Page[TemplateSummary]), query=paging)
+
+    @operation
+    def versions(
+        self, template_id: str, paging: Given[Paging] | None = None
+    ) -> Request[Page[TemplateSummary]]:
+        return Request(
+            "GET", path("/v1/templates/{}/versions", template_id), answer(Page[TemplateSummary]), query=paging
+        )
+
+    @operation
+    def waiting(self, template_id: str) -> Request[Waiting]:
+        """How much waits on versions before the current one."""
+        return Request("GET", path("/v1/templates/{}/waiting", template_id), answer(Waiting))
+
+    @operation
+    def apply(self, template_id: str) -> Request[Applied]:
+        """Moves the waiting work that has not been tried to the current version, where that can send it."""
+        return Request("POST", path("/v1/templates/{}/apply", template_id), answer(Applied))
+
+    @operation
+    def delete(self, template_id: str) -> Request[None]:
+        return Request("DELETE", path("/v1/templates/{}", template_id), nothing)
+
+    @operation
+    def put_layout(self, layout_id: str, layout: Given[Layout]) -> Request[LayoutStored]:
+        return Request("PUT", path("/v1/layouts/{}", layout_id), answer(LayoutStored), layout)
+
+    @operation
+    def get_layout(self, layout_id: str) -> Request[Layout]:
+        return Request("GET", path("/v1/layouts/{}", layout_id), answer(Layout))

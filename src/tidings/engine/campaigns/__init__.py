@@ -1,0 +1,1 @@
+"""Sends one template to an audience."""

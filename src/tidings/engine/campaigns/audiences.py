@@ -1,0 +1,83 @@
+"""Walks a campaign's audience in the order of the users' numbers, a chunk at a time."""
+
+from msgspec import Struct
+
+from tidings.engine.campaigns import queries as campaign_queries
+from tidings.engine.topics import queries as topic_queries
+from tidings.engine.users import queries as user_queries
+from tidings.model.errors import LimitError
+from tidings.model.features.campaigns import Audience, Exclusion
+from tidings.model.limits import AUDIENCE_TOPICS, check_data, check_id
+from tidings.model.user import User
+from tidings.policy.audience import matcher
+from tidings.store.database import Transaction
+
+_MOST_EXCLUDED_IDS = 100_000
+
+
+class Chunk(Struct):
+    members: list[User]
+    position: int
+    """The last user that was looked at."""
+    is_last: bool
+
+    def up_to(self, member: User) -> "Chunk":
+        return Chunk([each for each in self.members if each.number <= member.number], member.number, False)
+
+
+class Selection:
+    def __init__(self, audience: Audience) -> None:
+        exclusion = audience.exclude or Exclusion()
+        self._topics = set(audience.topics)
+        self._wanted = matcher(audience.where) if audience.where else None
+        self._unwanted = matcher(exclusion.where) if exclusion.where else None
+        self._excluded_ids = {str(user_id) for user_id in exclusion.user_ids}
+        self._excluded_topics = set(exclusion.topics)
+
+    async def next_chunk(self, tx: Transaction, position: int, last_user: int, size: int) -> Chunk:
+        """Looks at up to `size` users after `position`. Someone in two topics comes once."""
+        if self._topics:
+            numbers = await self.candidates(tx, position, last_user, size)
+            found = await user_queries.by_number(tx, numbers)
+        else:
+            found = await user_queries.after(tx, position, up_to=last_user, limit=size)
+            numbers = [user.number for user in found]
+        is_last = len(numbers) < size
+        return Chunk(await self._chosen(tx, found), last_user if is_last else numbers[-1], is_last)
+
+    async def candidates(self, tx: Transaction, position: int, last_user: int, size: int) -> list[int]:
+        """The numbers of the users whom `next_chunk` would look at."""
+        if self._topics:
+            numbers = await topic_queries.members_after(tx, self._topics, position, limit=size)
+        else:
+            numbers = await campaign_queries.user_numbers_after(tx, position, limit=size)
+        return [number for number in numbers if number <= last_user]
+
+    async def _chosen(self, tx: Transaction, found: list[User]) -> list[User]:
+        if self._wanted:
+            found = [user for user in found if self._wanted(user.profile.attributes)]
+        if self._unwanted:
+            found = [user for user in found if not self._unwanted(user.profile.attributes)]
+        if self._excluded_ids:
+            found = [user for user in found if user.profile.id not in self._excluded_ids]
+        if self._excluded_topics and found:
+            excluded = await topic_queries.members_among(
+                tx, self._excluded_topics, [user.number for user in found]
+            )
+            found = [user for user in found if user.number not in excluded]
+        return found
+
+
+def check_audience(audience: Audience) -> None:
+    exclusion = audience.exclude or Exclusion()
+    for field, part in (("audience", audience), ("audience.exclude", exclusion)):
+        if len(part.topics) > AUDIENCE_TOPICS:
+            raise LimitError(f"{field}.topics", "topics", f"may name at most {AUDIENCE_TOPICS} topics.")
+        for topic in part.topics:
+            check_id(topic, f"{field}.topics")
+        check_data(part.where, f"{field}.where")
+    if len(exclusion.user_ids) > _MOST_EXCLUDED_IDS:
+        detail = f"may name at most {_MOST_EXCLUDED_IDS:,} users. Put more in a topic and exclude that."
+        raise LimitError("audience.exclude.user_ids", "excluded_users", detail)
+    for user_id in exclusion.user_ids:
+        check_id(user_id, "audience.exclude.user_ids")

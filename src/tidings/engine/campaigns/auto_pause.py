@@ -1,0 +1,64 @@
+"""Pauses the campaigns whose failures, bounces or complaints pass a threshold."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+
+from tidings.engine.campaigns import queries as campaign_queries
+from tidings.engine.core.wiring import Core
+from tidings.model.channels.specs import channel_named
+from tidings.model.features.campaigns import Campaign
+from tidings.policy.auto_pause import Marks, Outcomes, reason_to_pause, stretch_is_over
+from tidings.store import counts
+from tidings.store.database import Transaction
+
+
+async def pause_failing(
+    tx: Transaction, core: Core, locked: Sequence[Campaign], changed_scopes: Collection[str]
+) -> None:
+    policy = core.config.auto_pause
+    watched = {each.id: each for each in locked if each.status == "running" and each.auto_pause}
+    scopes = [scope for scope in changed_scopes if scope not in watched and _owner(scope) in watched]
+    if not (policy.enabled and scopes):
+        return
+    for campaign_id, by_channel in (await _outcomes(tx, scopes)).items():
+        if all(outcomes.accepted < policy.from_recipients for outcomes in by_channel.values()):
+            continue
+        campaign, marks = watched[campaign_id], await campaign_queries.marks(tx, campaign_id)
+        for channel, outcomes in sorted(by_channel.items()):
+            own = marks.setdefault(channel, Marks())
+            if why := reason_to_pause(
+                policy, outcomes, own, uses_devices=channel_named(channel).uses_devices
+            ):
+                campaign.status, campaign.pause_reason = "paused", f"On {channel}, {why}"
+                await save_status(tx, core, campaign)
+                break
+            if stretch_is_over(policy, outcomes, own):
+                own.stretch = outcomes
+                await campaign_queries.save_marks(tx, campaign_id, marks)
+
+
+async def forgive(tx: Transaction, campaign_id: str) -> None:
+    """What has gone wrong so far will not pause it again."""
+    channels = (await campaign_queries.targeting(tx, [campaign_id]))[campaign_id].channels
+    by_channel = (await _outcomes(tx, [f"{campaign_id}/{name}" for name in channels]))[campaign_id]
+    await campaign_queries.save_marks(
+        tx, campaign_id, {name: Marks(now, now) for name, now in by_channel.items()}
+    )
+
+
+async def save_status(tx: Transaction, core: Core, campaign: Campaign) -> None:
+    """Saves a campaign whose status has changed, and calls the hook."""
+    await campaign_queries.save(tx, campaign)
+    await core.hooks.campaign_status_changed(tx, core, campaign)
+
+
+async def _outcomes(tx: Transaction, scopes: Collection[str]) -> dict[str, dict[str, Outcomes]]:
+    found: dict[str, dict[str, Outcomes]] = defaultdict(lambda: defaultdict(Outcomes))
+    for count in await counts.of_campaigns(tx, scopes):
+        campaign_id, _, channel = count.scope.partition("/")
+        found[campaign_id][channel].count(count.status, count.reason, count.total)
+    return found
+
+
+def _owner(scope: str) -> str:
+    return scope.partition("/")[0]

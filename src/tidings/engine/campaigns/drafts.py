@@ -1,0 +1,224 @@
+"""From a request for a campaign to what would be stored, and from that to each member's deliveries."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from msgspec import Struct
+
+from tidings.engine.campaigns.audiences import Selection, check_audience
+from tidings.engine.content import queries as content_queries
+from tidings.engine.content.catalog import Catalog
+from tidings.engine.content.render_checks import check_data_suffices
+from tidings.engine.content.rendering import Renderer, RenderInput
+from tidings.engine.core.wiring import Core
+from tidings.engine.planning.planner import (
+    Planner,
+    channels_for,
+    check_send_at,
+    lifetime_ms,
+    priority_for,
+    unknown_template,
+)
+from tidings.model.caller import Caller
+from tidings.model.category import PRIORITIES, Priority
+from tidings.model.channels.specs import ChannelSpec
+from tidings.model.clock import to_instant
+from tidings.model.codec import from_json, to_canonical_json
+from tidings.model.delivery import Delivery, lane_key, lane_of
+from tidings.model.errors import InvalidError
+from tidings.model.features.campaigns import Campaign, CampaignRequest, Targeting
+from tidings.model.ids import campaign_notification_id, created_at
+from tidings.model.limits import check_data, check_id
+from tidings.model.submission import Options, Submission, options_from, options_text
+from tidings.model.user import User
+from tidings.policy.local_time import at_wall_time, scheduled_for
+from tidings.store import submissions
+from tidings.store.database import Transaction
+from tidings.templates import CompiledTemplate
+
+_FIRST_ZONE = "Etc/GMT-14"
+
+
+class CampaignDraft(Struct):
+    submission: Submission
+    campaign: Campaign
+    targeting: Targeting
+    render_input: RenderInput
+    unserved: list[str] = []
+    """The template's channels that are left out because no provider serves them."""
+
+
+class CampaignPlanner:
+    """What a campaign sends to each member. It never changes."""
+
+    def __init__(self, core: Core, submission: Submission, targeting: Targeting, starts_at: int) -> None:
+        self._core = core
+        self._id = submission.id
+        self.starts_at = starts_at
+        self._lifetime = targeting.expires_in
+        self._options = options_from(submission.options)
+        self._dedupe = targeting.dedupe
+        self.routes = frozenset(targeting.routes)
+        self.selection = Selection(targeting.audience)
+        self._planner = Planner(
+            core, submission.category, Priority(submission.priority), submission.id, self.routes
+        )
+
+    def deliveries(self, user: User, channel: ChannelSpec, now: int) -> list[Delivery]:
+        due: int | None = self.starts_at
+        if self._options.wall_time:
+            zone = self._core.zone_of(user)
+            due = scheduled_for(self._options.wall_time, zone, self._options.if_past, created_at(self._id))
+        expires_at = None if self._lifetime is None or due is None else due + self._lifetime
+        notification_id = campaign_notification_id(self._id, user.number)
+        destinations = channel.destinations(user)
+        planned = self._planner.plan(
+            notification_id, user, channel, destinations, max(due or 0, now), expires_at, now
+        )
+        if due is None or (expires_at is not None and expires_at <= now):
+            for delivery in planned:
+                if delivery.is_open:
+                    delivery.end("suppressed", "expired", now)
+        return planned
+
+    async def suppress_repeats(
+        self, tx: Transaction, deliveries: Sequence[Delivery], now: int, *, record: bool
+    ) -> None:
+        """Ends those whose user had the same content within the template's `dedupe_window`."""
+        if self._dedupe is None:
+            return
+        digest, window = self._dedupe
+        still_open = [delivery for delivery in deliveries if delivery.is_open]
+        keys = {(delivery.user_number or 0, digest) for delivery in still_open}
+        if record:
+            firsts = await submissions.first_with_content(
+                tx, [(*key, self._id, now + window) for key in keys], now
+            )
+        else:
+            firsts = await submissions.recent_content(tx, keys, max(now, self.starts_at))
+        for delivery in still_open:
+            if firsts.get((delivery.user_number or 0, digest), self._id) != self._id:
+                delivery.end("suppressed", "duplicate", now)
+
+
+def check_campaign(core: Core, request: CampaignRequest) -> None:
+    """All that needs no database."""
+    check_id(request.template, "template")
+    check_data(request.data, "data")
+    check_audience(request.audience)
+    check_send_at(request.send_at, core.clock.now())
+    most = Priority.HIGH if request.audience.topics else Priority.NORMAL
+    if PRIORITIES[request.priority] < most:
+        raise InvalidError("priority", "a campaign is low or normal, or up to high when it goes to topics.")
+
+
+async def draft_campaign(
+    tx: Transaction,
+    core: Core,
+    catalog: Catalog,
+    request: CampaignRequest,
+    caller: Caller,
+    key: str,
+    fingerprint: int,
+) -> CampaignDraft:
+    now = core.clock.now()
+    version, template = await _template(tx, core, catalog, request)
+    category = template.template.category
+    caller.require_category(category)
+    if core.config.rules_of(category).sensitive:
+        raise InvalidError("template", f"{category} messages go to one user at a time, never as a campaign.")
+    if template.template.steps or template.template.digest:
+        what = "steps" if template.template.steps else "a digest"
+        detail = (
+            f"this template has {what}, which a campaign does not follow. Use a template without, or send "
+            "to each user with POST /v1/notifications/batch."
+        )
+        raise InvalidError("template", detail)
+    for name in request.channels or ():
+        core.routing.channel(name, "channels")
+    channels = channels_for(core, catalog.renderer, template, request.channels)
+    priority = priority_for(core, category, request.priority)
+    starts_at, wall_time = _start(request, now)
+
+    campaign_id, data = core.ids.next(now), check_data(request.data, "data")
+    options = Options(wall_time=wall_time, if_past=request.if_past if wall_time else None)
+    render_input = RenderInput(template, from_json(data, dict), options)
+    submission = Submission(
+        id=campaign_id,
+        kind="campaign",
+        team=caller.team,
+        idempotency_key=key,
+        fingerprint=fingerprint,
+        key_expires_at=max(starts_at, now) + core.config.idempotency_ttl.ms,
+        template=request.template,
+        version=version,
+        category=category,
+        priority=priority,
+        replace_key=None,
+        data=data,
+        options=options_text(options),
+        sensitive=0,
+    )
+    lifetime = lifetime_ms(core, template, request.expires_in)
+    names = [channel.name for channel in channels]
+    routes = [route for name in names for route in core.routing.routes(name, category)]
+    targeting = Targeting(
+        request.audience, names, routes, lifetime, pinned=request.template_version is not None
+    )
+    if window := template.template.dedupe_window:
+        content = to_canonical_json((request.template, render_input.data, None))
+        targeting.dedupe = core.hasher.hash(content), window.ms
+    campaign = Campaign(
+        id=campaign_id,
+        status="running",
+        starts_at=starts_at,
+        rate=request.rate or None,
+        pause_reason=None,
+        finished_at=None,
+        auto_pause=request.auto_pause,
+    )
+    unserved = [name for name in template.template.content if request.channels is None and name not in names]
+    return CampaignDraft(submission, campaign, targeting, render_input, unserved)
+
+
+async def check_renders(renderer: Renderer, draft: CampaignDraft) -> None:
+    """Raises what would fail for everyone. This can take seconds, so call it outside any transaction."""
+    category, priority = draft.submission.category, draft.submission.priority
+    for channel in draft.targeting.channels:
+        await check_data_suffices(
+            renderer, draft.render_input, lane_of(lane_key(channel, category, priority))
+        )
+
+
+async def _template(
+    tx: Transaction, core: Core, catalog: Catalog, request: CampaignRequest
+) -> tuple[int, CompiledTemplate]:
+    current = (await content_queries.current_versions(tx, [request.template])).get(request.template)
+    if current is None:
+        raise unknown_template(request.template)
+    version = request.template_version or current
+    if not 0 < version <= current:
+        detail = f"{request.template!r} has no version {version}. Its current one is {current}."
+        raise InvalidError("template_version", detail, code="unknown_template")
+    template = await catalog.load(tx, request.template, version)
+    if version < current:
+        core.category(template.template.category, "template_version")
+    return version, template
+
+
+def _start(request: CampaignRequest, now: int) -> tuple[int, datetime | None]:
+    """When its first message is due, and the wall time if it has one."""
+    if request.send_at is None:
+        return now, None
+    if request.send_at.tzinfo:
+        if to_instant(request.send_at) < now and request.if_past in ("skip", "next_day"):
+            detail = "send_at has passed, and if_past is for a wall time: one without an offset."
+            raise InvalidError("if_past", detail)
+        return to_instant(request.send_at), None
+    earliest = at_wall_time(request.send_at, _FIRST_ZONE)
+    if earliest < now and request.if_past is None:
+        detail = (
+            "send_at has already passed in some time zones. Say what happens there: send, skip or next_day."
+        )
+        raise InvalidError("if_past", detail)
+    return max(earliest, now), request.send_at

@@ -1,0 +1,169 @@
+"""Plans the deliveries of a campaign's next members.
+
+They commit together with their cursor, so nobody is reached twice or skipped, whatever is killed when.
+"""
+
+import time
+from contextlib import suppress
+from functools import partial
+
+from msgspec import Struct
+
+from tidings.engine.campaigns import queries as campaign_queries
+from tidings.engine.campaigns.audiences import Chunk
+from tidings.engine.campaigns.drafts import CampaignPlanner
+from tidings.engine.campaigns.queries import Cursor
+from tidings.engine.content.catalog import Catalog
+from tidings.engine.content.inputs import RenderInputs
+from tidings.engine.content.render_checks import reads_user, render_error
+from tidings.engine.content.rendering import RenderInput
+from tidings.engine.core.cache import IdleCache
+from tidings.engine.core.wiring import Core
+from tidings.engine.users import queries as user_queries
+from tidings.model.codec import decoder, to_text
+from tidings.model.delivery import Delivery, Lane, lane_of
+from tidings.model.errors import TidingsError
+from tidings.model.ids import notification_of
+from tidings.model.user import User
+from tidings.store import lookup, submissions
+from tidings.store.counts import Tally
+from tidings.store.database import Transaction
+
+_CHUNKS_AHEAD = 8
+_LONGEST_RENDERING_SECONDS = 0.005
+
+
+class Expanded(Struct):
+    members: list[User]
+    deliveries: list[Delivery]
+    """The caller adds them to the ledger."""
+    is_last: bool
+
+
+class Expansion:
+    def __init__(self, core: Core, catalog: Catalog) -> None:
+        self._core = core
+        self._planners: IdleCache[str, CampaignPlanner] = IdleCache(64)
+        self._renderer = catalog.renderer
+        self._render_inputs = RenderInputs(catalog)
+
+    async def advance(
+        self, tx: Transaction, lane: Lane, size: int, now: int, *, wait: bool
+    ) -> Expanded | None:
+        """Looks at `size` more users. None if the lane has no cursor or, without `wait`, another has it."""
+        cursor = await campaign_queries.lock_cursor(tx, lane, wait=wait)
+        if cursor is None:
+            return None
+        planner = await self._planner(tx, lane.campaign_id)
+        if cursor.last_user is None:
+            cursor.last_user = await user_queries.last_number(tx)
+        chunk = await planner.selection.next_chunk(tx, cursor.position, cursor.last_user, size)
+        deliveries: list[Delivery] = []
+        versions: dict[int | None, int | None] = {}
+        if applied := cursor.applied_versions():
+            chunk, versions = await self._choose_versions(tx, lane, chunk, applied)
+        for user in chunk.members:
+            deliveries += planner.deliveries(user, lane.channel, now)
+        if applied:
+            for delivery in deliveries:
+                delivery.version = versions[delivery.user_number]
+        if cursor.has_skips:
+            skipped = await campaign_queries.skipped_up_to(tx, cursor, chunk.position)
+            for delivery in deliveries:
+                if delivery.is_open and delivery.user_number in skipped:
+                    delivery.end("suppressed", "canceled", now)
+        if lane.channel.uses_devices:
+            deliveries = await self._share(tx, planner, cursor, deliveries, now)
+        await planner.suppress_repeats(tx, deliveries, now, record=True)
+
+        if chunk.is_last:
+            await campaign_queries.drop_cursors(tx, cursor.campaign_id, [cursor.lane])
+            # Its planner may hold 100,000 excluded ids.
+            tx.on_commit.append(partial(self._planners.drop, cursor.campaign_id))
+            tally = Tally()
+            tally.touch(cursor.campaign_id)
+            await tally.save(tx)
+        else:
+            due_times = decoder(list[int]).decode(cursor.chunks)
+            if any(delivery.state == "ready" for delivery in deliveries):
+                due_times = [*due_times, now][-_CHUNKS_AHEAD:]
+            cursor.position, cursor.chunks = chunk.position, to_text(due_times)
+            oldest_chunk = due_times[0] if len(due_times) == _CHUNKS_AHEAD else None
+            await campaign_queries.move_cursor(tx, cursor, oldest_chunk, now)
+        return Expanded(chunk.members, deliveries, chunk.is_last)
+
+    async def _choose_versions(
+        self, tx: Transaction, lane: Lane, chunk: Chunk, applied: list[int]
+    ) -> tuple[Chunk, dict[int | None, int | None]]:
+        """By user number, the newest applied version that renders for them. None means the accepted one.
+
+        If rendering is slow, the chunk is cut short.
+        """
+        render_inputs: dict[int, RenderInput] = {}
+        for version in applied:
+            with suppress(TidingsError):
+                render_inputs[version] = await self._render_inputs.of_campaign(tx, lane, version)
+        chosen: dict[int | None, int | None] = {}
+        deadline = time.monotonic() + _LONGEST_RENDERING_SECONDS
+        for user in chunk.members:
+            fitting = (
+                version
+                for version, render_input in render_inputs.items()
+                # One that does not read the user was checked for every locale when it was applied.
+                if not reads_user(render_input, lane)
+                or not render_error(self._renderer, render_input, lane, user.profile)
+            )
+            chosen[user.number] = next(fitting, None)
+            if time.monotonic() > deadline:
+                return chunk.up_to(user), chosen
+        return chunk, chosen
+
+    async def _share(
+        self, tx: Transaction, planner: CampaignPlanner, cursor: Cursor, planned: list[Delivery], now: int
+    ) -> list[Delivery]:
+        """This cursor's part of what is planned for all platforms."""
+        # What belongs to no platform's cursor is the first one's, whichever providers there are by now.
+        own = [
+            each
+            for each in planned
+            if each.lane == cursor.lane or (cursor.leads and lane_of(each.lane).route not in planner.routes)
+        ]
+        if len(own) == len(planned) or now - planner.starts_at >= self._core.config.retention.ms:
+            return own  # Past retention, a user without a record may have had one.
+        served = {each.user_number for each in own}
+        return own + await _passed_over(
+            tx, cursor, [each for each in planned if each.user_number not in served]
+        )
+
+    async def _planner(self, tx: Transaction, campaign_id: str) -> CampaignPlanner:
+        planner = self._planners.get(campaign_id)
+        if planner is None:
+            planner = CampaignPlanner(
+                self._core,
+                (await submissions.load(tx, [campaign_id]))[campaign_id],
+                (await campaign_queries.targeting(tx, [campaign_id]))[campaign_id],
+                (await campaign_queries.load(tx, [campaign_id]))[campaign_id].starts_at,
+            )
+            tx.on_commit.append(partial(self._planners.put, campaign_id, planner))
+        return planner
+
+
+async def _passed_over(tx: Transaction, cursor: Cursor, planned: list[Delivery]) -> list[Delivery]:
+    """Those whose user every other platform has passed, and left with nothing.
+
+    Platforms get to a user at different times, and in between the user may opt out or change phones.
+    """
+    if not planned:
+        return []
+    channel = lane_of(cursor.lane).channel
+    for other in await campaign_queries.cursors_of(tx, [cursor.campaign_id]):
+        if other.lane != cursor.lane and lane_of(other.lane).channel == channel:
+            planned = [each for each in planned if (each.user_number or 0) <= other.position]
+    if not planned:
+        return []
+    # Nearly all are found by id, which costs far less than reading their notifications.
+    reached = set(map(notification_of, await lookup.existing(tx, [each.id for each in planned])))
+    if unsure := {notification_of(each.id) for each in planned} - reached:
+        found = await lookup.of_notifications(tx, unsure)
+        reached |= {notification_of(each.id) for each in found if lane_of(each.lane).channel == channel}
+    return [each for each in planned if notification_of(each.id) not in reached]

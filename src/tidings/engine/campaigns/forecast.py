@@ -1,0 +1,256 @@
+"""Plans, screens and renders a campaign for its members as sending would, and only counts the results."""
+
+import asyncio
+import time
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from tidings.engine.campaigns.audiences import Chunk
+from tidings.engine.campaigns.drafts import CampaignDraft, CampaignPlanner
+from tidings.engine.campaigns.sampling import sample_of
+from tidings.engine.content.rendering import Renderer
+from tidings.engine.core.wiring import Core
+from tidings.engine.limits.rates import campaign_pace, shared_rates
+from tidings.engine.planning.prediction import predict
+from tidings.model.caller import Caller
+from tidings.model.category import Priority
+from tidings.model.channels.specs import ChannelSpec, channel_named
+from tidings.model.clock import to_datetime
+from tidings.model.delivery import Delivery, lane_of
+from tidings.model.errors import TidingsError
+from tidings.model.features.forecast import BrokenRender, ChannelForecast, Forecast, Held, SampleRender
+from tidings.model.template import Content
+from tidings.model.user import User
+from tidings.policy.auto_pause import Marks, Outcomes, reason_to_pause
+from tidings.policy.buckets import Bucket, allowance, quota
+from tidings.store.database import Transaction
+from tidings.userfiles.consent_records import channels_left
+
+SAMPLE_SIZE = 100_000
+
+_CHUNK = 100
+_LONGEST_STEP_SECONDS = 0.002
+_FEW = 100
+_SAMPLES = 5
+_SMALLEST_GROUP = 10
+"""Counts over fewer users than this tell about each of them."""
+_BROKEN_SHOWN = 100
+
+_Planned = list[tuple[User, list[list[Delivery]]]]
+"""Each member's deliveries, channel by channel."""
+
+
+class Forecaster:
+    """For one forecast."""
+
+    def __init__(self, core: Core, renderer: Renderer, draft: CampaignDraft, caller: Caller) -> None:
+        self._shows_users = caller.may("read")
+        self._core = core
+        self._renderer = renderer
+        self._draft = draft
+        self._now = core.clock.now()
+        self._planner = CampaignPlanner(core, draft.submission, draft.targeting, draft.campaign.starts_at)
+        self._tallies = [_ChannelTally(channel_named(name)) for name in draft.targeting.channels]
+        self._examined = self._reached = self._seem_to_have_left = 0
+        self._is_marketing = core.config.categories[draft.submission.category].marketing
+        self._broken: list[BrokenRender] = []
+
+    async def run(self, lock: asyncio.Lock) -> Forecast:
+        """All forecasts share `lock`, so that many at once take no more from sending than one does."""
+        db = self._core.db
+        sample = await sample_of(db, self._planner.selection, SAMPLE_SIZE)
+        for position, last in sample.windows:
+            while position < last:
+                async with lock:
+                    chunk, planned = await db.read(self._plan, position, last)
+                    await self._count(planned)
+                position = chunk.position
+        forecast = self._forecast(sample.weight)
+        return forecast if self._shows_users else self._impersonal(forecast)
+
+    def _impersonal(self, forecast: Forecast) -> Forecast:
+        audience = self._draft.targeting.audience
+        if (audience.where or audience.exclude) and self._examined < _SMALLEST_GROUP:
+            detail = (
+                f"This filter leaves fewer than {_SMALLEST_GROUP} users, so a forecast would describe them. "
+                "That needs a key with the scope 'read'."
+            )
+            raise TidingsError("forbidden", detail, status=403)
+        return replace(
+            forecast,
+            channels={name: replace(each, samples=[]) for name, each in forecast.channels.items()},
+            template_errors=[],
+            notes=[*forecast.notes, "Samples and template errors need a key with the scope 'read'."],
+        )
+
+    async def _plan(self, tx: Transaction, position: int, last: int) -> tuple[Chunk, _Planned]:
+        planner, now = self._planner, self._now
+        chunk = await planner.selection.next_chunk(tx, position, last, _CHUNK)
+        planned = [
+            (user, [planner.deliveries(user, tally.channel, now) for tally in self._tallies])
+            for user in chunk.members
+        ]
+        pairs = [(each, user) for user, by_channel in planned for own in by_channel for each in own]
+        if pairs:
+            await planner.suppress_repeats(tx, [each for each, _ in pairs], now, record=False)
+            await predict(tx, self._core, pairs, now, direct=False)
+        return chunk, planned
+
+    async def _count(self, planned: _Planned) -> None:
+        pause_at = 0.0
+        for user, by_channel in planned:
+            if time.monotonic() > pause_at:
+                await asyncio.sleep(0)
+                pause_at = time.monotonic() + _LONGEST_STEP_SECONDS
+            reached: set[str | None] = set()
+            for tally, deliveries in zip(self._tallies, by_channel, strict=True):
+                content = self._render(user, [each for each in deliveries if each.is_open])
+                tally.add(user, deliveries, content)
+                if content is not None:
+                    reached.add(tally.channel.name)
+            self._examined += 1
+            self._reached += bool(reached)
+            if reached and self._is_marketing and user.profile.attributes:
+                self._seem_to_have_left += bool(channels_left(user.profile.attributes) & {None, *reached})
+
+    def _render(self, user: User, deliveries: Sequence[Delivery]) -> Content | None:
+        """What these deliveries of one channel would say. They fail if the template does."""
+        if not deliveries:
+            return None
+        first, lane = deliveries[0], lane_of(deliveries[0].lane)
+        try:
+            return self._renderer.sample(first, lane, self._draft.render_input, user.profile)
+        except TidingsError as error:
+            for delivery in deliveries:
+                delivery.end("failed", "template_error", self._now)
+            if len(self._broken) < _BROKEN_SHOWN:
+                self._broken.append(BrokenRender(user.profile.id, lane.channel.name, error.detail))
+            return None
+
+    def _forecast(self, weight: float) -> Forecast:
+        notes, channels = [], {}
+        if weight > 1:
+            notes.append(
+                f"This covers more than {SAMPLE_SIZE:,} users, so the counts are estimates from a random "
+                f"sample of {self._examined:,} members."
+            )
+            if self._examined < _FEW:
+                notes.append(
+                    f"That is few, so they are rough: each stands for {weight:,.0f}, and a smaller group "
+                    "may be missed altogether."
+                )
+        if self._seem_to_have_left:
+            notes.append(
+                f"It would reach users whose attributes say that they have opted out: "
+                f"{round(self._seem_to_have_left * weight):,}. An attribute stops nothing. "
+                "`tidings doctor` says how to record these opt-outs."
+            )
+        for tally in self._tallies:
+            name, finish = tally.channel.name, self._finish(tally, weight)
+            channels[name] = tally.forecast(weight, finish)
+            if tally.users and finish is None:
+                notes.append(f"No rate is set for {name}, so it goes as fast as its provider answers.")
+            elif finish and tally.last_expiry and finish >= tally.last_expiry:
+                notes.append(f"At these rates some {name} messages would expire before their turn.")
+            if self._would_pause(channels[name]):
+                notes.append(f"So many {name} messages would fail to render that it would pause itself.")
+        finishes = [each.finishes_at for each in channels.values() if each.messages]
+        known = [each for each in finishes if each]
+        submission = self._draft.submission
+        return Forecast(
+            template=submission.template,
+            category=submission.category,
+            priority=Priority(submission.priority).label,
+            audience=round(self._examined * weight),
+            reached=round(self._reached * weight),
+            sampled=weight > 1,
+            examined=self._examined,
+            starts_at=to_datetime(self._draft.campaign.starts_at),
+            finishes_at=max(known) if known and known == finishes else None,
+            channels=channels,
+            template_errors=self._broken,
+            notes=notes,
+        )
+
+    def _would_pause(self, channel: ChannelForecast) -> bool:
+        policy, failed = self._core.config.auto_pause, channel.not_sent.get("template_error", 0)
+        outcomes = Outcomes(
+            channel.messages + sum(channel.not_sent.values()), channel.messages + failed, failed
+        )
+        watched = policy.enabled and self._draft.campaign.auto_pause
+        return watched and reason_to_pause(policy, outcomes, Marks(), uses_devices=False) is not None
+
+    def _finish(self, tally: "_ChannelTally", weight: float) -> int | None:
+        """When the slowest rate lets the last message go, if nothing else is being sent."""
+        loads: dict[tuple[str, Bucket], Counter[int]] = defaultdict(Counter)
+        for lane, due_times in tally.due_times.items():
+            if not (limits := self._limits(lane)):
+                return None
+            for limit in limits:
+                loads[limit].update(due_times)
+        urgent, finishes = Priority(self._draft.submission.priority).urgent, []
+        for (_, bucket), due_times in loads.items():
+            full_at = 0
+            for due, messages in sorted(due_times.items()):
+                full_at = bucket.take(full_at, due, round(messages * weight))
+            finishes += [max(due_times), bucket.next_token_at(full_at, urgent=urgent, behind=-1)]
+        return max(finishes, default=None)
+
+    def _limits(self, lane_key: str) -> list[tuple[str, Bucket]]:
+        lane = lane_of(lane_key)
+        config, routing, channel = self._core.config, self._core.routing, lane.channel.name
+        provider = routing.names_serving(lane.route, lane.category)[0]
+        shared = shared_rates(config, channel, provider, routing.fleet.providers()[provider].rate)
+        limits = [(name, quota(rate)) for name, rate in shared.items()]
+        if paced := campaign_pace(self._draft.campaign, channel):
+            limits.append(paced)
+        if cap := config.limits_of(channel).cap.total:
+            limits.append(("cap", allowance(cap)))
+        return limits
+
+
+class _ChannelTally:
+    def __init__(self, channel: ChannelSpec) -> None:
+        self.channel = channel
+        self.users = 0
+        self.last_expiry = 0
+        self.due_times: dict[str, Counter[int]] = defaultdict(Counter)
+        """By lane."""
+        self._held: dict[str, Counter[int]] = defaultdict(Counter)
+        self._not_sent: Counter[str] = Counter()
+        self._segments: int | None = None
+        self._samples: dict[str | None, SampleRender] = {}
+
+    def add(self, user: User, deliveries: Sequence[Delivery], content: Content | None) -> None:
+        for delivery in deliveries:
+            if not delivery.is_open:
+                self._not_sent[delivery.reason or ""] += 1
+                continue
+            self.due_times[delivery.lane][delivery.due_at] += 1
+            self.last_expiry = max(self.last_expiry, delivery.expires_at or 0)
+            if delivery.state == "waiting":
+                self._held[delivery.reason or ""][delivery.due_at] += 1
+        if content is None:
+            return
+        self.users += 1
+        if (segments := self.channel.segments(content)) is not None:
+            self._segments = (self._segments or 0) + segments
+        profile = user.profile
+        if len(self._samples) < _SAMPLES and profile.locale not in self._samples:
+            self._samples[profile.locale] = SampleRender(profile.id, profile.locale, content)
+
+    def forecast(self, weight: float, finish: int | None) -> ChannelForecast:
+        return ChannelForecast(
+            users=round(self.users * weight),
+            messages=round(sum(each.total() for each in self.due_times.values()) * weight),
+            not_sent={reason: round(number * weight) for reason, number in self._not_sent.most_common()},
+            held={
+                reason: Held(round(until.total() * weight), to_datetime(min(until)), to_datetime(max(until)))
+                for reason, until in self._held.items()
+            },
+            segments=None if self._segments is None else round(self._segments * weight),
+            finishes_at=None if finish is None else to_datetime(finish),
+            samples=list(self._samples.values()),
+        )

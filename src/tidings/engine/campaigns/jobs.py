@@ -1,0 +1,79 @@
+"""Background jobs that expand, finish and clear campaigns."""
+
+from collections.abc import Callable
+
+from tidings.engine.campaigns import queries as campaign_queries
+from tidings.engine.campaigns.auto_pause import pause_failing, save_status
+from tidings.engine.campaigns.expansion import Expansion
+from tidings.engine.core import ledger
+from tidings.engine.core.wiring import Core
+from tidings.engine.runtime.jobs import TransactionJob
+from tidings.model.delivery import lane_of
+from tidings.model.ids import AFTER_ALL
+from tidings.store import counts, queue
+from tidings.store.counts import Tally
+from tidings.store.database import Transaction
+
+_CHUNK = 250
+_CURSORS_AT_ONCE = 8
+_CLEARING_CHUNK = 400
+
+
+class ExpandCampaigns(TransactionJob):
+    """`drawn_lanes` gives the lanes from whose cursors this node's claims draw."""
+
+    def __init__(self, core: Core, expansion: Expansion, drawn_lanes: Callable[[], list[str]]) -> None:
+        super().__init__(core)
+        self._expansion = expansion
+        self._drawn_lanes = drawn_lanes
+
+    async def pending(self, tx: Transaction, now: int) -> bool:
+        return bool(await campaign_queries.hungry_lanes(tx, now, self._drawn_lanes(), 1))
+
+    async def work(self, tx: Transaction, now: int) -> bool:
+        lanes = await campaign_queries.hungry_lanes(tx, now, self._drawn_lanes(), _CURSORS_AT_ONCE)
+        expansion, budget = self._expansion, _CHUNK
+        for lane in map(lane_of, lanes):
+            # Waiting for a second cursor while holding one could deadlock.
+            wait = lane.key == lanes[0]
+            if budget > 0 and (expanded := await expansion.advance(tx, lane, _CHUNK, now, wait=wait)):
+                await ledger.add(tx, self.core, expanded.deliveries)
+                budget -= 1 + len(expanded.members) if expanded.is_last else _CHUNK
+        return budget < _CHUNK
+
+
+class ClearCanceled(TransactionJob):
+    async def pending(self, tx: Transaction, now: int) -> bool:
+        return bool(await campaign_queries.to_clear(tx))
+
+    async def work(self, tx: Transaction, now: int) -> bool:
+        tally = Tally()
+        for campaign_id in await campaign_queries.to_clear(tx):
+            deliveries = await queue.lock_unclaimed_between(
+                tx, campaign_id, campaign_id + AFTER_ALL, _CLEARING_CHUNK
+            )
+            if deliveries:
+                await ledger.cancel(tx, self.core, deliveries, "canceled", now)
+                return True
+            tally.touch(campaign_id)
+        await tally.save(tx)
+        return False
+
+
+class FoldCounts(TransactionJob):
+    async def pending(self, tx: Transaction, now: int) -> bool:
+        return await counts.any_unfolded(tx)
+
+    async def work(self, tx: Transaction, now: int) -> bool:
+        if await tx.try_lock("counts") and (changed := await counts.fold(tx)):
+            # Locked first, so that a replay that reopens one is either seen here or sees this.
+            found = await campaign_queries.load(tx, changed, lock=True)
+            for campaign in (found[each] for each in await campaign_queries.without_work(tx, found)):
+                campaign.finished_at, campaign.pause_reason = now, None
+                if campaign.status == "canceled":
+                    await campaign_queries.save(tx, campaign)
+                else:
+                    campaign.status = "finished"
+                    await save_status(tx, self.core, campaign)
+            await pause_failing(tx, self.core, list(found.values()), changed)
+        return False

@@ -1,0 +1,274 @@
+"""Campaigns, and the cursors that walk their audiences."""
+
+from collections.abc import Collection, Sequence
+
+from msgspec import Struct
+
+from tidings.model.codec import decoder, to_text
+from tidings.model.delivery import Lane, lane_of
+from tidings.model.features.campaigns import Campaign, Targeting
+from tidings.model.units import Rate
+from tidings.policy.auto_pause import Marks
+from tidings.store.database import Row, Transaction, from_row
+
+_COLUMNS = "id, status, starts_at, rate, pause_reason, finished_at, auto_pause, canceled_after"
+_CURSOR_COLUMNS = "k.campaign_id, k.lane, k.leads, k.position, k.last_user, k.chunks, k.versions, k.has_skips"
+
+
+class Cursor(Struct, kw_only=True):
+    campaign_id: str
+    lane: str
+    leads: int
+    """1 for the first route of its channel, which also takes all that has no cursor of its own."""
+    position: int = 0
+    """The number of the last user that it has passed."""
+    last_user: int | None = None
+    """Set when it starts: users created later are not part of the campaign."""
+    chunks: str = "[]"
+    """The due times of its latest chunks, as JSON."""
+    versions: str = "[]"
+    has_skips: int = 0
+    """1 if a user was canceled before it got to them."""
+
+    def applied_versions(self) -> list[int]:
+        """The template versions that were applied after the campaign was accepted, newest first."""
+        return decoder(list[int]).decode(self.versions)
+
+
+def _from_row(row: Row) -> Campaign:
+    campaign_id, status, starts_at, rate, pause_reason, finished_at, auto_pause, canceled_after = row
+    rate = Rate(rate) if rate else None
+    return Campaign(
+        id=campaign_id,
+        status=status,
+        starts_at=starts_at,
+        rate=rate,
+        pause_reason=pause_reason,
+        finished_at=finished_at,
+        auto_pause=bool(auto_pause),
+        canceled_after=canceled_after,
+    )
+
+
+async def insert(
+    tx: Transaction, campaign: Campaign, targeting: Targeting, cursors: Sequence[Cursor]
+) -> None:
+    await tx.execute(
+        """
+        INSERT INTO campaigns (id, status, starts_at, rate, auto_pause, targeting)
+        VALUES (:id, :status, :at, :rate, :auto_pause, :who)
+        """,
+        id=campaign.id,
+        status=campaign.status,
+        at=campaign.starts_at,
+        rate=campaign.rate.text if campaign.rate else None,
+        auto_pause=int(campaign.auto_pause),
+        who=to_text(targeting),
+    )
+    await tx.execute(
+        """
+        INSERT INTO campaign_cursors (campaign_id, lane, turn_at, leads, position, chunks)
+        SELECT id, lane, starts_at, leads, 0, '[]'
+        FROM unnest(:rows) AS r(id text, lane text, starts_at bigint, leads smallint)
+        """,
+        rows=[(campaign.id, cursor.lane, campaign.starts_at, cursor.leads) for cursor in cursors],
+    )
+
+
+async def load(tx: Transaction, ids: Collection[str], *, lock: bool = False) -> dict[str, Campaign]:
+    sql = f"SELECT {_COLUMNS} FROM campaigns WHERE id = ANY(:ids) ORDER BY id {'FOR UPDATE' if lock else ''}"
+    return {row[0]: _from_row(row) for row in await tx.fetch(sql, ids=list(ids))} if ids else {}
+
+
+async def newest(tx: Transaction, before: str, limit: int) -> list[Campaign]:
+    sql = f"SELECT {_COLUMNS} FROM campaigns WHERE id < :before ORDER BY id DESC LIMIT :limit"
+    return list(map(_from_row, await tx.fetch(sql, before=before, limit=limit)))
+
+
+async def targeting(tx: Transaction, ids: Collection[str]) -> dict[str, Targeting]:
+    rows = await tx.fetch("SELECT id, targeting FROM campaigns WHERE id = ANY(:ids)", ids=list(ids))
+    return {campaign_id: decoder(Targeting).decode(text) for campaign_id, text in rows}
+
+
+async def larger_than(tx: Transaction, ids: Collection[str], size: int) -> set[str]:
+    """Those whose targeting has more bytes. It does not read the targeting."""
+    sql = "SELECT id FROM campaigns WHERE id = ANY(:ids) AND octet_length(targeting) > :size"
+    return set(await tx.column(sql, ids=list(ids), size=size))
+
+
+async def applied_versions(tx: Transaction, ids: Collection[str]) -> dict[str, int | None]:
+    return await tx.mapping("SELECT id, version FROM campaigns WHERE id = ANY(:ids)", ids=list(ids))
+
+
+async def raise_version(tx: Transaction, campaign_id: str, version: int) -> None:
+    sql = "UPDATE campaigns SET version = :version WHERE id = :id AND coalesce(version, 0) < :version"
+    await tx.execute(sql, id=campaign_id, version=version)
+
+
+async def save(tx: Transaction, campaign: Campaign) -> None:
+    await tx.execute(
+        """
+        UPDATE campaigns SET status = :status, rate = :rate, pause_reason = :reason,
+            finished_at = :finished_at, auto_pause = :auto_pause, canceled_after = :canceled_after
+        WHERE id = :id
+        """,
+        id=campaign.id,
+        status=campaign.status,
+        rate=campaign.rate.text if campaign.rate else None,
+        reason=campaign.pause_reason,
+        finished_at=campaign.finished_at,
+        auto_pause=int(campaign.auto_pause),
+        canceled_after=campaign.canceled_after,
+    )
+
+
+async def marks(tx: Transaction, campaign_id: str) -> dict[str, Marks]:
+    text = await tx.value("SELECT marks FROM campaigns WHERE id = :id", id=campaign_id)
+    return decoder(dict[str, Marks]).decode(text)
+
+
+async def save_marks(tx: Transaction, campaign_id: str, by_channel: dict[str, Marks]) -> None:
+    sql = "UPDATE campaigns SET marks = :marks WHERE id = :id"
+    await tx.execute(sql, id=campaign_id, marks=to_text(by_channel))
+
+
+async def user_numbers_after(tx: Transaction, number: int, *, limit: int) -> list[int]:
+    sql = "SELECT number FROM users WHERE number > :number ORDER BY number LIMIT :limit"
+    return await tx.column(sql, number=number, limit=limit)
+
+
+async def paused(tx: Transaction) -> set[str]:
+    return set(await tx.column("SELECT id FROM campaigns WHERE status = 'paused'"))
+
+
+async def unfinished(tx: Transaction) -> list[str]:
+    return await tx.column("SELECT id FROM campaigns WHERE finished_at IS NULL")
+
+
+async def to_clear(tx: Transaction) -> list[str]:
+    """Canceled campaigns that may still have deliveries in the queue."""
+    return await tx.column("SELECT id FROM campaigns WHERE status = 'canceled' AND finished_at IS NULL")
+
+
+async def without_work(tx: Transaction, ids: Collection[str]) -> list[str]:
+    """Those that are fully expanded and have no open delivery."""
+    return await tx.column(
+        """
+        SELECT c.id FROM campaigns c WHERE c.id = ANY(:ids) AND c.finished_at IS NULL AND CASE
+            WHEN EXISTS (SELECT 1 FROM campaign_cursors k WHERE k.campaign_id = c.id) THEN false
+            ELSE NOT EXISTS (SELECT 1 FROM queue q WHERE q.id > c.id AND q.id < c.id || '~') END
+        """,
+        ids=list(ids),
+    )
+
+
+async def cursors_of(tx: Transaction, ids: Collection[str]) -> list[Cursor]:
+    sql = f"SELECT {_CURSOR_COLUMNS} FROM campaign_cursors k WHERE campaign_id = ANY(:ids)"
+    return [from_row(Cursor, row) for row in await tx.fetch(sql, ids=list(ids))]
+
+
+async def hungry_lanes(tx: Transaction, now: int, excluded: Collection[str], limit: int) -> list[str]:
+    """Those of running campaigns whose oldest remembered chunk has left the lane. They take turns."""
+    return await tx.column(
+        """
+        SELECT k.lane FROM campaign_cursors k
+        WHERE k.turn_at <= :now AND NOT k.lane = ANY(:excluded)
+        AND (SELECT c.status FROM campaigns c WHERE c.id = k.campaign_id) = 'running'
+        AND (SELECT 1 FROM queue q WHERE q.state = 'ready' AND q.lane = k.lane AND q.due_at = k.oldest_chunk
+             LIMIT 1) IS NULL
+        ORDER BY k.turn_at LIMIT :limit
+        """,
+        now=now,
+        excluded=list(excluded),
+        limit=limit,
+    )
+
+
+async def lock_cursor(tx: Transaction, lane: Lane, *, wait: bool) -> Cursor | None:
+    """The cursors of one channel take turns, since each relies on where the others stand."""
+    name = f"cursors {lane.campaign_id} {lane.channel.name}"
+    if wait:
+        await tx.lock(name)
+    elif not await tx.try_lock(name):  # Unlike `lock`, it goes on yielding to login codes.
+        return None
+    sql = f"""
+        SELECT {_CURSOR_COLUMNS} FROM campaign_cursors k WHERE campaign_id = :id AND lane = :lane
+        FOR UPDATE SKIP LOCKED
+    """
+    row = await tx.row(sql, id=lane.campaign_id, lane=lane.key)
+    return from_row(Cursor, row) if row else None
+
+
+async def move_cursor(tx: Transaction, cursor: Cursor, oldest_chunk: int | None, now: int) -> None:
+    await tx.execute(
+        """
+        UPDATE campaign_cursors
+        SET position = :position, last_user = :last_user, chunks = :chunks, oldest_chunk = :oldest_chunk,
+            turn_at = :now
+        WHERE campaign_id = :id AND lane = :lane
+        """,
+        id=cursor.campaign_id,
+        lane=cursor.lane,
+        position=cursor.position,
+        last_user=cursor.last_user,
+        chunks=cursor.chunks,
+        oldest_chunk=oldest_chunk,
+        now=now,
+    )
+
+
+async def _lock_cursors(tx: Transaction, campaign_id: str) -> list[Cursor]:
+    """Waits for the chunks that are being expanded, so their deliveries are in the queue afterwards."""
+    sql = f"SELECT {_CURSOR_COLUMNS} FROM campaign_cursors k WHERE campaign_id = :id ORDER BY lane FOR UPDATE"
+    return [from_row(Cursor, row) for row in await tx.fetch(sql, id=campaign_id)]
+
+
+async def apply_version(tx: Transaction, lane: Lane, version: int) -> bool:
+    """To the cursors of the lane's channel. Returns False if they have gone, or have it already."""
+    await load(tx, [lane.campaign_id], lock=True)  # Before its cursors, as in canceling.
+    older = [
+        cursor
+        for cursor in await _lock_cursors(tx, lane.campaign_id)
+        if lane_of(cursor.lane).channel.name == lane.channel.name
+        and max(cursor.applied_versions(), default=0) < version
+    ]
+    for cursor in older:
+        await tx.execute(
+            "UPDATE campaign_cursors SET versions = :versions WHERE campaign_id = :id AND lane = :lane",
+            id=cursor.campaign_id,
+            lane=cursor.lane,
+            versions=to_text([version, *cursor.applied_versions()]),
+        )
+    if older:
+        await raise_version(tx, lane.campaign_id, version)
+    return bool(older)
+
+
+async def skip_user(tx: Transaction, campaign_id: str, lanes: Collection[str], user_number: int) -> None:
+    """Notes the user for each of these cursors that has yet to get to them."""
+    for cursor in await _lock_cursors(tx, campaign_id):
+        if cursor.lane in lanes and cursor.position < user_number:
+            key = {"id": campaign_id, "lane": cursor.lane}
+            sql = "INSERT INTO campaign_skips VALUES (:id, :lane, :number) ON CONFLICT DO NOTHING"
+            await tx.execute(sql, number=user_number, **key)
+            sql = "UPDATE campaign_cursors SET has_skips = 1 WHERE campaign_id = :id AND lane = :lane"
+            await tx.execute(sql, **key)
+
+
+async def skipped_up_to(tx: Transaction, cursor: Cursor, user_number: int) -> set[int]:
+    sql = """
+        SELECT user_number FROM campaign_skips
+        WHERE campaign_id = :id AND lane = :lane AND user_number > :after AND user_number <= :last
+    """
+    key = {"id": cursor.campaign_id, "lane": cursor.lane}
+    return set(await tx.column(sql, after=cursor.position, last=user_number, **key))
+
+
+async def drop_cursors(tx: Transaction, campaign_id: str, lanes: Sequence[str] | None = None) -> None:
+    """Those of these lanes, or all."""
+    for table in ("campaign_cursors", "campaign_skips"):
+        sql = f"DELETE FROM {table} WHERE campaign_id = :id"
+        if lanes is None:
+            await tx.execute(sql, id=campaign_id)
+        else:
+            await tx.execute(f"{sql} AND lane = ANY(:lanes)", id=campaign_id, lanes=lanes)

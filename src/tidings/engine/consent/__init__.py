@@ -1,0 +1,1 @@
+"""Preferences, opt-outs and the unsubscribe links."""

@@ -1,0 +1,15 @@
+"""What the token in an unsubscribe or preferences link stands for."""
+
+from msgspec import Struct
+
+UNSUBSCRIBE = "unsubscribe"
+PREFERENCES = "preferences"
+
+
+class LinkClaims(Struct, array_like=True, frozen=True):
+    """What the token in an unsubscribe or preferences link stands for. It never expires."""
+
+    user_number: int | None
+    category: str
+    channel: str
+    address_key: int | None

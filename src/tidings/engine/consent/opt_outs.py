@@ -1,0 +1,130 @@
+"""Records a no that came through a message. It counts for the address that the message went to.
+
+It also counts for the users who hold that address. The user whom the message was about may not be among them,
+as with a copy of a receipt for their accountant.
+"""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from tidings.engine.consent import queries as consent_queries
+from tidings.engine.consent.service import Change
+from tidings.engine.core.wiring import Core
+from tidings.engine.users import former_address_queries
+from tidings.engine.users import queries as user_queries
+from tidings.engine.users.address_keys import address_keys, keys_by_channel
+from tidings.engine.users.loaded import LoadedUsers
+from tidings.model.channels.specs import ChannelSpec
+from tidings.model.user import Choice, Choices, OptOut, User, UserChange
+from tidings.policy import consent
+from tidings.store.database import Transaction
+
+
+class OptOutRequest(Struct, frozen=True):
+    key: str
+    """A `choice_key`."""
+    source: str
+    user_number: int | None
+    channel: ChannelSpec
+    address_key: int | None
+    at: int | None = None
+    """None means now, and after all that is on record."""
+
+
+async def opt_out(tx: Transaction, core: Core, requests: Sequence[OptOutRequest], now: int) -> set[int]:
+    """It locks the users. Returns the numbers of those for whom an objection counted."""
+    if not requests:
+        return set()
+    await user_queries.lock(tx)
+    numbers = {each.user_number for each in requests if each.user_number is not None}
+    named = {user.number: user for user in await user_queries.by_number(tx, numbers)}
+    concerned = [await _concerned(tx, core, each, named) for each in requests]
+    loaded = await LoadedUsers.lock(tx, core, {user.profile.id for found in concerned for user in found})
+    by_address = []
+    for request, found in zip(requests, concerned, strict=True):
+        for user_id in (user.profile.id for user in found):
+            change = Change(user_id, {request.key: False}, request.source, request.at)
+            loaded.put(change.applied(loaded.existing(user_id), now))
+        # A user's devices change hands too easily to carry choices, and the roster sees to their addresses.
+        own_device = request.channel.uses_devices and (found or request.user_number not in (None, *named))
+        if not own_device and not any(request.address_key in loaded.address_keys(user) for user in found):
+            by_address.append((request, not found))
+    await loaded.save()
+    await _keep_by_address(tx, core, by_address, now)
+    return {user.number for found in concerned for user in found}
+
+
+async def _concerned(
+    tx: Transaction, core: Core, request: OptOutRequest, named: dict[int, User]
+) -> list[User]:
+    key, user = request.address_key, named.get(request.user_number or 0)
+    if user and (key is None or key in address_keys(core, user)):
+        return [user]
+    if key is None:
+        return []
+    found = [] if request.channel.uses_devices else await user_queries.holding(tx, [key])
+    # Someone who leaves marketing from their old mailbox expects none in the new one. All else stays on,
+    # since the old one may have a new reader.
+    is_marketing = core.config.rules_of(request.key.partition("/")[0]).marketing
+    if user and is_marketing and not found and key in await former_address_queries.of_user(tx, user.number):
+        return [user]
+    return found
+
+
+async def _keep_by_address(
+    tx: Transaction, core: Core, requests: Sequence[tuple[OptOutRequest, bool]], now: int
+) -> None:
+    """Each comes with whether the `opted_out` hook has yet to be told of it."""
+    stored = await consent_queries.opt_outs(
+        tx, {each.address_key for each, _ in requests if each.address_key}
+    )
+    changed: dict[int, Choices] = {}
+    news = []
+    for request, unheard in requests:
+        if (key := request.address_key) is None:
+            continue
+        before = stored.get(key, {})
+        choice = Choice(False, now if request.at is None else min(request.at, now), request.source)
+        kept = consent.merged(before, {request.key: choice})
+        if kept != before:
+            stored[key] = changed[key] = kept
+        if unheard and request.key in kept.keys() - before.keys():
+            news.append(OptOut(None, request.key, choice))
+    if changed:
+        await consent_queries.save_opt_outs(tx, changed)
+    if news:
+        await core.hooks.opted_out(tx, core, news)
+
+
+async def record_choices(tx: Transaction, core: Core, changes: Sequence[UserChange]) -> None:
+    """Copies saved users' marketing opt-outs to their addresses, and reports the new opt-outs."""
+    holders = [
+        (key, user)
+        for _, user in changes
+        if user.preferences.choices
+        for key in keys_by_channel(core, user.profile).values()
+    ]
+    stored = await consent_queries.opt_outs(tx, {key for key, _ in holders})
+    changed = {}
+    for key, user in holders:
+        merged = consent.merged(stored.get(key, {}), user.preferences.choices)
+        opt_outs = consent.marketing_opt_outs(merged, core.config.categories)
+        # What a link switched off for the address alone lasts until a user who holds it says yes.
+        opt_outs |= {name: merged[name] for name in stored.get(key, ()) if not merged[name].allowed}
+        if opt_outs != stored.get(key, {}):
+            stored[key] = changed[key] = opt_outs
+    if changed:
+        await consent_queries.save_opt_outs(tx, changed)
+    if new := _new_opt_outs(changes):
+        await core.hooks.opted_out(tx, core, new)
+
+
+def _new_opt_outs(changes: Sequence[UserChange]) -> list[OptOut]:
+    opt_outs = []
+    for was, user in changes:
+        before = was.preferences.choices if was else {}
+        for key, choice in user.preferences.choices.items():
+            if not choice.allowed and (key not in before or before[key].allowed):
+                opt_outs.append(OptOut(user.profile.id, key, choice))
+    return opt_outs

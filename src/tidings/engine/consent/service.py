@@ -1,0 +1,139 @@
+"""What users want to hear. It has routes of its own, so that no write to a profile resets it."""
+
+from collections.abc import Sequence
+from functools import reduce
+
+from msgspec import UNSET, Struct, UnsetType
+from msgspec.structs import replace
+
+from tidings.engine.consent import queries as consent_queries
+from tidings.engine.core.wiring import Core
+from tidings.engine.runtime.batches import in_chunks, only
+from tidings.engine.users.loaded import LoadedUsers
+from tidings.model.category import QuietHours
+from tidings.model.clock import to_datetime, to_instant
+from tidings.model.codec import Given, parsed
+from tidings.model.errors import InvalidError, TidingsError
+from tidings.model.features.consent import ChoiceView, PreferencesPatch, PreferencesView
+from tidings.model.features.users import UserSaved
+from tidings.model.limits import check_id
+from tidings.model.user import ANY, Choice, Choices, User, choice_key
+from tidings.policy.consent import merged
+from tidings.store.database import Transaction
+
+
+class Change(Struct, frozen=True):
+    """A checked write to one user's preferences."""
+
+    user_id: str
+    answers: dict[str, bool]
+    """By `choice_key`."""
+    source: str
+    at: int | None = None
+    """None means now, and after all that is on record."""
+    quiet_hours: QuietHours | UnsetType | None = UNSET
+
+    def applied(self, user: User, now: int) -> User:
+        own = user.preferences
+        latest = max([own.quiet_hours_at, *(choice.at for choice in own.choices.values())])
+        at = max(now, latest + 1) if self.at is None else min(self.at, now)
+        choices = {key: Choice(allowed, at, self.source) for key, allowed in self.answers.items()}
+        own = replace(own, choices=merged(own.choices, choices))
+        if self.quiet_hours is not UNSET and at >= own.quiet_hours_at:
+            own = replace(own, quiet_hours=self.quiet_hours, quiet_hours_at=at)
+        return replace(user, preferences=own)
+
+
+class Preferences:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+
+    async def get(self, user_id: str | int) -> PreferencesView:
+        """Includes the marketing opt-outs that are on record for the user's addresses."""
+        return await self._core.db.read(self._view, check_id(user_id, "user_id"))
+
+    async def patch(self, user_id: str | int, preferences: Given[PreferencesPatch]) -> PreferencesView:
+        patch = parsed(preferences, PreferencesPatch)
+        if patch.user_id is not UNSET and str(patch.user_id) != str(user_id):
+            raise InvalidError("user_id", "differs from the id in the path. Leave it out.")
+        change = checked_change(self._core, replace(patch, user_id=user_id))
+        only(await self._core.db.write(self._write, [change]))
+        return await self.get(user_id)
+
+    async def batch(self, preferences: Sequence[Given[PreferencesPatch]]) -> list[UserSaved | TidingsError]:
+        """Up to 1,000, each with its `user_id`."""
+        return await in_chunks(
+            preferences,
+            "preferences",
+            lambda patch: checked_change(self._core, parsed(patch, PreferencesPatch)),
+            lambda changes: self._core.db.write_bulk(self._write, changes),
+        )
+
+    async def _write(self, tx: Transaction, changes: list[Change]) -> list[UserSaved | TidingsError]:
+        loaded = await LoadedUsers.lock(tx, self._core, {change.user_id for change in changes})
+        now = self._core.clock.now()
+        results: list[UserSaved | TidingsError] = []
+        for change in changes:
+            try:
+                loaded.put(change.applied(loaded.existing(change.user_id), now))
+                results.append(UserSaved(change.user_id, created=False))
+            except TidingsError as refusal:
+                results.append(refusal)
+        await loaded.save()
+        return results
+
+    async def _view(self, tx: Transaction, user_id: str) -> PreferencesView:
+        loaded = await LoadedUsers.read(tx, self._core, [user_id])
+        user = loaded.existing(user_id)
+        by_address = await consent_queries.opt_outs(tx, loaded.address_keys(user))
+        return _view_of(reduce(merged, by_address.values(), user.preferences.choices), user)
+
+
+def checked_change(core: Core, patch: PreferencesPatch) -> Change:
+    if patch.user_id is UNSET:
+        raise InvalidError("user_id", "this field is required.")
+    answers = {}
+    for channel, allowed in patch.channels.items():
+        core.routing.channel(channel, f"channels.{channel:.64}")
+        answers[choice_key(ANY, channel)] = allowed
+    for name, answer in patch.categories.items():
+        field = f"categories.{name:.64}"
+        category = core.category(name, field)
+        for channel, allowed in (answer if isinstance(answer, dict) else {ANY: answer}).items():
+            if channel != ANY:
+                core.routing.channel(channel, f"{field}.{channel:.64}")
+            if not allowed and category.required:
+                raise InvalidError(field, "this category is required, so it cannot be switched off.")
+            if not allowed and category.essential and channel == ANY:
+                raise InvalidError(field, 'can be switched off only by channel, as in {"sms": false}.')
+            answers[choice_key(name, channel)] = allowed
+    quiet_hours = patch.quiet_hours
+    if quiet_hours and quiet_hours.channels:
+        quiet_hours = replace(quiet_hours, channels=tuple(dict.fromkeys(quiet_hours.channels)))
+        for channel in quiet_hours.channels or ():
+            core.routing.channel(channel, "quiet_hours.channels")
+    return Change(
+        check_id(patch.user_id, "user_id"),
+        answers,
+        check_id(patch.source, "source"),
+        max(0, to_instant(patch.changed_at)) if patch.changed_at else None,
+        quiet_hours,
+    )
+
+
+def _view_of(choices: Choices, user: User) -> PreferencesView:
+    by_category: dict[str, dict[str, bool]] = {}
+    records = []
+    for key, choice in sorted(choices.items()):
+        category, _, channel = key.partition("/")
+        by_category.setdefault(category, {})[channel] = choice.allowed
+        scope = (None if part == ANY else part for part in (category, channel))
+        records.append(
+            ChoiceView(next(scope), next(scope), choice.allowed, to_datetime(choice.at), choice.source)
+        )
+    return PreferencesView(
+        channels=by_category.pop(ANY, {}),
+        categories={name: each[ANY] if each.keys() == {ANY} else each for name, each in by_category.items()},
+        quiet_hours=user.preferences.quiet_hours,
+        records=records,
+    )

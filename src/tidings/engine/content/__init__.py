@@ -1,0 +1,1 @@
+"""Loads templates and renders messages from them."""

@@ -1,0 +1,60 @@
+"""Knows which templates are critical, since a request must choose its accept queue before any transaction.
+
+Only a template's current version counts, and any process may have stored that. So the names are read again
+while requests come: in the background, or before the first request after a start or a pause.
+"""
+
+import asyncio
+import math
+import time
+from contextlib import suppress
+
+from tidings.config import Config
+from tidings.engine.content import queries as content_queries
+from tidings.model.errors import UnavailableError
+from tidings.store.database import Database
+
+_REFRESH_SECONDS = 0.1
+_TRUSTED_SECONDS = 1.0
+_LONGEST_WAIT_SECONDS = 1.0
+"""Accepting must go on while long reads take every connection."""
+
+
+class CriticalTemplates:
+    def __init__(self, config: Config) -> None:
+        self._categories = [name for name, rules in config.categories.items() if rules.priority == "critical"]
+        self._names: set[str] = set()
+        self._asked_at = self._read_at = self._trusted_until = -math.inf
+        self._reading: asyncio.Task[None] | None = None
+
+    async def has(self, db: Database, template_id: str) -> bool:
+        now = time.monotonic()
+        if now - self._asked_at > _REFRESH_SECONDS:
+            self._start_reading(db)
+        if self._reading and now > self._trusted_until and template_id not in self._names:
+            await asyncio.wait([self._reading], timeout=_LONGEST_WAIT_SECONDS)
+            self._trusted_until = time.monotonic() + _TRUSTED_SECONDS  # Even if the read is still waiting.
+        return template_id in self._names
+
+    async def has_now(self, db: Database, template_id: str) -> bool:
+        """Reads first. Callers that ask together share the read."""
+        await asyncio.wait([self._start_reading(db)], timeout=_LONGEST_WAIT_SECONDS)
+        return template_id in self._names
+
+    async def refresh(self, db: Database) -> None:
+        """Afterwards it knows all that was stored before the call."""
+        began = self._asked_at = time.monotonic()
+        with suppress(UnavailableError):
+            names = await db.read(content_queries.of_categories, self._categories)
+            if began >= self._read_at:  # A read that began later may have ended sooner.
+                self._names, self._read_at = names, began
+                self._trusted_until = began + _TRUSTED_SECONDS
+
+    def _start_reading(self, db: Database) -> asyncio.Task[None]:
+        if self._reading is None:
+            self._reading = asyncio.create_task(self.refresh(db))
+            self._reading.add_done_callback(self._end_reading)
+        return self._reading
+
+    def _end_reading(self, _: asyncio.Task[None]) -> None:
+        self._reading = None

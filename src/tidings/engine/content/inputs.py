@@ -1,0 +1,70 @@
+"""Loads the template and the data that deliveries are rendered from."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from tidings.engine.content.catalog import Catalog
+from tidings.engine.content.rendering import RenderInput
+from tidings.engine.core.cache import IdleCache
+from tidings.model.codec import decoder
+from tidings.model.delivery import Delivery, Lane
+from tidings.model.errors import TidingsError
+from tidings.model.features.digests import Collected
+from tidings.model.ids import SUBMISSION_LENGTH
+from tidings.model.submission import options_from
+from tidings.store import submissions
+from tidings.store.database import Transaction
+
+_read_data = decoder(dict[str, Any]).decode
+
+
+class RenderInputs:
+    """Loads what submissions give to their messages. A campaign's is kept while it is being sent."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self._of_campaigns: IdleCache[tuple[str, int | None], RenderInput] = IdleCache(256)
+
+    async def load(
+        self, tx: Transaction, lane: Lane, deliveries: Sequence[Delivery]
+    ) -> list[RenderInput | TidingsError]:
+        """One for each delivery. An error means that its template can no longer be compiled."""
+        keys = [(delivery.id[:SUBMISSION_LENGTH], delivery.version) for delivery in deliveries]
+        return await self._load(tx, lane, keys)
+
+    async def of_campaign(self, tx: Transaction, lane: Lane, version: int) -> RenderInput:
+        """Raises TidingsError if that version can no longer be compiled."""
+        [render_input] = await self._load(tx, lane, [(lane.campaign_id, version)])
+        if isinstance(render_input, TidingsError):
+            raise render_input
+        return render_input
+
+    async def _load(
+        self, tx: Transaction, lane: Lane, keys: Sequence[tuple[str, int | None]]
+    ) -> list[RenderInput | TidingsError]:
+        wanted = set(keys)
+        found: dict[tuple[str, int | None], RenderInput | TidingsError] = {
+            key: render_input for key in wanted if (render_input := self._of_campaigns.get(key))
+        }
+        if missing := wanted - found.keys():
+            rows = {row[0]: row for row in await submissions.to_render(tx, {each for each, _ in missing})}
+            for key in missing:
+                _, kind, template_id, accepted_version, data, options_text = rows[key[0]]
+                try:
+                    template = await self._catalog.load(tx, template_id, key[1] or accepted_version)
+                except TidingsError as error:
+                    found[key] = error
+                    continue
+                if kind == "digest":
+                    render_input = RenderInput(template, {}, options_from(options_text), awaits_events=True)
+                    if data:
+                        render_input.fill(decoder(Collected).decode(data))
+                else:
+                    render_input = RenderInput.of_one(
+                        template, _read_data(data or "{}"), options_from(options_text)
+                    )
+                found[key] = render_input
+                if lane.campaign_id:
+                    tx.on_commit.append(partial(self._of_campaigns.put, key, render_input))
+        return [found[key] for key in keys]

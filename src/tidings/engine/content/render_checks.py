@@ -1,0 +1,82 @@
+"""Finds what would keep a campaign's template from rendering for everyone, before it gets to any user."""
+
+import asyncio
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec.structs import replace
+
+from tidings.engine.content.rendering import Renderer, RenderInput
+from tidings.model.channels.addresses import normalize_locale
+from tidings.model.delivery import Delivery, Lane
+from tidings.model.errors import TemplateError
+from tidings.model.user import Profile
+from tidings.templates import ExpressionError
+from tidings.templates.user_reads import UserPath
+
+_ANYONE = Profile(id="0", name="Name", email="name@example.com", phone="+12025550143", timezone="UTC")
+_UNTRANSLATED = "und"
+_STAND_INS: tuple[Any, ...] = (1, "text", [], {})
+_MOST_RENDERS = 40
+
+
+async def check_data_suffices(renderer: Renderer, render_input: RenderInput, lane: Lane) -> None:
+    """Raises what would fail for everyone of a locale. What depends on the user fails only for some."""
+    for locale in (_UNTRANSLATED, *map(normalize_locale, render_input.template.template.locales)):
+        anyone = replace(_ANYONE, locale=locale, attributes={}, addresses={})
+        await asyncio.to_thread(_check_locale, renderer, render_input, lane, anyone)
+
+
+def render_error(
+    renderer: Renderer, render_input: RenderInput, lane: Lane, profile: Profile | None
+) -> TemplateError | None:
+    delivery = Delivery(
+        id="0",
+        lane=lane.key,
+        user_number=None,
+        user_id=None,
+        address="",
+        address_key=0,
+        state="ready",
+        reason=None,
+        due_at=0,
+    )
+    try:
+        renderer.message(delivery, lane, render_input, profile, None)
+    except TemplateError as error:
+        return error
+    return None
+
+
+def reads_user(render_input: RenderInput, lane: Lane) -> bool:
+    return "user" in render_input.template.variables(lane.channel.name)
+
+
+def _check_locale(renderer: Renderer, render_input: RenderInput, lane: Lane, anyone: Profile) -> None:
+    """A render stops at its first error, so each value that the made-up user lacks gets a stand-in."""
+    untried: dict[UserPath, Iterator[Any]] = {}
+    for _ in range(_MOST_RENDERS):
+        if (error := render_error(renderer, render_input, lane, anyone)) is None:
+            return
+        if not reads_user(render_input, lane):
+            raise error
+        if not isinstance(error, ExpressionError):
+            return  # It is blank or too large, which it need not be for a real user.
+        if (path := error.user_path) is None:
+            raise error
+        stand_in = next(untried.setdefault(path, iter(_STAND_INS)), None)
+        if stand_in is None or not _give(anyone, path, stand_in):
+            return
+
+
+def _give(profile: Profile, path: UserPath, value: Any) -> bool:
+    """Returns False if the path leads to none of a user's attributes or addresses."""
+    if len(path) < 2 or path[0] not in ("attributes", "addresses"):
+        return False
+    holder = getattr(profile, path[0])
+    for key in path[1:-1]:
+        inner = holder.get(key)
+        holder[key] = dict(inner) if isinstance(inner, dict) else {}
+        holder = holder[key]
+    holder[path[-1]] = value
+    return True

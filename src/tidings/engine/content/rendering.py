@@ -1,0 +1,120 @@
+"""From a delivery to the message that a provider is given."""
+
+from typing import Any, Self
+
+from msgspec import Struct
+
+from tidings.config import Config
+from tidings.engine.consent.links import PREFERENCES, UNSUBSCRIBE, LinkClaims
+from tidings.engine.content import token_masking
+from tidings.engine.core.hashing import Hasher
+from tidings.model.delivery import Delivery, Lane
+from tidings.model.errors import TemplateError
+from tidings.model.features.digests import Collected
+from tidings.model.ids import notification_of
+from tidings.model.message import Message
+from tidings.model.submission import NO_OPTIONS, Options
+from tidings.model.template import Content
+from tidings.model.user import Device, Profile
+from tidings.templates import CompiledTemplate
+
+LINK_VARIABLES = frozenset({"unsubscribe_url", "preferences_url"})
+
+
+class RenderInput(Struct, gc=False):
+    """All that a submission gives to its messages."""
+
+    template: CompiledTemplate
+    data: dict[str, Any]
+    options: Options = NO_OPTIONS
+    awaits_events: bool = False
+    """A digest that is not sealed, so it has no data."""
+    expires_at: int | None = None
+    """Of a sealed digest."""
+
+    @classmethod
+    def of_one(cls, template: CompiledTemplate, data: dict[str, Any], options: Options) -> Self:
+        """For one request's data, which a digest's template sees as a digest of one."""
+        digest = template.template.digest
+        return cls(template, Collected.of_one(digest, data).variables() if digest else data, options)
+
+    def fill(self, collected: Collected) -> None:
+        self.data, self.expires_at, self.awaits_events = collected.variables(), collected.expires_at, False
+
+
+class Renderer:
+    def __init__(self, config: Config, hasher: Hasher) -> None:
+        self._root = config.link_root
+        self._hasher = hasher
+        self._marketing = {name for name, category in config.categories.items() if category.marketing}
+
+    def needs_links(self, template: CompiledTemplate, lane: Lane) -> bool:
+        return self._carries_unsubscribe(lane) or not LINK_VARIABLES.isdisjoint(
+            template.variables(lane.channel.name)
+        )
+
+    def message(
+        self,
+        delivery: Delivery,
+        lane: Lane,
+        render_input: RenderInput,
+        profile: Profile | None,
+        device: Device | None,
+        inert: bool = False,
+    ) -> Message:
+        """Raises TidingsError if the template cannot be rendered."""
+        channel = lane.channel
+        links = unsubscribe_url = None
+        if self._root and self.needs_links(render_input.template, lane):
+            links = self._links(delivery, lane, render_input.template.variables(channel.name), inert)
+            unsubscribe_url = links["unsubscribe_url"] if self._carries_unsubscribe(lane) else None
+        content = render_input.template.render(
+            channel.name, render_input.data, profile, locale=render_input.options.locale, extra=links
+        )
+        if channel.is_blank(content):
+            raise TemplateError(
+                channel.name, "came out empty for this data, and a blank message is not sent."
+            )
+        return Message(
+            delivery.id,
+            notification_of(delivery.id),
+            delivery.user_id,
+            channel.name,
+            delivery.address or "",
+            content,
+            lane.category,
+            lane.priority,
+            delivery.first_tried_at or 0,
+            delivery.expires_at,
+            device,
+            unsubscribe_url=unsubscribe_url,
+        )
+
+    def sample(
+        self, delivery: Delivery, lane: Lane, render_input: RenderInput, profile: Profile | None
+    ) -> Content:
+        """The content for anyone but its recipient: its links do nothing."""
+        return self.message(delivery, lane, render_input, profile, None, inert=True).content
+
+    def with_inert_links(self, text: str) -> str:
+        """For text that may quote a message. Links that Tidings did not sign stay as they are."""
+        return token_masking.without_tokens(text, self._is_signed)
+
+    def _is_signed(self, token: str) -> bool:
+        return any(self._hasher.verified(each, token, LinkClaims) for each in (UNSUBSCRIBE, PREFERENCES))
+
+    def _carries_unsubscribe(self, lane: Lane) -> bool:
+        return lane.channel.needs_unsubscribe_link and lane.category in self._marketing
+
+    def _links(
+        self, delivery: Delivery, lane: Lane, variables: frozenset[str], inert: bool
+    ) -> dict[str, str]:
+        claims = LinkClaims(delivery.user_number, lane.category, lane.channel.name, delivery.address_key)
+        links = {"unsubscribe_url": self._link(UNSUBSCRIBE, claims, inert)}
+        if "preferences_url" in variables:
+            links["preferences_url"] = self._link(PREFERENCES, claims, inert)
+        return links
+
+    def _link(self, purpose: str, claims: LinkClaims, inert: bool) -> str:
+        token = self._hasher.sign(purpose, claims)
+        return f"{self._root}/{purpose}/{token_masking.inert(token) if inert else token}"

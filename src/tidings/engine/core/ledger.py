@@ -1,0 +1,95 @@
+"""Adds, changes and finishes deliveries. Every such write goes through here, which keeps the counts true."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from tidings.engine.core.wiring import Core
+from tidings.model.delivery import OPEN_STATES, Delivery
+from tidings.store import history, queue
+from tidings.store.counts import Tally
+from tidings.store.database import Transaction
+
+
+async def add(tx: Transaction, core: Core, deliveries: Sequence[Delivery]) -> None:
+    """Stores new deliveries, open or finished."""
+    still_open, finished = _split(deliveries)
+    tally = Tally()
+    tally.accept(deliveries)
+    await tally.save(tx)
+    if still_open:
+        await queue.insert(tx, still_open)
+        wake_lanes(tx, core, _ready_lanes(still_open))
+    if finished:
+        await history.insert(tx, finished)
+        await core.hooks.deliveries_finished(tx, core, finished)
+
+
+async def update(tx: Transaction, core: Core, deliveries: Sequence[Delivery]) -> None:
+    """Saves deliveries that this transaction locked in the queue and then changed. Their claims end."""
+    still_open, finished = _split(deliveries)
+    if still_open:
+        await queue.put_back(tx, still_open)
+        await core.hooks.deliveries_requeued(tx, core, still_open)
+        wake_lanes(tx, core, _ready_lanes(still_open))
+    if finished:
+        await queue.remove(tx, [delivery.id for delivery in finished])
+        await archive(tx, core, finished)
+
+
+async def archive(tx: Transaction, core: Core, finished: Sequence[Delivery]) -> None:
+    """Writes to the history the deliveries that this transaction took out of the queue."""
+    if finished:
+        tally = Tally()
+        tally.finish(finished)
+        await tally.save(tx)
+        await history.insert(tx, finished)
+        await core.hooks.deliveries_finished(tx, core, finished)
+
+
+async def amend(tx: Transaction, core: Core, amended: Sequence[tuple[Delivery, Delivery]]) -> None:
+    """Saves deliveries that this transaction locked in the history, each given as it was and as it is now."""
+    if not amended:
+        return
+    moved = [(was, now) for was, now in amended if (was.state, was.reason) != (now.state, now.reason)]
+    tally = Tally()
+    for was, now in moved:
+        tally.add(was.lane, was.state, was.reason, -1)
+        tally.add(now.lane, now.state, now.reason, 1)
+    await tally.save(tx)
+    await history.amend(tx, [now for _, now in amended])
+    if moved:
+        await core.hooks.deliveries_finished(tx, core, [now for _, now in moved])
+    if identified := [now for was, now in amended if now.provider_id != was.provider_id]:
+        await core.hooks.provider_ids_learned(tx, core, identified)
+
+
+async def cancel(tx: Transaction, core: Core, deliveries: Sequence[Delivery], reason: str, now: int) -> int:
+    """Stops locked deliveries. Returns how many have left already, which are only not tried again."""
+    in_flight = [delivery.id for delivery in deliveries if delivery.state == "sending"]
+    waiting = [delivery for delivery in deliveries if delivery.state != "sending"]
+    events = [delivery for delivery in waiting if delivery.reason == "digest"]
+    waiting = [delivery for delivery in waiting if delivery.reason != "digest"]
+    for delivery in waiting:
+        delivery.end("suppressed", reason, now)
+    withdrawn = await core.hooks.withdraw_from_digests(tx, events, reason, now) if events else []
+    too_late = {each.id for each in withdrawn if each.reason != reason} & {each.id for each in events}
+    if in_flight:
+        await queue.mark_canceled(tx, in_flight, reason)
+    await update(tx, core, waiting + withdrawn)
+    return len(in_flight) + len(too_late)
+
+
+def wake_lanes(tx: Transaction, core: Core, lanes: dict[str, int]) -> None:
+    """Once this commits, tells the worker of these lanes, each with the due time from which it has work."""
+    if lanes:
+        tx.on_commit.append(partial(core.hooks.wake_lanes, lanes))
+
+
+def _ready_lanes(deliveries: Sequence[Delivery]) -> dict[str, int]:
+    ready = {(delivery.lane, delivery.due_at) for delivery in deliveries if delivery.state == "ready"}
+    return dict(sorted(ready, reverse=True))
+
+
+def _split(deliveries: Sequence[Delivery]) -> tuple[Sequence[Delivery], Sequence[Delivery]]:
+    finished = [delivery for delivery in deliveries if delivery.state not in OPEN_STATES]
+    return [delivery for delivery in deliveries if delivery.is_open] if finished else deliveries, finished

@@ -1,0 +1,38 @@
+"""SQL that reads what each running worker is set up to send."""
+
+from msgspec import Struct
+
+from tidings.model.channels.specs import channel_of
+from tidings.model.codec import decoder
+from tidings.model.units import Rate
+from tidings.store.database import Transaction
+
+
+class KnownProvider(Struct, frozen=True):
+    route: str
+    categories: list[str]
+    concurrency: int
+    rate: Rate
+
+
+class NodeConfig(Struct, frozen=True):
+    """What one node is set up to send."""
+
+    providers: dict[str, KnownProvider]
+    categories: dict[str, str]
+    """The rules of each, as JSON."""
+    required: list[str]
+
+    def serving(self, route: str, category: str) -> list[str]:
+        """In failover order. One that is set up for a whole channel serves all of its routes."""
+        routes = route, channel_of(route)
+        return [
+            name
+            for name, each in self.providers.items()
+            if each.route in routes and category in each.categories
+        ]
+
+
+async def configs(tx: Transaction) -> list[NodeConfig]:
+    texts = await tx.column("SELECT DISTINCT config FROM nodes WHERE config IS NOT NULL")
+    return [decoder(NodeConfig).decode(text) for text in texts]

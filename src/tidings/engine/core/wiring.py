@@ -1,0 +1,76 @@
+"""What every feature is handed, and the hooks through which a feature calls those above it.
+
+`Tidings.__init__`, in `tidings/service.py`, says which functions each hook calls.
+"""
+
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Generic, TypeVar
+
+from msgspec import Struct
+
+from tidings.config.settings import Config
+from tidings.engine.core.hashing import Hasher
+from tidings.engine.core.routing import Routing
+from tidings.model.category import Category
+from tidings.model.clock import Clock
+from tidings.model.delivery import Delivery
+from tidings.model.errors import InvalidError, suggest
+from tidings.model.features.campaigns import Campaign
+from tidings.model.ids import IdSource
+from tidings.model.user import OptOut, User, UserChange
+from tidings.store.database import Database, Transaction
+
+T = TypeVar("T")
+
+
+class Core(Struct, frozen=True, kw_only=True):
+    """What nearly every feature uses. A part that needs more, such as templates, is handed that beside it."""
+
+    config: Config
+    db: Database
+    clock: Clock
+    ids: IdSource
+    hasher: Hasher
+    routing: Routing
+    hooks: "Hooks"
+
+    def category(self, name: str, field: str) -> Category:
+        """Returns a category's rules. Raises InvalidError, for `field`, if there is no such category."""
+        if name not in self.config.categories:
+            detail = f"there is no category {name!r:.70}. {suggest(name, self.config.categories)}"
+            raise InvalidError(field, detail, code="unknown_category")
+        return self.config.categories[name]
+
+    def zone_of(self, user: User | None) -> str:
+        return (user and user.profile.timezone) or self.config.default_timezone
+
+
+class Hook(Generic[T]):
+    """Calls its handlers in order, inside the transaction that made the change."""
+
+    def __init__(self, *handlers: Callable[[Transaction, Core, T], Awaitable[None]]) -> None:
+        self._handlers = handlers
+
+    async def __call__(self, tx: Transaction, core: Core, changed: T) -> None:
+        for handler in self._handlers:
+            await handler(tx, core, changed)
+
+
+class Hooks(Struct, frozen=True, kw_only=True):
+    """Every call from a feature to one above it."""
+
+    deliveries_finished: Hook[Sequence[Delivery]]
+    """They have reached a final status, or a receipt has changed it."""
+    deliveries_requeued: Hook[Sequence[Delivery]]
+    """They were changed and stay open, as after a failed attempt."""
+    provider_ids_learned: Hook[Sequence[Delivery]]
+    """They had finished before their vendor's id was known."""
+    users_changed: Hook[Sequence[UserChange]]
+    opted_out: Hook[Sequence[OptOut]]
+    campaign_status_changed: Hook[Campaign]
+    withdraw_from_digests: Callable[[Transaction, Sequence[Delivery], str, int], Awaitable[list[Delivery]]]
+    """Takes canceled events out of their digests. It is given the reason and the time."""
+    wake_lanes: Callable[[dict[str, int]], None]
+    """Tells this node's worker, after a commit, which lanes have work and from which due time on."""
+    wake_expansion: Callable[[], None]
+    """Tells this node's worker that a campaign may need more deliveries."""

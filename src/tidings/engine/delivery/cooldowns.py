@@ -1,0 +1,101 @@
+"""Keeps calls from an address that a provider has throttled, on every node."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from tidings.engine.core import ledger
+from tidings.engine.core.wiring import Core
+from tidings.engine.delivery import cooldown_queries
+from tidings.engine.delivery.attempt import AttemptResult
+from tidings.engine.delivery.queries import Candidate
+from tidings.model.category import Priority
+from tidings.model.delivery import Delivery, Lane
+from tidings.model.message import Failure
+from tidings.policy.cooldowns import Cooldown
+from tidings.policy.failures import cooldown_ms, is_room_throttle
+from tidings.providers.base import Provider
+from tidings.store.database import Transaction
+
+_BACKUP_DOWN_MS = 15_000
+"""Urgent work that a backup could not take looks at it again after this long."""
+
+
+async def start_cooldowns(
+    tx: Transaction, provider: Provider[Any], results: Sequence[AttemptResult], now: int
+) -> None:
+    started = {
+        each.attempt.delivery.address_key or 0: Cooldown(
+            each.at, each.at + wait, int(is_room_throttle(failure))
+        )
+        for each in results
+        if isinstance(failure := each.outcome, Failure) and (wait := cooldown_ms(failure))
+    }
+    if not started:
+        return
+    for key, running in (await cooldown_queries.load(tx, provider.name, started, lock=True)).items():
+        if running.applies(now):
+            started[key].ends_at = max(started[key].ends_at, running.ends_at)
+            started[key].next_wake_at = running.next_wake_at
+    await cooldown_queries.save(tx, provider.name, started)
+
+
+async def without_cooling(
+    tx: Transaction,
+    core: Core,
+    provider: Provider[Any],
+    lane: Lane,
+    candidates: Sequence[Candidate],
+    now: int,
+) -> list[Candidate]:
+    """Returns those that may be called now. The others are held, or sent on to another provider."""
+    keys = {each.delivery.address_key or 0 for each in candidates}
+    stored = await cooldown_queries.load(tx, provider.name, keys, lock=True)
+    found = {key: each for key, each in stored.items() if each.applies(now)}
+    critical = lane.priority is Priority.CRITICAL
+    free, stopped = [], []
+    for candidate in candidates:
+        delivery = candidate.delivery
+        cooldown = found.get(delivery.address_key or 0)
+        if (
+            cooldown
+            and cooldown.is_room
+            and (turn := cooldown.next_turn(provider.pace_ms, now, critical=critical)) > now
+        ):
+            delivery.hold("rate_limited", turn, now)
+        # A limit on one recipient may not apply to a code, and asking costs little.
+        elif cooldown and not cooldown.is_room and not critical:
+            await _go_around(tx, core, provider, lane, delivery, cooldown.ends_at, now)
+        else:
+            free.append(candidate)
+            continue
+        if candidate.is_queued:
+            stopped.append(delivery)
+    if rooms := {key: each for key, each in found.items() if each.is_room}:
+        await cooldown_queries.save(tx, provider.name, rooms)
+    await ledger.update(tx, core, stopped)
+    return free
+
+
+async def _go_around(
+    tx: Transaction,
+    core: Core,
+    provider: Provider[Any],
+    lane: Lane,
+    delivery: Delivery,
+    until: int,
+    now: int,
+) -> None:
+    """Sends urgent work on to a provider that has not throttled its address. Other work waits."""
+    key = delivery.address_key or 0
+    for other in core.routing.serving(lane.route, lane.category) if lane.urgent and not lane.pinned else ():
+        if other is provider:
+            continue
+        theirs = (await cooldown_queries.load(tx, other.name, [key], lock=False)).get(key)
+        if theirs and theirs.applies(now):
+            continue
+        if other.name != lane.provider:
+            delivery.lane = lane.key_with(provider=other.name)
+            return
+        until = min(until, now + _BACKUP_DOWN_MS)
+        break
+    delivery.hold("rate_limited", until, now)

@@ -1,0 +1,156 @@
+"""Decides, for each delivery that a claim has read, whether it is sent now, waits or ends."""
+
+from collections.abc import Sequence
+
+from tidings.engine.content.catalog import Catalog
+from tidings.engine.content.inputs import RenderInputs
+from tidings.engine.content.rendering import RenderInput
+from tidings.engine.core import ledger
+from tidings.engine.core.wiring import Core
+from tidings.engine.delivery.attempt import Attempt
+from tidings.engine.delivery.queries import Candidate
+from tidings.engine.delivery.stopped_senders import steer
+from tidings.engine.digests.gate import DigestSealer
+from tidings.engine.limits.caps import CapAlerts, Caps
+from tidings.engine.limits.per_user import UserLimits
+from tidings.engine.steps.service import reasons_to_drop
+from tidings.engine.suppression.status import complete, unstopped_providers
+from tidings.model.codec import decoder, to_text
+from tidings.model.delivery import Delivery, Event, Lane
+from tidings.model.errors import TidingsError
+from tidings.model.ids import notification_of
+from tidings.model.user import Profile, User
+from tidings.policy.gate import Stop, decide
+from tidings.store import lookup
+from tidings.store.database import Transaction
+
+_read_profile = decoder(Profile).decode
+
+
+class Gate:
+    """Loads what `policy.gate` and the limits need, and applies their answers."""
+
+    def __init__(self, core: Core, catalog: Catalog, cap_alerts: CapAlerts) -> None:
+        self._core = core
+        self._catalog = catalog
+        self._render_inputs = RenderInputs(catalog)
+        self._cap_alerts = cap_alerts
+
+    async def admit(
+        self,
+        tx: Transaction,
+        lane: Lane,
+        candidates: Sequence[Candidate],
+        claim: int,
+        provider: str,
+        now: int,
+    ) -> list[Attempt]:
+        """Returns an attempt for each candidate that may be sent. The others are made to wait, or ended."""
+        core, catalog, channel = self._core, self._catalog, lane.channel
+        rules, default_timezone = core.config.rules_of(lane.category), core.config.default_timezone
+        deliveries = [candidate.delivery for candidate in candidates]
+        user_limits = await UserLimits.load(tx, core.config, channel.name, deliveries)
+        address_statuses = [candidate.address_status for candidate in candidates]
+        if channel.uses_phone_numbers or (
+            rules.required and any(each.stopped_senders for each in address_statuses)
+        ):
+            address_statuses = await complete(tx, core, deliveries, address_statuses)
+        steps_and_digests = [delivery for delivery in deliveries if delivery.step is not None]
+        dropped = await reasons_to_drop(tx, catalog, steps_and_digests)
+        sealer = (
+            await DigestSealer.lock(tx, core, catalog, steps_and_digests, now) if steps_and_digests else None
+        )
+        # After the locks on deliveries and digests, as when a count is given back.
+        caps = await Caps.lock(tx, core, lane, deliveries)
+        loaded = await self._render_inputs.load(tx, lane, deliveries)
+
+        attempts: list[Attempt] = []
+        misaddressed: list[tuple[Delivery, User, str]] = []
+        for candidate, render_input, address_status in zip(candidates, loaded, address_statuses, strict=True):
+            delivery, user = candidate.delivery, candidate.user
+            if isinstance(render_input, TidingsError):
+                delivery.record(Event(now, "template_error", None, render_input.detail))
+                delivery.end("failed", "template_error", now)
+                continue
+            if render_input.expires_at:
+                delivery.expires_at = render_input.expires_at
+
+            stop = sealer.stop(delivery, render_input) if sealer else None
+            if stop is None and delivery.id in dropped:
+                stop = Stop("suppress", dropped[delivery.id])
+            direct = render_input.options.direct
+            stop = stop or decide(delivery, lane, rules, user, address_status, direct, default_timezone, now)
+            if stop is None and address_status.stopped_senders:
+                usable = unstopped_providers(core, lane, address_status)
+                if provider not in usable:
+                    steer(core, delivery, lane, usable, now)
+                    continue
+            if stop is None and caps:
+                stop = caps.turn_away(delivery, lane, now)
+            if stop is None and user_limits:
+                stop = user_limits.admit(delivery, lane, now)
+
+            if stop is None:
+                if caps:
+                    caps.count(delivery, now)
+                attempts.append(_begin_attempt(candidate, lane, render_input, claim, provider, now))
+            elif stop.action == "hold":
+                delivery.hold(stop.reason, stop.until, now)
+            elif stop.action == "readdress" and user:
+                misaddressed.append((delivery, user, stop.reason))
+            else:
+                delivery.end("suppressed", stop.reason, now)
+
+        if sealer:
+            await sealer.seal(tx, [(attempt.delivery, attempt.render_input) for attempt in attempts])
+        if user_limits:
+            await user_limits.save(tx)
+        if caps:
+            await caps.save(tx, self._cap_alerts)
+        if misaddressed:
+            await _readdress(tx, core, lane, misaddressed, now)
+        if stopped := [c.delivery for c in candidates if c.is_queued and c.delivery.state != "sending"]:
+            await ledger.update(tx, core, stopped)
+        return attempts
+
+
+def _begin_attempt(
+    candidate: Candidate, lane: Lane, render_input: RenderInput, claim: int, provider: str, now: int
+) -> Attempt:
+    """Marks a delivery as being sent. A retry is rendered for the profile that the first attempt saw."""
+    delivery, user, options = candidate.delivery, candidate.user, render_input.options
+    profile, device = user.profile if user else None, options.device if lane.channel.uses_devices else None
+    if user and not options.direct and lane.channel.uses_devices:
+        for device in user.devices:
+            if device.token == delivery.address:
+                break
+    if delivery.first_tried_at is None:
+        delivery.first_tried_at, delivery.profile = now, to_text(profile) if profile else None
+    elif delivery.profile:
+        profile = _read_profile(delivery.profile)
+    delivery.state, delivery.claim, delivery.provider = "sending", claim, provider
+    return Attempt(delivery, lane, render_input, profile, device, claim)
+
+
+async def _readdress(
+    tx: Transaction, core: Core, lane: Lane, misaddressed: list[tuple[Delivery, User, str]], now: int
+) -> None:
+    """Each goes to an address of its user that no other delivery of its notification has."""
+    siblings = await lookup.of_notifications(
+        tx, {notification_of(delivery.id) for delivery, _, _ in misaddressed}
+    )
+    taken = {(notification_of(sibling.id), sibling.address_key) for sibling in siblings}
+    for delivery, user, reason in misaddressed:
+        for destination in lane.channel.destinations(user):
+            key = core.hasher.address_key(lane.channel, destination.address)
+            # A campaign's other routes have cursors of their own, which may not have passed this user yet.
+            usable = destination.route == lane.route or (
+                not lane.campaign_id and core.routing.serving(destination.route, lane.category)
+            )
+            if usable and (key == delivery.address_key or (notification_of(delivery.id), key) not in taken):
+                taken.add((notification_of(delivery.id), key))
+                delivery.address, delivery.address_key = destination.address, key
+                delivery.lane = lane.key_with(route=destination.route)
+                break
+        else:
+            delivery.end("suppressed", reason, now)

@@ -1,0 +1,52 @@
+"""Makes dead letters of deliveries that have waited `give_up_after` with no working provider."""
+
+from tidings.engine.campaigns import queries as campaign_queries
+from tidings.engine.core import ledger
+from tidings.engine.core.wiring import Core
+from tidings.engine.delivery.dispatcher import Dispatcher
+from tidings.engine.holds.guard import HoldGuard
+from tidings.engine.runtime.jobs import TransactionJob
+from tidings.model.delivery import lane_of
+from tidings.store import queue
+from tidings.store.database import Transaction
+
+_CHUNK = 300
+# Work can be old for other reasons, such as a paused campaign. A brief outage must not end it.
+_SHORTEST_OUTAGE_MS = 3_600_000
+
+
+class GiveUpUnserved(TransactionJob):
+    def __init__(self, core: Core, dispatcher: Dispatcher, guard: HoldGuard) -> None:
+        super().__init__(core)
+        self._dispatcher = dispatcher
+        self._guard = guard
+        self._patience = core.config.retry.give_up_after.ms
+
+    async def pending(self, tx: Transaction, now: int) -> bool:
+        return bool(await self._hopeless_lanes(tx, now))
+
+    async def work(self, tx: Transaction, now: int) -> bool:
+        for lane in await self._hopeless_lanes(tx, now):
+            overdue = await queue.lock_ready_before(tx, lane, now - self._patience, _CHUNK)
+            deliveries = await self._guard.park(tx, overdue)
+            for delivery in deliveries:
+                if delivery.expires_at is not None and delivery.expires_at <= now:
+                    delivery.end("suppressed", "expired", now)
+                else:
+                    delivery.end("failed", "no_provider", now)
+            await ledger.update(tx, self.core, deliveries)
+            if overdue:
+                return True
+        return False
+
+    async def _hopeless_lanes(self, tx: Transaction, now: int) -> list[str]:
+        outage = min(self._patience, _SHORTEST_OUTAGE_MS)
+        lanes = [lane for lane, since in self._dispatcher.unserved_since.items() if now - since >= outage]
+        paused = await campaign_queries.paused(tx) if lanes else set()
+        return [
+            lane
+            for lane in lanes
+            if lane_of(lane).campaign_id not in paused
+            and not self._guard.holds_lane(lane_of(lane))
+            and any(due_at <= now - self._patience for due_at, _ in await queue.heads(tx, lane, 0, 1))
+        ]

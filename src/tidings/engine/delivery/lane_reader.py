@@ -1,0 +1,135 @@
+"""Reads a lane's next deliveries for one claim: those in the queue, and then a campaign's next members.
+
+Deliveries that are drawn from a campaign's cursor enter the queue already claimed, which spares reading and
+writing them a second time. Without that, a campaign is 14% slower on SQLite and 21% slower on PostgreSQL.
+"""
+
+from collections.abc import Mapping, Sequence
+
+from msgspec import Struct
+
+from tidings.engine.campaigns.expansion import Expansion
+from tidings.engine.core import ledger
+from tidings.engine.core.wiring import Core
+from tidings.engine.delivery import queries as delivery_queries
+from tidings.engine.delivery.queries import Candidate
+from tidings.engine.suppression import queries as suppression_queries
+from tidings.model.clock import NEVER
+from tidings.model.delivery import Delivery, Lane
+from tidings.model.user import User
+from tidings.policy.gate import CLEAN
+from tidings.store import queue
+from tidings.store.database import Transaction
+
+NONE_QUEUED = NEVER - 1
+"""As the time from which a lane has work: only new deliveries can be had."""
+
+_SMALLEST_DRAW = 32
+"""Moving a cursor costs several statements, however few it yields."""
+
+_PROBE_REACH = 2000
+_GOLDEN_RATIO = 0.618
+"""The fractions of its multiples spread evenly between 0 and 1."""
+
+
+class Probe(Struct, frozen=True):
+    """Which delivery may test a provider whose breaker is open."""
+
+    number: int
+    """How many have failed before it. The first is the last in line, and the others are spread out."""
+    new_after: int = 0
+    """If set, only one that fell due after this and has never been tried."""
+    looks_further: bool = False
+    """A campaign's cursor is moved on, to get past a run of bad recipients."""
+
+
+class LaneReader:
+    """Without an `expansion` it draws from no cursor."""
+
+    def __init__(
+        self,
+        tx: Transaction,
+        core: Core,
+        expansion: Expansion | None,
+        since: Mapping[str, int],
+        now: int,
+    ) -> None:
+        self.visited: dict[str, int] = {}
+        """Lanes that were read, with the due time from which they still have work: NEVER for none."""
+        self._tx = tx
+        self._core = core
+        self._expansion = expansion
+        self._since = since
+        self._now = now
+        self._queued: list[Delivery] = []
+        self._drawn: list[Delivery] = []
+
+    async def heads(self, lane: Lane, count: int) -> list[tuple[int, str]]:
+        """The due times and ids of its next. It draws nothing."""
+        since = self._since[lane.key]
+        found = await queue.heads(self._tx, lane.key, since, count) if since < NONE_QUEUED else []
+        self.visited[lane.key] = found[0][0] if found else NEVER
+        return found
+
+    async def take(self, lane: Lane, limit: int) -> list[Candidate]:
+        since = self._since[lane.key]
+        found = (
+            await delivery_queries.candidates(self._tx, lane.key, since, limit) if since < NONE_QUEUED else []
+        )
+        self._queued += [candidate.delivery for candidate in found]
+        if len(found) == limit:
+            self.visited[lane.key] = found[-1].delivery.due_at
+            return found
+        # New ones that are left over mark their lane as they enter the queue.
+        self.visited[lane.key], room = NEVER, limit - len(found)
+        new = await self._draw(lane, room)
+        return (found + await self._candidates(new[:room])) if new else found
+
+    async def take_probe(self, lane: Lane, probe: Probe) -> list[Candidate]:
+        """An untried one far from the head of the line, where a run of bad recipients may be."""
+        since = self._since[lane.key]
+        if probe.looks_further and (drawn := await self._draw(lane, self._core.db.batch_size)):
+            self.visited[lane.key] = min(since, self.visited.get(lane.key, NEVER))
+            return await self._candidates(drawn[-1:])
+        reach = _PROBE_REACH if probe.number else 1
+        untried = await delivery_queries.last_untried(self._tx, lane.key, probe.new_after, reach)
+        if not untried:
+            return []
+        due_at, first_id = untried[int(probe.number * _GOLDEN_RATIO % 1 * len(untried))]
+        found = await delivery_queries.candidates(self._tx, lane.key, due_at, 1, first_id)
+        self._queued += [candidate.delivery for candidate in found]
+        self.visited[lane.key] = min(since, due_at) if found else NEVER
+        return found
+
+    async def save(self, claim: int, provider: str) -> None:
+        if claimed := [delivery for delivery in self._queued if delivery.state == "sending"]:
+            await delivery_queries.claim(self._tx, claimed, claim, provider, self._now)
+        if self._drawn:
+            await ledger.add(self._tx, self._core, self._drawn)
+
+    async def _draw(self, lane: Lane, count: int) -> list[tuple[Delivery, User | None]]:
+        if self._expansion is None or not lane.campaign_id or lane.provider:
+            return []
+        size = max(count, _SMALLEST_DRAW)
+        expanded = await self._expansion.advance(self._tx, lane, size, self._now, wait=False)
+        if expanded is None:
+            return []
+        self._drawn += expanded.deliveries
+        members = {user.number: user for user in expanded.members}
+        ready: list[tuple[Delivery, User | None]] = [
+            (each, members[each.user_number or 0])
+            for each in expanded.deliveries
+            if each.state == "ready" and each.lane == lane.key
+        ]
+        if ready and not expanded.is_last:  # A stretch with nothing to send is walked in the background.
+            self.visited[lane.key] = NONE_QUEUED
+        return ready
+
+    async def _candidates(self, new: Sequence[tuple[Delivery, User | None]]) -> list[Candidate]:
+        address_statuses = await suppression_queries.address_statuses(
+            self._tx, [each.address_key or 0 for each, _ in new]
+        )
+        return [
+            Candidate(each, user, address_statuses.get(each.address_key or 0, CLEAN), False)
+            for each, user in new
+        ]

@@ -1,0 +1,210 @@
+"""The calls that one provider has in flight. Each ends in a result, whatever the provider does."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from msgspec.structs import replace
+
+from tidings.engine.content.redaction import masked, without_secrets
+from tidings.engine.content.rendering import Renderer
+from tidings.engine.core.wiring import Core
+from tidings.engine.delivery.alarms import Alarms
+from tidings.engine.delivery.attempt import Attempt, AttemptResult
+from tidings.engine.delivery.bursts import BurstStarter
+from tidings.engine.providers.answers import PREMIUM_NUMBER, checked, failure_from, storable
+from tidings.model.channels.premium_numbers import is_premium
+from tidings.model.channels.specs import PhoneChannel, channel_named, channel_of
+from tidings.model.errors import TidingsError, UnavailableError
+from tidings.model.ids import SUBMISSION_LENGTH
+from tidings.model.limits import ATTACHMENT_BYTES
+from tidings.model.message import Attachment, Failure, FailureScope, Message, Outcome, Sent
+from tidings.policy.health import Health
+from tidings.providers.base import Provider
+from tidings.store import queue, submissions
+from tidings.store.database import Transaction
+
+
+class InFlightCalls:
+    """`on_room` is told when a slot has come free, and when the last call has been started."""
+
+    def __init__(
+        self,
+        core: Core,
+        renderer: Renderer,
+        provider: Provider[Any],
+        health: Health,
+        on_result: Callable[[AttemptResult], None],
+        on_room: Callable[[], None],
+    ) -> None:
+        self.count = 0
+        """Including those that wait to start."""
+        self.bulk_count = 0
+        self.total = 0
+        self.put_back_count = 0
+        self.alarms = Alarms(provider.name, health)
+        self.starter = BurstStarter(core.db.right_of_way, self._launch, self._put_back, on_room)
+        # A provider may sign in before its call, and each of the two may take its timeout.
+        self.longest_seconds = 2 * provider.settings.timeout.seconds + 1
+        self._core = core
+        self._renderer = renderer
+        self._provider = provider
+        self._health = health
+        self._on_result = on_result
+        self._on_room = on_room
+        by_phone = isinstance(channel_named(channel_of(provider.route)), PhoneChannel)
+        self._refuses_premium = by_phone and not provider.settings.allow_premium
+        self._tasks: dict[int, tuple[asyncio.Task[None], float]] = {}
+        """Oldest first, each with when it began."""
+        self._launched = 0
+        self._launched_at = self._ended_at = self._busy_since = 0.0
+        self._none_left = asyncio.Event()
+
+    def start(self, attempts: list[Attempt]) -> None:
+        self.count += len(attempts)
+        self.bulk_count += sum([not attempt.lane.urgent for attempt in attempts])
+        self.total += len(attempts)
+        self.starter.add(attempts)
+
+    def seconds_since_last_start(self) -> float:
+        return time.monotonic() - self._launched_at
+
+    def seconds_without_answer(self) -> float:
+        """For how long calls have been in flight with none ending."""
+        return time.monotonic() - max(self._busy_since, self._ended_at) if self._tasks else 0.0
+
+    def end_overdue(self) -> None:
+        """Cancels the calls that a provider has let run far past its timeout, to get their slots back."""
+        cutoff = time.monotonic() - 2 * self.longest_seconds
+        for task, began in self._tasks.values():
+            if began > cutoff:
+                break
+            task.cancel("The call ran far past its timeout.")
+
+    async def finished(self) -> None:
+        while self.count:
+            self._none_left.clear()
+            await self._none_left.wait()
+
+    def _launch(self, count: int, attempt: Attempt | None) -> None:
+        create_task = asyncio.get_running_loop().create_task
+        self._launched_at = now = time.monotonic()
+        if not self._tasks:
+            self._busy_since = now
+        for number in range(self._launched, self._launched + count):
+            self._tasks[number] = create_task(self._call(number, attempt)), now
+        self._launched += count
+
+    async def _call(self, number: int, given: Attempt | None) -> None:
+        starter = self.starter
+        if (attempt := given or starter.take()) is None:
+            del self._tasks[number]
+            return
+        outcome: Outcome | TidingsError | None = None
+        message, size = None, 0
+        try:
+            if self._refuses_premium and is_premium(attempt.delivery.address or ""):
+                outcome = PREMIUM_NUMBER
+            else:
+                message = self._render(attempt)
+                size = sum(map(len, map(str, message.content.values())))
+                starter.bytes += size
+                if not attempt.has_attachments or await self._attach(message):
+                    outcome = await self._provider.send(message)
+                    if type(outcome) is not Sent:
+                        outcome = checked(outcome)
+        except (KeyboardInterrupt, GeneratorExit):  # The program is ending.
+            raise
+        except BaseException as error:
+            if message is None and isinstance(error, TidingsError):
+                outcome = error
+            else:
+                scope = FailureScope.UNCLEAR if message else FailureScope.MESSAGE
+                outcome = failure_from(error, self._provider.name, scope)
+        del self._tasks[number]
+        self._ended_at = time.monotonic()
+        starter.bytes -= size
+        if message and message.attachments:
+            starter.attached_bytes -= _size_of(message.attachments)
+        self._finish(attempt, outcome, message)
+        if starter.waits_for_bytes:
+            starter.resume()
+
+    def _render(self, attempt: Attempt) -> Message:
+        began = time.perf_counter()
+        try:
+            return self._renderer.message(
+                attempt.delivery, attempt.lane, attempt.render_input, attempt.profile, attempt.device
+            )
+        finally:
+            self.starter.rendered_for += time.perf_counter() - began
+
+    async def _attach(self, message: Message) -> bool:
+        """Loads its attachments. False if it was canceled while it waited, or the database is lost."""
+        starter = self.starter
+        starter.attached_bytes += ATTACHMENT_BYTES  # The most that they can be.
+        try:
+            with suppress(UnavailableError):
+                message.attachments = await self._core.db.read(_attachments, message.id)
+        finally:
+            starter.attached_bytes += _size_of(message.attachments) - ATTACHMENT_BYTES
+        starter.resume()
+        return bool(message.attachments)
+
+    def _put_back(self, attempt: Attempt) -> None:
+        self._finish(attempt, None, None)
+
+    def _finish(
+        self, attempt: Attempt, outcome: Outcome | TidingsError | None, message: Message | None
+    ) -> None:
+        result = AttemptResult(attempt, outcome, self._core.clock.now())
+        if type(outcome) is Sent:
+            self._health.succeeded()
+            if self.alarms.breaker_open:
+                self.alarms.check_breaker(result.at)
+        elif outcome is None:
+            self.put_back_count += 1
+            self._health.inconclusive(attempt.claim, result.at)
+        else:
+            self._learn_from_failure(result, message)
+        self._on_result(result)
+        self.bulk_count -= not attempt.lane.urgent
+        self.count -= 1
+        if not self.count:
+            self._none_left.set()
+        self._on_room()
+
+    def _learn_from_failure(self, result: AttemptResult, message: Message | None) -> None:
+        attempt, outcome, health = result.attempt, result.outcome, self._health
+        assert isinstance(outcome, Failure | TidingsError)
+        detail = outcome.detail
+        if self._core.config.rules_of(attempt.lane.category).sensitive:
+            detail = without_secrets(detail, attempt.render_input.data, message and message.content)
+        detail = storable(self._renderer.with_inert_links(detail))
+        if not isinstance(outcome, Failure):
+            result.outcome = TidingsError(outcome.code, detail)
+            health.inconclusive(attempt.claim, result.at)
+            return
+
+        delivery = attempt.delivery
+        result.outcome = replace(outcome, detail=detail)
+        # The provider's last error outlives the recipient's data.
+        impersonal = replace(outcome, detail=masked(detail, [delivery.address or ""], "[address]"))
+        recipient = None if delivery.attempts else str(delivery.user_number or delivery.address_key)
+        was_stopped = health.is_stopped(result.at)
+        result.excused = health.failed(impersonal, recipient, attempt.claim, result.at)
+        self.alarms.after_failure(outcome.fault, result.at)
+        if health.is_stopped(result.at) and not was_stopped:
+            self.starter.put_back_all()
+
+
+async def _attachments(tx: Transaction, delivery_id: str) -> tuple[Attachment, ...]:
+    if await queue.is_canceled(tx, delivery_id):
+        return ()
+    return await submissions.attachments(tx, delivery_id[:SUBMISSION_LENGTH])
+
+
+def _size_of(files: tuple[Attachment, ...]) -> int:
+    return sum(len(file.content) for file in files)

@@ -1,0 +1,148 @@
+"""Records what came of calls. Doing so twice changes nothing, and a lost claim undoes nothing."""
+
+import random
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from tidings.engine.core import ledger
+from tidings.engine.core.wiring import Core
+from tidings.engine.delivery.attempt import AttemptResult
+from tidings.engine.delivery.cooldowns import start_cooldowns
+from tidings.engine.delivery.stopped_senders import outlives_stop
+from tidings.engine.suppression.updates import retire
+from tidings.model.channels.specs import ChatChannel
+from tidings.model.delivery import Delivery, Event, lane_of
+from tidings.model.errors import TidingsError
+from tidings.model.message import Failure, FailureScope, Fault, Sent, scope_of
+from tidings.policy.failures import GiveUp, Tries, after_failure, is_refusal
+from tidings.policy.status import advance
+from tidings.providers.base import Provider
+from tidings.store import history, lookup, queue
+from tidings.store.database import Transaction
+
+
+async def settle(
+    tx: Transaction, core: Core, provider: Provider[Any], results: Sequence[AttemptResult]
+) -> None:
+    failures = [result for result in results if type(result.outcome) is not Sent]
+    if failures:
+        await _settle_failures(tx, core, provider, failures)
+    if len(failures) < len(results):
+        successes = [result for result in results if type(result.outcome) is Sent] if failures else results
+        await _settle_successes(tx, core, provider.name, successes)
+
+
+async def _settle_successes(
+    tx: Transaction, core: Core, provider: str, results: Sequence[AttemptResult]
+) -> None:
+    by_id = {result.attempt.delivery.id: result for result in results}
+    removed = await queue.remove_held(tx, list(by_id), {result.attempt.claim for result in results})
+    # What is still somewhere was not ours to remove: a receipt came first, or another node took it over.
+    late = sorted(await lookup.existing(tx, list(by_id))) if removed < len(by_id) else []
+    held = [by_id[each] for each in by_id if each not in late] if late else by_id.values()
+    # Copies, because this transaction may run again.
+    await ledger.archive(tx, core, [_sent(replace(each.attempt.delivery), provider, each) for each in held])
+    if not late:
+        return
+    await ledger.update(
+        tx, core, [_sent(each, provider, by_id[each.id]) for each in await queue.lock(tx, late)]
+    )
+    amended = [
+        (was, _sent(replace(was), provider, by_id[was.id]))
+        for was in await history.load(tx, late, lock=True)
+        if Event(by_id[was.id].at, "sent", provider) not in was.history()
+    ]
+    await ledger.amend(tx, core, amended)
+
+
+def _sent(delivery: Delivery, provider: str, result: AttemptResult) -> Delivery:
+    assert isinstance(result.outcome, Sent)
+    delivery.attempts += 1
+    delivery.provider, delivery.provider_id = provider, result.outcome.provider_id or delivery.provider_id
+    delivery.record(Event(result.at, "sent", provider))
+    advance(delivery, "sent", None, result.at)
+    return delivery
+
+
+async def _settle_failures(
+    tx: Transaction, core: Core, provider: Provider[Any], results: Sequence[AttemptResult]
+) -> None:
+    now = core.clock.now()
+    answered = [(result.attempt, result.outcome) for result in results if isinstance(result.outcome, Failure)]
+    await retire(tx, core, [(attempt.delivery, failure) for attempt, failure in answered], now)
+
+    by_claim = {(result.attempt.delivery.id, result.attempt.claim): result for result in results}
+    held = [d for d in await queue.lock(tx, [each for each, _ in by_claim]) if (d.id, d.claim) in by_claim]
+    for delivery in held:
+        result = by_claim[delivery.id, delivery.claim or 0]
+        if result.outcome is None:
+            delivery.release()
+        elif isinstance(result.outcome, TidingsError):
+            delivery.record(Event(result.at, "template_error", None, result.outcome.detail))
+            delivery.end("failed", "template_error", now)
+        elif isinstance(result.outcome, Failure):
+            fail(core, delivery, result.outcome, result.at, excused=result.excused)
+    await ledger.update(tx, core, held)
+    await start_cooldowns(tx, provider, results, now)
+    if len(held) < len(results):
+        await _record_overtaken(tx, core, provider.name, results)
+
+
+async def _record_overtaken(
+    tx: Transaction, core: Core, provider: str, results: Sequence[AttemptResult]
+) -> None:
+    """A receipt can end a delivery while its call is in flight. The attempt still belongs in its history."""
+    by_id = {result.attempt.delivery.id: result for result in results}
+    amended = []
+    for was in await history.load(tx, sorted(by_id), lock=True):
+        result = by_id[was.id]
+        # With more attempts, this one is recorded already, or a takeover has counted it.
+        if isinstance(result.outcome, Failure) and was.attempts == result.attempt.delivery.attempts:
+            event = Event(result.at, result.outcome.fault.value, provider, result.outcome.detail)
+            if event not in was.history():
+                delivery = replace(was, attempts=was.attempts + (not result.excused))
+                delivery.record(event)
+                amended.append((was, delivery))
+    await ledger.amend(tx, core, amended)
+
+
+def fail(core: Core, delivery: Delivery, failure: Failure, now: int, *, excused: bool) -> None:
+    """Has a claimed delivery wait for its next attempt, or ends it."""
+    lane, name = lane_of(delivery.lane), delivery.provider or ""
+    provider = core.routing.providers.get(name)
+    delivery.record(Event(now, failure.fault.value, name, failure.detail))
+    delivery.attempts += not excused
+    delivery.unknown_outcomes += failure.fault is Fault.UNKNOWN
+    failures = [(event.provider, event.kind) for event in delivery.history() if event.provider is not None]
+    tries = Tries(
+        attempts=delivery.attempts,
+        failed_at=[provider for provider, _ in failures],
+        refused_by={provider for provider, fault in failures if is_refusal(fault)},
+        unknown_outcomes=delivery.unknown_outcomes,
+        elapsed_ms=now - (delivery.first_tried_at or now),
+        priority=lane.priority,
+    )
+    # Through another account, the same name is another room.
+    in_chat = isinstance(lane.channel, ChatChannel) and scope_of(failure) is FailureScope.DESTINATION
+    verdict = after_failure(
+        failure,
+        core.config.retry,
+        tries,
+        [name] if in_chat else core.routing.names_serving(lane.route, lane.category),
+        excused=excused,
+        drops_repeats=bool(provider and provider.drops_repeats and tries.elapsed_ms < provider.remembers_ms),
+        jitter=random.random(),
+    )
+    if delivery.canceled:
+        delivery.end("suppressed", delivery.canceled, now)
+    elif failure.fault is Fault.STOPPED and outlives_stop(core, delivery):
+        delivery.wait("retrying", now, now)  # The gate steers it to another sender.
+    elif isinstance(verdict, GiveUp):
+        delivery.end("failed", verdict.reason, now)
+    else:
+        delivery.wait("retrying", now + verdict.wait_ms, now)
+        delivery.lane = lane.key_with(
+            provider=verdict.provider, pinned=verdict.pinned, waits_for_probe=verdict.waits_for_probe
+        )

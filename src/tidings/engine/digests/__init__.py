@@ -1,0 +1,1 @@
+"""Collects several notifications into one."""

@@ -1,0 +1,172 @@
+"""Events join a digest, and when its time comes the digest becomes a notification of its own.
+
+It goes on collecting until its first attempt, which seals it.
+"""
+
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tidings.engine.content.catalog import Catalog
+from tidings.engine.core import ledger
+from tidings.engine.core.wiring import Core
+from tidings.engine.digests import queries as digest_queries
+from tidings.engine.digests.contents import choose_contents, split_off
+from tidings.engine.digests.queries import OpenDigest, Subject
+from tidings.engine.digests.sealing import DIGESTED, seal
+from tidings.engine.planning.planner import Planner
+from tidings.engine.steps.service import plan_steps
+from tidings.engine.users import queries as user_queries
+from tidings.model.category import Priority
+from tidings.model.channels.specs import PUSH, Destination
+from tidings.model.codec import to_canonical_json, to_text
+from tidings.model.delivery import OUTSIDE_STEPS, Delivery, lane_of
+from tidings.model.errors import TidingsError
+from tidings.model.features.digests import SEVERAL_TEAMS
+from tidings.model.ids import notification_of
+from tidings.model.submission import Submission, options_from
+from tidings.model.template import Digest
+from tidings.model.user import User
+from tidings.policy.digests import closes_at
+from tidings.store import lookup, submissions
+from tidings.store.database import Transaction
+
+
+class DigestEvent(Struct, kw_only=True, gc=False):
+    """An accepted notification that goes into a digest."""
+
+    id: str
+    team: str
+    subject: Subject
+    settings: Digest
+    zone: str
+    data: dict[str, Any]
+    expires_at: int
+
+
+async def join(tx: Transaction, core: Core, events: Sequence[DigestEvent], now: int) -> None:
+    """Puts each event into the open digest of its subject, or opens one."""
+    fresh: dict[Subject, OpenDigest] = {}
+    joining = []
+    for event in events:
+        settings, subject = event.settings, event.subject
+        if subject not in fresh:
+            closing = closes_at(settings, event.zone, now)
+            schedule = to_text(replace(settings, key="", distinct=None)) if settings.at else None
+            fresh[subject] = OpenDigest(core.ids.next(now), *subject, schedule, closing)
+        value = event.data.get(settings.distinct) if settings.distinct else event.id
+        distinct = None if value is None else core.hasher.hash(to_canonical_json(value))
+        joining.append((event.id, subject, distinct, event.expires_at))
+    await digest_queries.open_missing(tx, fresh)
+    homes = await digest_queries.collecting(tx, fresh.keys())
+    await digest_queries.add_events(
+        tx, [(e, homes[subject].id, d, expiry) for e, subject, d, expiry in joining]
+    )
+    senders = {(event.subject, event.team) for event in events}
+    if late := [(homes[each].id, team) for each, team in senders if homes[each].closes_at is None]:
+        await digest_queries.share(tx, late)
+
+
+async def close(
+    tx: Transaction, core: Core, catalog: Catalog, closing: Sequence[OpenDigest], now: int
+) -> None:
+    """Gives locked digests their deliveries. Each takes after its newest event. An empty one is dropped."""
+    newest = await digest_queries.newest_events(tx, [each.id for each in closing], now)
+    events = await submissions.load(tx, newest.values())
+    teams, totals = (
+        await digest_queries.teams(tx, newest.keys()),
+        await digest_queries.totals(tx, newest.keys()),
+    )
+    known = {
+        user.number: user for user in await user_queries.by_number(tx, {each.user_number for each in closing})
+    }
+    models: dict[str, list[Delivery]] = {}
+    for delivery in await lookup.of_notifications(tx, events.keys()):
+        models.setdefault(notification_of(delivery.id), []).append(delivery)
+
+    made: list[Submission] = []
+    deliveries: list[Delivery] = []
+    dropped: dict[str, str] = {}
+    for digest in closing:
+        event, user = events.get(newest.get(digest.id, "")), known.get(digest.user_number)
+        if event is None or event.id not in models or (digest.user_number and user is None):
+            dropped[digest.id] = "expired" if event is None else "canceled"
+            continue
+        submission = replace(
+            event,
+            id=digest.id,
+            kind="digest",
+            team=teams[digest.id],
+            idempotency_key=digest.id,
+            key_expires_at=now,
+            replace_key=None,
+            data=None,
+        )
+        made.append(submission)
+        planned = _plan(core, submission, user, models[event.id], now)
+        with suppress(TidingsError):  # Screening fails the deliveries of a template that no longer compiles.
+            template = await catalog.load(tx, event.template, event.version)
+            plan_steps(template.template.steps, planned, now, totals[digest.id].expires_at)
+        deliveries += planned
+    await digest_queries.set_closing(tx, {each.id: None for each in made})
+    await digest_queries.set_outcomes(tx, dropped)
+    await submissions.insert(tx, made)
+    await ledger.add(tx, core, deliveries)
+
+
+async def settle_untried(
+    tx: Transaction, core: Core, catalog: Catalog, ids: Collection[str], now: int
+) -> None:
+    """For locked digests that ended with no attempt.
+
+    A failed one gets its content, so that it can be replayed. The events of a suppressed one share its
+    reason, apart from those that the reason is not about.
+    """
+    deliveries = await lookup.of_notifications(tx, ids)
+    requests = await submissions.load(tx, ids)
+    failed = {notification_of(each.id) for each in deliveries if each.state == "failed"}
+    # A sensitive digest is never replayed, and nothing would erase content that it was given this late.
+    replayable = {each for each in failed if not core.config.rules_of(requests[each].category).sensitive}
+    if replayable:
+        contents = await choose_contents(tx, core, catalog, replayable, now)
+        await seal(tx, {each: content for each, content in contents.items() if content})
+        await digest_queries.set_outcomes(
+            tx, {each: "canceled" for each, content in contents.items() if not content}
+        )
+
+    outcomes = dict.fromkeys(set(ids) - replayable, DIGESTED)
+    for delivery in sorted(deliveries, key=lambda each: (each.reason == "canceled", each.due_at)):
+        if notification_of(delivery.id) not in failed:
+            outcomes[notification_of(delivery.id)] = delivery.reason or DIGESTED
+    by_team = [
+        e for e, reason in outcomes.items() if reason == "canceled" and requests[e].team != SEVERAL_TEAMS
+    ]
+    others = await digest_queries.events_unlike(tx, outcomes.keys(), "category")
+    await split_off(tx, core, others | await digest_queries.events_unlike(tx, by_team, "team"), now)
+    await digest_queries.set_outcomes(tx, outcomes)
+
+
+def _plan(
+    core: Core, digest: Submission, user: User | None, models: list[Delivery], now: int
+) -> list[Delivery]:
+    """On the channels that `models` are on, to the addresses that the user has by now."""
+    planner = Planner(core, digest.category, Priority(digest.priority))
+    options = options_from(digest.options)
+    deliveries: list[Delivery] = []
+    for channel, model in {lane_of(each.lane).channel.name: each for each in models}.items():
+        kind = lane_of(model.lane).channel
+        if (model.state, model.reason) == ("suppressed", "no_provider"):
+            continue  # The event was accepted without this channel, and says so itself.
+        if not options.direct:
+            destinations = kind.destinations(user) if user else []
+        elif kind.uses_devices and options.device:
+            destinations = [PUSH.destination(options.device)]
+        else:
+            destinations = [Destination(channel, model.address)] if model.address else []
+        for delivery in planner.plan(digest.id, user, kind, destinations, now, None, now):
+            delivery.step, delivery.version = OUTSIDE_STEPS, model.version
+            deliveries.append(delivery)
+    return deliveries

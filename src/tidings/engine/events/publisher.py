@@ -1,0 +1,148 @@
+"""Events out: a submission with a delivery per subscriber, written in the transaction of its cause."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from tidings.engine.core import ledger
+from tidings.engine.core.wiring import Core
+from tidings.engine.events import queries as event_queries
+from tidings.model.category import Priority
+from tidings.model.clock import to_datetime
+from tidings.model.codec import to_text
+from tidings.model.delivery import Delivery, lane_key, lane_of
+from tidings.model.features.campaigns import Campaign
+from tidings.model.features.events import STATUS_EVENTS, EventType
+from tidings.model.ids import SUBMISSION_LENGTH, notification_of
+from tidings.model.submission import Submission
+from tidings.model.user import ANY, OptOut
+from tidings.store import submissions
+from tidings.store.database import Transaction
+
+
+class _Event(Struct, gc=False):
+    type: str
+    data: dict[str, Any]
+    priority: Priority = Priority.NORMAL
+
+
+class Publisher:
+    """Queues status events for the subscribers. Its `on_` methods are handlers for hooks."""
+
+    def __init__(self, wishes: Mapping[str, Collection[EventType]]) -> None:
+        """`wishes` are the types that each subscriber wants."""
+
+        self._subscribers: dict[str, list[str]] = {}
+        for name, types in wishes.items():
+            for each in set(types):
+                self._subscribers.setdefault(each, []).append(name)
+
+    async def on_deliveries(self, tx: Transaction, core: Core, deliveries: Sequence[Delivery]) -> None:
+        if not self._subscribers:
+            return
+        wanted = [
+            each
+            for each in deliveries
+            if f"delivery.{each.state}" in self._subscribers and lane_of(each.lane).category != STATUS_EVENTS
+        ]
+        if not wanted:
+            return
+        origins = await event_queries.origins(tx, {each.id[:SUBMISSION_LENGTH] for each in wanted})
+        events = []
+        for delivery in wanted:
+            lane = lane_of(delivery.lane)
+            template, key = origins[delivery.id[:SUBMISSION_LENGTH]]
+            data = {
+                "delivery_id": delivery.id,
+                "notification_id": notification_of(delivery.id),
+                "campaign_id": lane.campaign_id or None,
+                "idempotency_key": None if core.config.rules_of(lane.category).sensitive else key,
+                "user_id": delivery.user_id,
+                "template": template,
+                "category": lane.category,
+                "channel": lane.channel.name,
+                "status": delivery.state,
+                "reason": delivery.reason,
+                "attempts": delivery.attempts,
+                "provider": delivery.provider,
+            }
+            priority = Priority.LOW if lane.campaign_id else Priority.NORMAL
+            events.append(_Event(f"delivery.{delivery.state}", data, priority))
+        await self._publish(tx, core, events)
+
+    async def on_opt_outs(self, tx: Transaction, core: Core, opt_outs: Sequence[OptOut]) -> None:
+        if "user.opted_out" not in self._subscribers:
+            return
+        events = []
+        for each in opt_outs:
+            category, channel = (None if part == ANY else part for part in each.key.split("/"))
+            data = {"user_id": each.user_id, "category": category, "channel": channel}
+            record = {"source": each.choice.source, "changed_at": to_datetime(each.choice.at)}
+            events.append(_Event("user.opted_out", {**data, **record}))
+        await self._publish(tx, core, events)
+
+    async def on_campaign(self, tx: Transaction, core: Core, campaign: Campaign) -> None:
+        if (event_type := f"campaign.{campaign.status}") in self._subscribers:
+            template, key = (await event_queries.origins(tx, [campaign.id]))[campaign.id]
+            data = {
+                "campaign_id": campaign.id,
+                "idempotency_key": key,
+                "template": template,
+                "status": campaign.status,
+                "reason": campaign.pause_reason,
+            }
+            await self._publish(tx, core, [_Event(event_type, data)])
+
+    async def _publish(self, tx: Transaction, core: Core, events: list[_Event]) -> None:
+        now = core.clock.now()
+        accepted, deliveries = [], []
+        for event in events:
+            event_id = core.ids.next(now)
+            body = {"id": event_id, "type": event.type, "timestamp": to_datetime(now), "data": event.data}
+            about = event.data.get("user_id") or event.data.get("notification_id", "")
+            accepted.append(
+                Submission(
+                    id=event_id,
+                    kind="event",
+                    team="",
+                    idempotency_key=event_prefix(core, about) + event_id,
+                    fingerprint=0,
+                    key_expires_at=now,
+                    template=STATUS_EVENTS,
+                    version=0,
+                    category=STATUS_EVENTS,
+                    priority=event.priority,
+                    replace_key=None,
+                    data=to_text(body),
+                    options=None,
+                    sensitive=0,
+                )
+            )
+            # Each event counts as a recipient of its own, so that a run of failures opens the breaker.
+            recipient = core.hasher.hash(event_id.encode())
+            for name in self._subscribers[event.type]:
+                lane = lane_key(f"{STATUS_EVENTS}:{name}", STATUS_EVENTS, event.priority)
+                deliveries.append(
+                    Delivery(
+                        id=f"{event_id}-{name}",
+                        lane=lane,
+                        user_number=None,
+                        user_id=None,
+                        address=name,
+                        address_key=recipient,
+                        state="ready",
+                        reason=None,
+                        due_at=now,
+                    )
+                )
+        await submissions.insert(tx, accepted)
+        await ledger.add(tx, core, deliveries)
+
+
+def event_prefix(core: Core, about: str) -> str:
+    """A status event needs no idempotency key, so that index finds those about a user.
+
+    An event that names no user is about its notification.
+    """
+    return f"{core.hasher.hash(about.encode()):x} "

@@ -1,0 +1,1 @@
+"""Holds open work and marketing after a restore, until an operator decides."""

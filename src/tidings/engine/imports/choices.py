@@ -1,0 +1,71 @@
+"""What an import may do to a user's choices: it adds opt-outs and consent, and never lifts an opt-out."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from msgspec.structs import replace
+
+from tidings.engine.consent.service import Change, checked_change
+from tidings.engine.core.wiring import Core
+from tidings.model.category import MARKETING, Category
+from tidings.model.features.consent import PreferencesPatch
+from tidings.model.features.imports import ChoiceRecord
+from tidings.model.user import ANY, Choice, Choices, User, choice_key
+from tidings.policy.consent import merged
+
+
+def checked_choice(core: Core, choice: ChoiceRecord) -> Change:
+    answer = {choice.channel or ANY: choice.allowed}
+    patch = PreferencesPatch(ANY, source=choice.source, changed_at=choice.changed_at)
+    if choice.category:
+        return checked_change(core, replace(patch, categories={choice.category: answer}))
+    return checked_change(core, replace(patch, channels=answer))
+
+
+def in_force(own: Choices, by_address: Iterable[Choices]) -> Choices:
+    """A user's choices with their addresses' opt-outs, which hold for marketing only."""
+    for opt_outs in by_address:
+        for key, choice in opt_outs.items():
+            if own.get(key) != choice:
+                category, _, channel = key.partition("/")
+                own = merged(own, {choice_key(MARKETING, channel) if category == ANY else key: choice})
+    return own
+
+
+def with_choices(
+    user: User,
+    changes: Sequence[Change],
+    *,
+    by_address: Sequence[Choices],
+    by_new_address: Sequence[Choices],
+    categories: Mapping[str, Category],
+    now: int,
+) -> tuple[User, bool]:
+    """The changed user, and whether a yes was left out. Each change holds one answer."""
+    own = user.preferences.choices
+    # A yes that was given for other addresses does not speak for one that has opted out.
+    kept = {k: c for k, c in own.items() if not (c.allowed and _lifts(k, by_new_address, categories))}
+    left_out = len(kept) < len(own)
+    user = replace(user, preferences=replace(user.preferences, choices=kept))
+    known = in_force(kept, by_address)
+    for change in changes:
+        [(key, allowed)] = change.answers.items()
+        if _repeats(change, allowed, kept.get(key) if change.at is None else known.get(key)):
+            continue
+        if allowed and _lifts(key, [kept, *by_address], categories):
+            left_out = True
+        else:
+            # A yes of unknown age must give way to any no, also one that is imported later.
+            user = (replace(change, at=0) if allowed and change.at is None else change).applied(user, now)
+    return user, left_out
+
+
+def _repeats(change: Change, allowed: bool, known: Choice | None) -> bool:
+    return known is not None and known.allowed == allowed and change.at in (None, known.at)
+
+
+def _lifts(key: str, records: Sequence[Choices], categories: Mapping[str, Category]) -> bool:
+    """Whether a yes for `key` could override a no in `records`: the same one, or a wider one."""
+    name, _, channel = key.partition("/")
+    names = (name, MARKETING) if name in categories and categories[name].marketing else (name,)
+    keys = [choice_key(each, where) for each in names for where in (channel, ANY)]
+    return any(each in choices and not choices[each].allowed for choices in records for each in keys)

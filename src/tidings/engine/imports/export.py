@@ -1,0 +1,56 @@
+"""Lists users as the records that an import takes."""
+
+from collections import defaultdict
+
+from tidings.engine.consent import queries as consent_queries
+from tidings.engine.core.paging import numeric_position, page_of
+from tidings.engine.core.wiring import Core
+from tidings.engine.imports.choices import in_force
+from tidings.engine.topics import queries as topic_queries
+from tidings.engine.users import queries as user_queries
+from tidings.engine.users.address_keys import keys_by_channel
+from tidings.model.clock import NEVER, to_datetime
+from tidings.model.features.imports import ChoiceRecord, UserRecord
+from tidings.model.paging import Page, Paging
+from tidings.model.user import ANY, Choices, User
+from tidings.store.database import Transaction
+
+
+async def page_of_records(tx: Transaction, core: Core, paging: Paging) -> Page[UserRecord]:
+    found = await user_queries.after(
+        tx, numeric_position(paging.cursor, 0), up_to=NEVER, limit=paging.limit + 1
+    )
+    page = page_of(found, paging.limit, lambda user: str(user.number))
+    keys = {user.number: keys_by_channel(core, user.profile).values() for user in page.items}
+    opt_outs = await consent_queries.opt_outs(tx, {key for each in keys.values() for key in each})
+    subscribed = defaultdict(list)
+    for topic, number in sorted(await topic_queries.of_users(tx, keys)):
+        subscribed[number].append(topic)
+    records = []
+    for user in page.items:
+        by_address = [opt_outs[key] for key in keys[user.number] if key in opt_outs]
+        records.append(
+            _record_of(user, subscribed[user.number], in_force(user.preferences.choices, by_address))
+        )
+    return Page(records, page.next_cursor)
+
+
+def _record_of(user: User, subscribed: list[str], choices: Choices) -> UserRecord:
+    profile, records = user.profile, []
+    for key, choice in sorted(choices.items()):
+        category, channel = (None if part == ANY else part for part in key.split("/"))
+        records.append(ChoiceRecord(choice.allowed, category, channel, to_datetime(choice.at), choice.source))
+    return UserRecord(
+        profile.id,
+        profile.name,
+        profile.email,
+        profile.phone,
+        profile.timezone,
+        profile.locale,
+        profile.attributes or None,
+        dict(profile.addresses) or None,
+        user.devices or None,
+        subscribed or None,
+        records or None,
+        user.preferences.quiet_hours,
+    )

@@ -1,0 +1,75 @@
+"""What still counts of a refused record: a no is not lost because the phone number beside it is bad."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from msgspec import UNSET, Struct
+from msgspec.structs import asdict, replace
+
+from tidings.engine.consent.service import Change
+from tidings.engine.core.wiring import Core
+from tidings.engine.imports.choices import checked_choice
+from tidings.engine.users.validation import checked_fields
+from tidings.model.codec import parsed
+from tidings.model.errors import TidingsError
+from tidings.model.features.imports import ChoiceRecord, UserRecord
+from tidings.model.features.users import UserPatch
+from tidings.model.limits import BATCH_ITEMS, check_id
+from tidings.userfiles.consent_records import opt_outs_in
+
+
+class Refused(Struct, gc=False):
+    refusal: TidingsError
+    patch: UserPatch
+    """The id and the addresses, as far as they are valid."""
+    choices: Sequence[Change]
+    """Only those that say no."""
+    may_match: bool = True
+    """Not if the email is bad: only that tells two people apart who share a phone."""
+
+
+def salvaged(core: Core, record: object, refusal: TidingsError) -> Refused:
+    """Raises `refusal` if the record holds no opt-out."""
+    try:
+        given = parsed(asdict(record) if isinstance(record, UserRecord) else record, dict)
+    except TidingsError:
+        raise refusal from None
+    choices = list(own[:BATCH_ITEMS]) if isinstance(own := given.get("choices"), list | tuple) else []
+    choices += opt_outs_in(given)
+    if not (opt_outs := [change for each in choices if (change := _opt_out(core, each))]):
+        raise refusal
+    patch = _valid_identity(core, given)
+    return Refused(refusal, patch, opt_outs, may_match=bool(patch.email or not given.get("email")))
+
+
+def _opt_out(core: Core, choice: object) -> Change | None:
+    """If its date or source is what is wrong, it counts without them."""
+    fields = asdict(choice) if isinstance(choice, ChoiceRecord) else choice
+    if not isinstance(fields, dict) or fields.get("allowed") is not False:
+        return None
+    for each in (fields, {name: fields.get(name) for name in ("allowed", "category", "channel")}):
+        with suppress(TidingsError):
+            return checked_choice(core, parsed(each, ChoiceRecord))
+    return None
+
+
+def _valid_identity(core: Core, given: dict[str, Any]) -> UserPatch:
+    def valid(**field: Any) -> UserPatch:
+        with suppress(TidingsError):
+            return checked_fields(core, parsed(field, UserPatch))
+        return UserPatch()
+
+    others = given["addresses"] if isinstance(given.get("addresses"), dict) else {}
+    addresses: dict[str, str | None] = {}
+    for name in others.keys() & core.routing.channels:
+        addresses |= valid(addresses={name: others[name]}).addresses or {}
+    patch = UserPatch(
+        email=valid(email=given.get("email")).email,
+        phone=valid(phone=given.get("phone")).phone,
+        addresses=addresses,
+    )
+    user_id = valid(id=given.get("id")).id
+    with suppress(TidingsError):
+        patch = replace(patch, id=UNSET if user_id is UNSET else check_id(user_id, "id"))
+    return patch

@@ -1,0 +1,247 @@
+"""Takes in and gives out whole users: profile, devices, topics and choices."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+from uuid import uuid4
+
+from msgspec import UNSET, Struct
+from msgspec.structs import replace
+
+from tidings.engine.consent import queries as consent_queries
+from tidings.engine.consent.service import Change, checked_change
+from tidings.engine.core.wiring import Core
+from tidings.engine.imports.choices import checked_choice, with_choices
+from tidings.engine.imports.export import page_of_records
+from tidings.engine.imports.matching import Matcher
+from tidings.engine.imports.refused import Refused, salvaged
+from tidings.engine.runtime.batches import in_chunks
+from tidings.engine.runtime.time_slices import ParseBudget
+from tidings.engine.topics import queries as topic_queries
+from tidings.engine.users.address_keys import keys_by_channel
+from tidings.engine.users.loaded import LoadedUsers, differs
+from tidings.engine.users.validation import checked_fields
+from tidings.model.category import QuietHours
+from tidings.model.codec import Given, parsed, to_json
+from tidings.model.errors import InvalidError, TidingsError
+from tidings.model.features.consent import PreferencesPatch
+from tidings.model.features.imports import Imported, UserRecord
+from tidings.model.features.users import UserPatch
+from tidings.model.limits import check_batch, check_data, check_id
+from tidings.model.paging import Page, Paging
+from tidings.model.user import ANY, Choices, Device, Profile, User
+from tidings.policy import consent
+from tidings.store.database import Transaction
+from tidings.userfiles.consent_records import like_consent, with_consent_read
+
+_READING_COST = 10
+"""Reading attributes for consent takes many times as long as parsing them."""
+
+
+class Imports:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+
+    async def apply(
+        self, records: Sequence[Given[UserRecord]], *, dry_run: bool = False
+    ) -> list[Imported | TidingsError]:
+        """Creates or updates up to 1,000 users. Nothing is removed, and no opt-out is lifted.
+
+        Attributes about consent become choices. Of a record that is refused, only the opt-outs are stored.
+        """
+        transact = self._core.db.read if dry_run else self._core.db.write_bulk
+        return await in_chunks(
+            records,
+            "users",
+            self._entry,
+            lambda entries: transact(_import, self._core, entries, dry_run),
+        )
+
+    async def records(self, paging: Given[Paging] | None = None) -> Page[UserRecord]:
+        """All users, oldest first. Each page is a short read of its own."""
+        page = await self._core.db.read(page_of_records, self._core, parsed(paging or {}, Paging))
+        budget = ParseBudget()
+        for record in page.items:
+            if record.attributes or record.topics:
+                await budget.before(_READING_COST * len(to_json((record.attributes, record.topics))))
+                record.plain_attributes = like_consent(record) or None
+        return page
+
+    def _entry(self, record: Given[UserRecord]) -> "_Entry | Refused":
+        try:
+            return _checked(self._core, parsed(record, UserRecord))
+        except TidingsError as refusal:
+            return salvaged(self._core, record, refusal)
+
+
+class _Entry(Struct, gc=False):
+    """A checked record."""
+
+    patch: UserPatch
+    devices: Sequence[Device]
+    topics: Sequence[str]
+    choices: Sequence[Change]
+    quiet_hours: QuietHours | None
+
+
+def _checked(core: Core, record: UserRecord) -> _Entry:
+    # These checks come first, since they bound the work of reading for consent.
+    if record.attributes:
+        check_data(record.attributes, "attributes")
+    if record.topics:
+        check_batch(len(record.topics), "topics")
+        record = replace(record, topics=[check_id(topic, "topics") for topic in record.topics])
+    record = with_consent_read(record)
+    patch = UserPatch(
+        UNSET if record.id is None else check_id(record.id, "id"),
+        UNSET if record.name is None else record.name,
+        record.email or UNSET,
+        record.phone or UNSET,
+        record.timezone or UNSET,
+        record.locale or UNSET,
+        _without_nulls(record.attributes) if record.attributes else UNSET,
+        _without_nulls(record.addresses) if record.addresses else UNSET,
+        record.devices or UNSET,
+    )
+    patch = checked_fields(core, patch)
+    devices, patch.devices = patch.devices or (), UNSET
+    if not (patch.id or patch.email or patch.phone or patch.addresses):
+        raise InvalidError("id", "give an id, or an email, phone or other address to find the user by.")
+    entry = _Entry(patch, devices, record.topics or (), (), None)
+    if record.choices:
+        entry.choices = [checked_choice(core, choice) for choice in record.choices]
+    if record.quiet_hours:
+        change = checked_change(core, PreferencesPatch(ANY, quiet_hours=record.quiet_hours))
+        entry.quiet_hours = change.quiet_hours or None
+    return entry
+
+
+def _without_nulls(values: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _sparing(profile: Profile, patch: UserPatch) -> UserPatch:
+    """Empty text erases nothing."""
+    given = patch.attributes or {}
+    attributes = {
+        name: value for name, value in given.items() if value != "" or name not in profile.attributes
+    }
+    return replace(patch, name=patch.name or profile.name or patch.name, attributes=attributes)
+
+
+async def _import(
+    tx: Transaction, core: Core, entries: list[_Entry | Refused], dry_run: bool
+) -> list[Imported | TidingsError]:
+    ids = {str(entry.patch.id) for entry in entries if entry.patch.id}
+    tokens = [device.token for entry in entries if isinstance(entry, _Entry) for device in entry.devices]
+    sought = [key for e in entries if not e.patch.id for key in keys_by_channel(core, e.patch).values()]
+    loaded = await (LoadedUsers.read if dry_run else LoadedUsers.lock)(tx, core, ids, tokens, sought)
+    chunk = _Chunk(core, loaded, matching=bool(sought))
+    await chunk.load(tx, entries)
+    results: list[Imported | TidingsError] = []
+    for entry in entries:
+        try:
+            results.append(chunk.add(entry) if isinstance(entry, _Entry) else chunk.refuse(entry))
+        except TidingsError as refusal:
+            opt_outs = [change for change in entry.choices if not any(change.answers.values())]
+            results.append(chunk.refuse(Refused(refusal, entry.patch, opt_outs)))
+    if not dry_run:
+        await chunk.save(tx)
+    return results
+
+
+class _Chunk:
+    """The records of one transaction. Each sees what those before it did."""
+
+    def __init__(self, core: Core, loaded: LoadedUsers, *, matching: bool) -> None:
+        self._core = core
+        self._loaded = loaded
+        self._now = core.clock.now()
+        self._matcher = Matcher() if matching else None
+        self._opt_outs: dict[int, Choices] = {}
+        self._subscriptions: set[tuple[str, str]] = set()
+        self._new_subscriptions: set[tuple[str, int]] = set()
+        self._refused_addresses: dict[int, Choices] = {}
+        for user in loaded.users.values() if matching else ():
+            self._note(user)
+
+    async def load(self, tx: Transaction, entries: list[_Entry | Refused]) -> None:
+        known = self._loaded.users.values()
+        if any(isinstance(entry, _Entry) and entry.topics for entry in entries):
+            ids = {user.number: user.profile.id for user in known}
+            self._subscriptions = {
+                (topic, ids[number]) for topic, number in await topic_queries.of_users(tx, ids)
+            }
+        if any(entry.choices for entry in entries) or any(user.preferences.choices for user in known):
+            keys = [key for entry in entries for key in keys_by_channel(self._core, entry.patch).values()]
+            keys += [key for user in known for key in self._loaded.address_keys(user)]
+            self._opt_outs = await consent_queries.opt_outs(tx, set(keys))
+
+    def add(self, entry: _Entry) -> Imported:
+        loaded, patch = self._loaded, entry.patch
+        if self._matcher and not patch.id:
+            patch = replace(patch, id=self._matcher.match(keys_by_channel(self._core, patch)) or uuid4().hex)
+        user_id = str(patch.id)
+        was = loaded.users.get(user_id)
+        user, kept_opt_out = loaded.patched(_sparing(was.profile, patch) if was else patch, self._now), False
+        if entry.devices:
+            # One of unknown age neither takes a token from its user nor revives it.
+            fresh = [each for each in entry.devices if each.last_seen or not loaded.device(each.token)]
+            user = loaded.with_devices(user, fresh, self._now)
+        if entry.choices or user.preferences.choices:
+            user, kept_opt_out = self._with_choices(was, user, entry.choices)
+        if entry.quiet_hours and not (user.preferences.quiet_hours or user.preferences.quiet_hours_at):
+            user = replace(user, preferences=replace(user.preferences, quiet_hours=entry.quiet_hours))
+        loaded.put(user)
+        self._note(user)
+        joined = [topic for topic in entry.topics if (topic, user_id) not in self._subscriptions]
+        for topic in joined:
+            self._subscriptions.add((topic, user_id))
+            self._new_subscriptions.add((topic, user.number))
+        if was is None:
+            return Imported(user_id, "created", kept_opt_out)
+        return Imported(user_id, "updated" if joined or differs(was, user) else "unchanged", kept_opt_out)
+
+    def refuse(self, entry: Refused) -> TidingsError:
+        """Its opt-outs go to its user, if there is one already, and to its addresses."""
+        keys = keys_by_channel(self._core, entry.patch)
+        user_id = entry.patch.id or None
+        if self._matcher and entry.may_match and not user_id:
+            with suppress(TidingsError):  # Several have the address, whose opt-outs hold for them all.
+                user_id = self._matcher.match(keys)
+        if user_id and entry.choices and (user := self._loaded.users.get(str(user_id))):
+            self._loaded.put(self._with_choices(user, user, entry.choices)[0])
+        nobody = User(0, Profile(id=""))
+        for change in entry.choices:
+            nobody = change.applied(nobody, self._now)
+        if opt_outs := consent.marketing_opt_outs(nobody.preferences.choices, self._core.config.categories):
+            for key in keys.values():
+                merged = consent.merged(self._opt_outs.get(key, {}), opt_outs)
+                self._opt_outs[key] = self._refused_addresses[key] = merged
+        return entry.refusal
+
+    async def save(self, tx: Transaction) -> None:
+        if self._refused_addresses:  # First, since saving the roster adds to what is stored.
+            await consent_queries.save_opt_outs(tx, self._refused_addresses)
+        await self._loaded.save()
+        if self._new_subscriptions:
+            await topic_queries.add(tx, self._new_subscriptions)
+
+    def _note(self, user: User) -> None:
+        if self._matcher:
+            self._matcher.note(user.profile.id, keys_by_channel(self._core, user.profile))
+
+    def _with_choices(self, was: User | None, user: User, changes: Sequence[Change]) -> tuple[User, bool]:
+        categories, opt_outs = self._core.config.categories, self._opt_outs
+        keys, former = self._loaded.address_keys(user), self._loaded.address_keys(was) if was else []
+        user, kept_opt_out = with_choices(
+            user,
+            changes,
+            by_address=[opt_outs[key] for key in keys if key in opt_outs],
+            by_new_address=[opt_outs[key] for key in keys if key in opt_outs and key not in former],
+            categories=categories,
+            now=self._now,
+        )
+        if refused := consent.marketing_opt_outs(user.preferences.choices, categories):
+            opt_outs.update((key, consent.merged(opt_outs.get(key, {}), refused)) for key in keys)
+        return user, kept_opt_out

@@ -1,0 +1,51 @@
+"""Items as they are shown, exported, pruned and erased."""
+
+from typing import Any
+
+from tidings.engine.inbox import queries as inbox_queries
+from tidings.engine.inbox.queries import Box, Item
+from tidings.model.clock import to_datetime
+from tidings.model.codec import decoder
+from tidings.model.features.inbox import InboxItem
+from tidings.model.ids import notification_of
+from tidings.store.database import Transaction
+
+CHUNK = 200
+
+_read_content = decoder(dict[str, Any]).decode
+
+
+def view_of(item: Item, box: Box) -> InboxItem:
+    return InboxItem(
+        id=item.id,
+        notification_id=notification_of(item.id),
+        position=item.arrived,
+        category=item.category,
+        created_at=to_datetime(item.created_at),
+        read=not item.is_unread(box),
+        archived=bool(item.archived),
+        **_read_content(item.content),
+    )
+
+
+async def export_items(tx: Transaction, user_number: int) -> list[InboxItem]:
+    """All of them, oldest first."""
+    box = (await inbox_queries.boxes(tx, [user_number]))[user_number]
+    items = await inbox_queries.changed_within(tx, [(user_number, 0, box.version)])
+    return [view_of(item, box) for item in sorted(items, key=lambda item: item.arrived)]
+
+
+async def erase_items(tx: Transaction, user_number: int) -> bool:
+    """Erases a chunk of a deleted user's inbox. Returns whether there may be more."""
+    await inbox_queries.remove_box(tx, user_number)
+    return len(await inbox_queries.remove(tx, await inbox_queries.of_user(tx, user_number, CHUNK))) == CHUNK
+
+
+async def prune(tx: Transaction, owners: dict[str, int]) -> None:
+    """Removes these items, each given with its user, and keeps the unread counts true."""
+    boxes = await inbox_queries.lock_boxes(tx, set(owners.values()))
+    for item_id, unread_since in (await inbox_queries.remove(tx, owners)).items():
+        if (box := boxes.get(owners[item_id])) and unread_since == box.all_read:
+            box.unread -= 1
+            box.version += 1
+    await inbox_queries.save_boxes(tx, boxes.values())

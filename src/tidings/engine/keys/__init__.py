@@ -1,0 +1,1 @@
+"""API keys, console sessions and the audit log."""

@@ -1,0 +1,205 @@
+"""API keys: who may call, and how often. Only their digests are kept."""
+
+import hashlib
+import secrets
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from ipaddress import ip_address
+from typing import TypeVar
+
+from msgspec.structs import asdict
+
+from tidings.engine.core.paging import page_of, position
+from tidings.engine.core.wiring import Core
+from tidings.engine.keys import queries as key_queries
+from tidings.engine.keys import session_queries
+from tidings.engine.keys.queries import StoredKey
+from tidings.engine.runtime.group_commit import GroupCommit
+from tidings.model.clock import to_datetime
+from tidings.model.codec import Given, parsed
+from tidings.model.errors import ConfigError, NotFoundError, TidingsError, UnavailableError
+from tidings.model.features.keys import AuditEntry, Bearer, KeyRequest, KeyView, NewKey
+from tidings.model.ids import AFTER_ALL, created_at
+from tidings.model.limits import check_id
+from tidings.model.paging import Page, Paging
+from tidings.policy.buckets import allowance
+from tidings.store.database import Transaction
+
+T = TypeVar("T")
+
+_TRUSTED_SECONDS = 1.0
+"""How long a key that was revoked on another node may still work on this one."""
+
+_SHORTEST_EXPOSED_KEY = 20
+
+
+class Keys:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._from_environment: dict[str, Bearer] = {}
+        self._stored: dict[str, Bearer] = {}
+        self._trusted_until = 0.0
+        # However many unknown keys arrive at once, they cost one read at a time.
+        self._reloads: GroupCommit[None, None] = GroupCommit(self._reload, size=10_000)
+        self._full_at: dict[str, int] = {}
+
+    async def prepare(self, admin_key: str | None) -> str | None:
+        """Without `admin_key`, the first start makes a key. It is returned that once."""
+        if admin_key and admin_key.strip():
+            host, _ = self._core.config.address
+            if len(admin_key.strip()) < _SHORTEST_EXPOSED_KEY and not _is_loopback(host):
+                raise ConfigError(
+                    f"TIDINGS_API_KEY needs at least {_SHORTEST_EXPOSED_KEY} characters, since others "
+                    f"can reach {host}. Make one with `openssl rand -hex 24`."
+                )
+            key_hash = _hash(admin_key.strip())
+            # The id changes with the key, so that a console sign-in does not outlive it.
+            key_id = f"env-{self._core.hasher.hash(key_hash.encode()) % 2**48:012x}"
+            self._from_environment = {key_hash: Bearer(key_id=key_id, key_name="TIDINGS_API_KEY")}
+            return None
+        return await self._core.db.write(self._make_first)
+
+    async def authenticate(self, key: str) -> Bearer | None:
+        key_hash = _hash(key)
+        if key_hash in self._from_environment:
+            return self._from_environment[key_hash]
+        await self._refresh(known=key_hash in self._stored)
+        return self._stored.get(key_hash)
+
+    async def bearer(self, key_id: str) -> Bearer | None:
+        """For someone who showed that key earlier, unless it is revoked by now."""
+        await self._refresh(known=self._find(key_id) is not None)
+        return self._find(key_id)
+
+    async def revoke_session(self, nonce: str, expires_at: int) -> bool:
+        """Ends a console link or session on every node. False if it had ended already."""
+        return await self._core.db.write(session_queries.add, nonce, expires_at)
+
+    async def is_session_revoked(self, nonce: str) -> bool:
+        return await self._core.db.read(session_queries.has, nonce)
+
+    def admit(self, bearer: Bearer) -> None:
+        """Counts one request against the key's rate."""
+        if not bearer.rate:
+            return
+        bucket, now = allowance(bearer.rate), self._core.clock.now()
+        # Never emptier than empty, so that a clock that steps back locks no key out.
+        full_at = self._full_at[bearer.key_id] = min(self._full_at.get(bearer.key_id, 0), bucket.empty(now))
+        if not bucket.available(full_at, now):
+            seconds = -(-(bucket.next_token_at(full_at) - now) // 1000)
+            detail = f"This key may make {bearer.rate} requests. Try again in {seconds} s."
+            raise TidingsError("rate_limited", detail, status=429, retry_after=seconds)
+        self._full_at[bearer.key_id] = bucket.take(full_at, now, 1)
+
+    async def create(self, key: Given[KeyRequest]) -> NewKey:
+        request = parsed(key, KeyRequest)
+        check_id(request.name, "name")
+        check_id(request.team, "team")
+        for category in request.categories or ():
+            self._core.category(category, "categories")
+        return await self._core.db.write(self._make, request)
+
+    async def list(self) -> Page[KeyView]:
+        """Newest first, revoked ones too."""
+        return Page([_view(each) for each in await self._core.db.read(key_queries.load)])
+
+    async def revoke(self, key_id: str) -> KeyView:
+        await self._core.db.write(key_queries.revoke, check_id(key_id, "id"), self._core.clock.now())
+        await self._reloads.submit(None)
+        for view in (await self.list()).items:
+            if view.id == key_id:
+                return view
+        raise NotFoundError("key", key_id)
+
+    async def audited(
+        self, bearer: Bearer, action: str, target: str | None, perform: Callable[[], Awaitable[T]]
+    ) -> T:
+        """Performs the action, whose entry commits with its first change, or afterwards if it makes none.
+
+        Without `target`, the entry names what was made.
+        """
+        core = self._core
+
+        async def record(tx: Transaction, result: object) -> None:
+            now, about = core.clock.now(), target or getattr(result, "id", None)
+
+            entry = AuditEntry(
+                id=core.ids.next(now),
+                at=to_datetime(now),
+                key_id=bearer.key_id,
+                key_name=bearer.key_name,
+                team=bearer.team,
+                action=action,
+                target=about,
+            )
+            await key_queries.record(tx, entry)
+
+        with core.db.with_first_change(record) as was_added:
+            answer = await perform()
+            recorded = was_added()
+        if not recorded:
+            await core.db.write(record, answer)
+        return answer
+
+    async def audit_log(self, paging: Given[Paging] | None = None) -> Page[AuditEntry]:
+        """Newest first. Entries are kept for a year."""
+        page = parsed(paging or {}, Paging)
+        found = await self._core.db.read(
+            key_queries.newest_entries, position(page.cursor, AFTER_ALL), page.limit + 1
+        )
+        return page_of(found, page.limit, lambda entry: entry.id)
+
+    def _find(self, key_id: str) -> Bearer | None:
+        bearers = (*self._from_environment.values(), *self._stored.values())
+        return next((bearer for bearer in bearers if bearer.key_id == key_id), None)
+
+    async def _refresh(self, *, known: bool) -> None:
+        if not known:
+            await self._reloads.submit(None)
+        elif time.monotonic() > self._trusted_until:
+            with suppress(UnavailableError):  # Nobody can revoke a key while the database is lost.
+                await self._reloads.submit(None)
+
+    async def _reload(self, waiting: Sequence[None]) -> Sequence[None]:
+        asked_at = time.monotonic()
+        keys = await self._core.db.read(key_queries.load)
+        self._stored = {key.key_hash: _bearer(key) for key in keys if key.revoked_at is None}
+        self._trusted_until = asked_at + _TRUSTED_SECONDS
+        return waiting
+
+    async def _make_first(self, tx: Transaction) -> str | None:
+        await tx.lock("keys")
+        return (
+            None if await key_queries.load(tx) else (await self._make(tx, KeyRequest("first", ["admin"]))).key
+        )
+
+    async def _make(self, tx: Transaction, request: KeyRequest) -> NewKey:
+        key = f"tid_{secrets.token_urlsafe(32)}"
+        stored = StoredKey(self._core.ids.next(self._core.clock.now()), _hash(key), request)
+        await key_queries.insert(tx, stored)
+        return NewKey(**asdict(_view(stored)), key=key)
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _hash(key: str) -> str:
+    return hashlib.sha256(key.encode()).hexdigest()
+
+
+def _bearer(key: StoredKey) -> Bearer:
+    request = key.request
+    categories = None if request.categories is None else frozenset(request.categories)
+    return Bearer(request.team, frozenset(request.scopes), categories, key.id, request.name, request.rate)
+
+
+def _view(key: StoredKey) -> KeyView:
+    revoked_at = None if key.revoked_at is None else to_datetime(key.revoked_at)
+    return KeyView(
+        id=key.id, **asdict(key.request), created_at=to_datetime(created_at(key.id)), revoked_at=revoked_at
+    )

@@ -1,0 +1,1 @@
+"""Rate limits, caps and each user's own limit."""

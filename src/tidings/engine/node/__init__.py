@@ -1,0 +1,1 @@
+"""The worker, and the heartbeats by which nodes know of each other."""

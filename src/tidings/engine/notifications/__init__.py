@@ -1,0 +1,1 @@
+"""Accepts, previews, shows and cancels notifications."""

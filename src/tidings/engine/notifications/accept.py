@@ -1,0 +1,182 @@
+"""The one accept path. A request, its key and its deliveries commit together or not at all."""
+
+import math
+import time
+from collections.abc import Awaitable, Callable, Sequence
+
+from tidings.engine.content.catalog import Catalog
+from tidings.engine.core import ledger
+from tidings.engine.core.idempotency import conflict
+from tidings.engine.core.permissions import may_steer
+from tidings.engine.core.wiring import Core
+from tidings.engine.digests.service import join
+from tidings.engine.notifications.drafts import Draft, Drafter, contents_of
+from tidings.engine.notifications.validation import ValidatedRequest
+from tidings.engine.users import copied_address_queries
+from tidings.engine.users.loaded import LoadedUsers, tokens_in
+from tidings.model.caller import Caller
+from tidings.model.delivery import Delivery
+from tidings.model.errors import TidingsError
+from tidings.model.features.notifications import Accepted
+from tidings.model.ids import notification_of
+from tidings.store import queue, submissions
+from tidings.store.database import Transaction
+from tidings.store.submissions import KeyHolder
+
+SLICE_SECONDS = 0.05
+"""Ordinary orders never take this long together. One heavy template's render can."""
+
+Answers = list[Accepted | TidingsError]
+
+
+async def accept_in_slices(
+    write: Callable[..., Awaitable[Answers]], core: Core, catalog: Catalog, batch: Sequence[ValidatedRequest]
+) -> Answers:
+    """Takes more transactions when rendering is slow, so that other writes get in between."""
+    answers: Answers = []
+    while len(answers) < len(batch):
+        answers += await write(accept, core, catalog, batch[len(answers) :], SLICE_SECONDS)
+    return answers
+
+
+async def accept(
+    tx: Transaction,
+    core: Core,
+    catalog: Catalog,
+    batch: Sequence[ValidatedRequest],
+    seconds: float = math.inf,
+) -> Answers:
+    """After drafting for `seconds` it takes no further order, and answers only those that it took."""
+    user_ids = {validated.user_id for validated in batch if validated.user_id}
+    if patches := [validated.patch for validated in batch if validated.patch]:
+        loaded = await LoadedUsers.lock(tx, core, user_ids, tokens_in(patches))
+    else:
+        loaded = await LoadedUsers.read(tx, core, user_ids)
+    now = core.clock.now()
+    # Both forms are looked up, since the key's first request may have been of another category.
+    hashed = {validated.key: core.hasher.hashed_key(validated.key) for validated in batch}
+    keys = {
+        (validated.caller.team, key) for validated in batch for key in (validated.key, hashed[validated.key])
+    }
+    holders = await submissions.key_holders(tx, "notification", keys, now, core.hasher.hash)
+    templates = await catalog.current(tx, {validated.request.template for validated in batch})
+    drafter = Drafter(core, catalog.renderer, loaded, templates, now)
+
+    drafts: list[Draft] = []
+    answers: Answers = []
+    deadline = time.monotonic() + seconds
+    for validated in batch:
+        if answers and time.monotonic() >= deadline:
+            break
+        caller = validated.caller
+        secret_holder = holders.get((caller.team, hashed[validated.key]))
+        holder = (secret_holder and _known_to(caller, secret_holder)) or holders.get(
+            (caller.team, validated.key)
+        )
+        if holder:
+            same = holder.fingerprint == validated.fingerprint
+            answers.append(Accepted(holder.id, True) if same else conflict(notification_id=holder.id))
+            continue
+        try:
+            draft = drafter.draft(validated)
+        except TidingsError as refusal:
+            answers.append(refusal)
+            continue
+        submission = draft.submission
+        if submission.sensitive:
+            if secret_holder:
+                answers.append(conflict())
+                continue
+            _hash_keys(core, draft)
+        if validated.patch and draft.user:
+            loaded.put(draft.user)
+        holders[submission.team, submission.idempotency_key] = KeyHolder(
+            submission.id, validated.fingerprint, submission.key_expires_at, submission.category
+        )
+        drafts.append(draft)
+        answers.append(Accepted(submission.id, False))
+
+    if drafts:
+        if patches:
+            await loaded.save()
+        repeats = await _store_requests(tx, core, drafts, now)
+        await _store_deliveries(tx, core, drafts, repeats, now)
+    return answers
+
+
+def _known_to(caller: Caller, holder: KeyHolder) -> KeyHolder | None:
+    """A caller who may not send a sensitive category gets no answer that confirms one of its keys."""
+    allowed = caller.categories is None or holder.category is None or holder.category in caller.categories
+    return holder if allowed else None
+
+
+def _hash_keys(core: Core, draft: Draft) -> None:
+    submission, hashed = draft.submission, core.hasher.hashed_key
+    submission.idempotency_key = hashed(submission.idempotency_key)
+    if submission.replace_key:
+        submission.replace_key = hashed(submission.replace_key)
+        for delivery in draft.deliveries:
+            delivery.replace_key = submission.replace_key
+
+
+async def _store_requests(tx: Transaction, core: Core, drafts: list[Draft], now: int) -> set[str]:
+    """Returns the ids of those that repeat recent content, and so are suppressed."""
+    await submissions.insert(tx, [draft.submission for draft in drafts])
+    repeats: set[str] = set()
+    if contents := contents_of(core, drafts, now):
+        firsts = await submissions.first_with_content(tx, contents, now)
+        repeats = {
+            each
+            for holder, content_hash, each, _ in contents
+            if firsts.get((holder, content_hash), each) != each
+        }
+    for draft in drafts:
+        if draft.submission.id in repeats:
+            draft.suppress("duplicate", now)
+        elif draft.validated.request.attachments:
+            await submissions.save_attachments(tx, draft.submission.id, draft.validated.request.attachments)
+    return repeats
+
+
+async def _store_deliveries(
+    tx: Transaction, core: Core, drafts: list[Draft], repeats: set[str], now: int
+) -> None:
+    await ledger.add(tx, core, [delivery for draft in drafts for delivery in draft.deliveries])
+    if copies := {
+        (delivery.address_key, draft.user.number)
+        for draft in drafts
+        if draft.validated.to and draft.user
+        for delivery in draft.deliveries
+        if delivery.address_key is not None
+    }:
+        await copied_address_queries.add(tx, copies)
+    # A repeat is not sent, so it must not replace what it repeats.
+    replacing = [d for d in drafts if d.submission.replace_key and d.submission.id not in repeats]
+    replaced = await _lock_replaced(tx, core, replacing) if replacing else []
+    # In the order that all writers keep: deliveries are locked first, and then digests, all at once.
+    if events := [d for d in drafts if d.digest_subject and any(each.is_open for each in d.deliveries)]:
+        await join(tx, core, [each.digest_event(core) for each in events], now)
+    if replaced:
+        await ledger.cancel(tx, core, replaced, "replaced", now)
+
+
+async def _lock_replaced(tx: Transaction, core: Core, drafts: list[Draft]) -> list[Delivery]:
+    """Each replaces only what came before it, and only what its caller could cancel."""
+    await tx.lock("replace")  # Of two at once on different nodes, one must see the other.
+    latest: dict[tuple[int, str], dict[Caller, str]] = {}
+    for draft in drafts:
+        if draft.user and (key := draft.validated.request.replace_key):
+            for form in (key, core.hasher.hashed_key(key)):
+                latest.setdefault((draft.user.number, form), {})[draft.validated.caller] = draft.submission.id
+    found = await queue.lock_replaced(tx, latest)
+    requests = await submissions.load(tx, {notification_of(each.id) for each in found})
+    new = {draft.submission.id for draft in drafts}
+
+    def is_replaced(delivery: Delivery) -> bool:
+        was = requests[notification_of(delivery.id)]
+        return any(
+            (was.id not in new or was.id < newest) and may_steer(caller, was.team, was.category)
+            for caller, newest in latest[delivery.user_number or 0, was.replace_key or ""].items()
+        )
+
+    return list(filter(is_replaced, found))

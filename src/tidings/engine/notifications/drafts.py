@@ -1,0 +1,222 @@
+"""From an order to the notification that would be stored. Nothing is written here, so previews use it too."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from tidings.engine.content.rendering import Renderer, RenderInput
+from tidings.engine.core.wiring import Core
+from tidings.engine.digests.queries import Subject
+from tidings.engine.digests.service import DigestEvent
+from tidings.engine.notifications.validation import ValidatedRequest
+from tidings.engine.planning.planner import Planner, channels_for, lifetime_ms, priority_for, unknown_template
+from tidings.engine.steps.service import plan_steps
+from tidings.engine.users.loaded import LoadedUsers
+from tidings.model.category import Priority
+from tidings.model.channels.specs import ChannelSpec, channel_named
+from tidings.model.clock import NEVER, to_instant
+from tidings.model.codec import to_canonical_json
+from tidings.model.delivery import Delivery, lane_of
+from tidings.model.errors import InvalidError
+from tidings.model.submission import NO_OPTIONS, Options, Submission, options_text
+from tidings.model.user import User
+from tidings.policy.local_time import at_wall_time
+from tidings.templates import CompiledTemplate
+
+
+class Draft(Struct, gc=False):
+    validated: ValidatedRequest
+    user: User | None
+    render_input: RenderInput
+    submission: Submission
+    deliveries: list[Delivery]
+    digest_subject: Subject | None = None
+    """Set for an event that goes into a digest."""
+
+    def digest_event(self, core: Core) -> DigestEvent:
+        """Describes this notification, which has a `digest_subject`, to the digest that it joins."""
+        settings = self.render_input.template.template.digest
+        assert settings is not None
+        assert self.digest_subject is not None
+        return DigestEvent(
+            id=self.submission.id,
+            team=self.submission.team,
+            subject=self.digest_subject,
+            settings=settings,
+            zone=core.zone_of(self.user),
+            data=self.validated.data,
+            expires_at=min(each.expires_at or NEVER for each in self.deliveries),
+        )
+
+    def suppress(self, reason: str, now: int) -> None:
+        for delivery in self.deliveries:
+            if delivery.is_open:
+                delivery.end("suppressed", reason, now)
+
+
+class Drafter:
+    """For the orders of one transaction."""
+
+    def __init__(
+        self,
+        core: Core,
+        renderer: Renderer,
+        loaded: LoadedUsers,
+        templates: dict[str, tuple[int, CompiledTemplate]],
+        now: int,
+    ) -> None:
+        self._core = core
+        self._renderer = renderer
+        self._loaded = loaded
+        self._templates = templates
+        self._now = now
+        self._planners: dict[tuple[str, Priority], Planner] = {}
+        self._default_channels: dict[str, list[ChannelSpec]] = {}
+
+    def draft(self, validated: ValidatedRequest) -> Draft:
+        """Raises TidingsError if the order must be refused."""
+        core, request, now = self._core, validated.request, self._now
+        if request.template not in self._templates:
+            raise unknown_template(request.template)
+        version, template = self._templates[request.template]
+        category = template.template.category
+        if request.category not in (None, category):
+            raise InvalidError("category", f"the template's category is {category!r}. Leave this field out.")
+        validated.caller.require_category(category)
+        user = self._user(validated)
+        channels = self._channels(validated, template)
+        priority = priority_for(core, category, request.priority)
+        planner = self._planner(category, priority)
+
+        due, wall_time = now, None
+        if request.send_at is not None:
+            wall_time = None if request.send_at.tzinfo else request.send_at
+            due = at_wall_time(wall_time, core.zone_of(user)) if wall_time else to_instant(request.send_at)
+        lifetime = lifetime_ms(core, template, request.expires_in)
+        expires_at, due = None if lifetime is None else due + lifetime, max(due, now)
+
+        options = NO_OPTIONS
+        if validated.to or validated.locale or wall_time or request.attachments:
+            device = next((each.device for each in (validated.to or {}).values() if each.device), None)
+            options = Options(
+                bool(validated.to), device, validated.locale, bool(request.attachments), wall_time
+            )
+        render_input = RenderInput.of_one(template, validated.data, options)
+
+        notification_id = core.ids.next(now)
+        deliveries: list[Delivery] = []
+        for channel in channels:
+            destinations = (
+                [validated.to[channel.name]] if validated.to else channel.destinations(user) if user else []
+            )
+            planned = planner.plan(notification_id, user, channel, destinations, due, expires_at, now)
+            if planned[0].address:  # The caller learns of a missing variable now, not from a failed delivery.
+                profile = user.profile if user else None
+                self._renderer.message(planned[0], lane_of(planned[0].lane), render_input, profile, None)
+            deliveries += planned
+        if request.replace_key:
+            for delivery in deliveries:
+                delivery.replace_key = request.replace_key
+
+        submission = Submission(
+            id=notification_id,
+            kind="notification",
+            team=validated.caller.team,
+            idempotency_key=validated.key,
+            fingerprint=validated.fingerprint,
+            key_expires_at=due + core.config.idempotency_ttl.ms,
+            template=request.template,
+            version=version,
+            category=category,
+            priority=priority,
+            replace_key=request.replace_key,
+            data=validated.data_text,
+            options=options_text(options),
+            sensitive=int(core.config.rules_of(category).sensitive),
+        )
+        draft = Draft(validated, user, render_input, submission, deliveries)
+        if template.template.digest and priority != Priority.CRITICAL:
+            self._hold_for_digest(draft, channels, due)
+        elif template.template.steps:
+            plan_steps(template.template.steps, deliveries, now)
+        if not validated.to and request.channels is None and len(channels) < len(template.template.content):
+            left_out = template.template.content.keys() - {channel.name for channel in channels}
+            for name in sorted(left_out):
+                deliveries.append(
+                    planner.suppressed(notification_id, user, channel_named(name), "no_provider", now)
+                )
+        return draft
+
+    def _hold_for_digest(self, draft: Draft, channels: list[ChannelSpec], due: int) -> None:
+        validated, user = draft.validated, draft.user
+        if due > self._now:
+            raise InvalidError("send_at", "the template's digest says when this is sent. Leave this out.")
+        if validated.request.attachments:
+            raise InvalidError("attachments", "a digest takes none. Put a link to the file in data.")
+        key = draft.render_input.template.render_digest_key(validated.data, user.profile if user else None)
+        # Events that were asked to go different ways cannot share a message.
+        shared = (
+            validated.request.template,
+            key,
+            sorted(each.name for each in channels),
+            validated.to,
+            validated.locale,
+        )
+        draft.digest_subject = (
+            user.number if user else 0,
+            self._core.hasher.hash(to_canonical_json(shared)),
+        )
+        for delivery in draft.deliveries:
+            if delivery.is_open:
+                delivery.wait("digest", NEVER, self._now)
+
+    def _user(self, validated: ValidatedRequest) -> User | None:
+        if validated.patch:
+            return self._loaded.patched(validated.patch, self._now)
+        if validated.user_id is None:
+            return None
+        if validated.user_id not in self._loaded.users:
+            detail = f'there is no user {validated.user_id!r}. Create them first, or pass them as "user".'
+            raise InvalidError("user_id", detail, code="unknown_user")
+        return self._loaded.users[validated.user_id]
+
+    def _channels(self, validated: ValidatedRequest, template: CompiledTemplate) -> list[ChannelSpec]:
+        request = validated.request
+        if validated.to:
+            if missing := [name for name in request.channels or () if name not in validated.to]:
+                raise InvalidError(
+                    "channels", f'"to" has no address for {missing[0]}.', code="unknown_channel"
+                )
+            named = list(validated.to) if request.channels is None else request.channels
+            channels = channels_for(self._core, self._renderer, template, named, "to")
+        elif request.channels is not None:
+            channels = channels_for(self._core, self._renderer, template, request.channels)
+        else:
+            if request.template not in self._default_channels:
+                self._default_channels[request.template] = channels_for(
+                    self._core, self._renderer, template, None
+                )
+            channels = self._default_channels[request.template]
+        if request.attachments and not any(channel.takes_attachments for channel in channels):
+            raise InvalidError("attachments", "only email takes attachments, and this sends no email.")
+        return channels
+
+    def _planner(self, category: str, priority: Priority) -> Planner:
+        if (category, priority) not in self._planners:
+            self._planners[category, priority] = Planner(self._core, category, priority)
+        return self._planners[category, priority]
+
+
+def contents_of(core: Core, drafts: Sequence[Draft], now: int) -> list[tuple[int, int, str, int]]:
+    """For each draft that is deduplicated: who gets it, a digest of what, its id, and the window's end."""
+    contents = []
+    for draft in drafts:
+        window, validated = draft.render_input.template.template.dedupe_window, draft.validated
+        if window and draft.submission.priority != Priority.CRITICAL:
+            digest = core.hasher.hash(
+                to_canonical_json((validated.request.template, validated.data, validated.to))
+            )
+            contents.append(
+                (draft.user.number if draft.user else 0, digest, draft.submission.id, now + window.ms)
+            )
+    return contents

@@ -1,0 +1,40 @@
+"""From a caller's filter to the store's search."""
+
+from tidings.engine.content.sensitive import searchable_categories
+from tidings.engine.core.wiring import Core
+from tidings.engine.users import queries as user_queries
+from tidings.model.clock import to_instant
+from tidings.model.features.notifications import CancelRequest, Filter
+from tidings.model.ids import AFTER_ALL, SUBMISSION_LENGTH, first_id_at
+from tidings.model.limits import check_id
+from tidings.store.database import Transaction
+from tidings.store.lookup import Search
+
+_NOBODY = -1
+
+
+async def search_for(tx: Transaction, core: Core, wanted: Filter, before: str = AFTER_ALL) -> Search:
+    search = Search(before=before, status=wanted.status, searchable_categories=searchable_categories(core))
+    # A code can be canceled by its replace key. A dry run could try guesses and leave no mark on the code.
+    if isinstance(wanted, CancelRequest) and wanted.replace_key is not None and not wanted.dry_run:
+        search.hashed_replace_key = core.hasher.hashed_key(check_id(wanted.replace_key, "replace_key"))
+    for name in ("idempotency_key", "template", "provider", "reason"):
+        if (value := getattr(wanted, name)) is not None:
+            setattr(search, name, check_id(value, name))
+    if wanted.channel is not None:
+        search.channel = core.routing.channel(wanted.channel, "channel").name
+    if wanted.user_id is not None:
+        user_id = check_id(wanted.user_id, "user_id")
+        search.user_number = (await user_queries.numbers_of(tx, [user_id])).get(user_id, _NOBODY)
+    if wanted.since is not None:
+        search.after = first_id_at(to_instant(wanted.since))
+    if wanted.until is not None:
+        search.before = min(search.before, first_id_at(to_instant(wanted.until)))
+    if wanted.campaign_id is not None:
+        campaign_id = check_id(wanted.campaign_id, "campaign_id")
+        # A digit follows a campaign's id, and a hyphen a lone notification's. Part of an id matches nothing.
+        search.after = max(
+            search.after, campaign_id + "/" if len(campaign_id) == SUBMISSION_LENGTH else AFTER_ALL
+        )
+        search.before = min(search.before, campaign_id + AFTER_ALL)
+    return search

@@ -1,0 +1,78 @@
+"""What would happen to planned deliveries, asked of the same gate and limits as sending asks."""
+
+from tidings.engine.content.catalog import Catalog
+from tidings.engine.core.wiring import Core
+from tidings.engine.digests import queries as digest_queries
+from tidings.engine.notifications.drafts import Draft, Drafter, contents_of
+from tidings.engine.notifications.validation import ValidatedRequest
+from tidings.engine.notifications.views import status_of, time_of
+from tidings.engine.planning.prediction import predict
+from tidings.engine.providers.status import ProviderStatuses
+from tidings.engine.steps.service import plan_steps
+from tidings.engine.users.loaded import LoadedUsers, tokens_in
+from tidings.model.category import Priority
+from tidings.model.clock import NEVER
+from tidings.model.delivery import lane_of
+from tidings.model.features.notifications import PlannedDelivery, Preview
+from tidings.policy.digests import closes_at
+from tidings.policy.steps import due_at, earlier_than
+from tidings.store import submissions
+from tidings.store.database import Transaction
+
+
+async def preview(tx: Transaction, core: Core, catalog: Catalog, validated: ValidatedRequest) -> Preview:
+    now = core.clock.now()
+    tokens = tokens_in([validated.patch] if validated.patch else [])
+    loaded = await LoadedUsers.read(tx, core, [validated.user_id] if validated.user_id else [], tokens)
+    templates = await catalog.current(tx, {validated.request.template})
+    draft = Drafter(core, catalog.renderer, loaded, templates, now).draft(validated)
+    contents = [content[:2] for content in contents_of(core, [draft], now)]
+    if contents and await submissions.recent_content(tx, contents, now):
+        draft.suppress("duplicate", now)
+    await _predict_steps(tx, core, draft, now)
+
+    statuses = await ProviderStatuses.load(tx, core)
+    submission, profile = draft.submission, draft.user.profile if draft.user else None
+    planned = []
+    for delivery in draft.deliveries:
+        lane, content = lane_of(delivery.lane), None
+        if delivery.is_open:
+            content = catalog.renderer.sample(delivery, lane, draft.render_input, profile)
+        planned.append(
+            PlannedDelivery(
+                channel=lane.channel.name,
+                address=delivery.address and lane.channel.display(delivery.address),
+                status=status_of(delivery),
+                reason=statuses.reason(delivery),
+                send_at=time_of(delivery) if delivery.is_open else None,
+                provider=statuses.provider(lane) if delivery.is_open else None,
+                content=None if submission.sensitive else content,
+                segments=lane.channel.segments(content) if content else None,
+            )
+        )
+    priority = Priority(submission.priority).label
+    return Preview(validated.user_id, submission.template, submission.category, priority, planned)
+
+
+async def _predict_steps(tx: Transaction, core: Core, draft: Draft, now: int) -> None:
+    """Each step as if those before it neither failed nor met its condition."""
+    template, deliveries, subject = (
+        draft.render_input.template.template,
+        draft.deliveries,
+        draft.digest_subject,
+    )
+    start = min((each.due_at for each in deliveries if each.is_open), default=now)
+    if template.digest and subject:
+        home = (await digest_queries.collecting(tx, [subject])).get(subject)
+        start = (home.closes_at or now) if home else closes_at(template.digest, core.zone_of(draft.user), now)
+        for delivery in deliveries:
+            if delivery.is_open:
+                delivery.wait("digest", start, now)
+        plan_steps(template.steps, deliveries, now)
+    for position in sorted({each.step or 0 for each in deliveries}):
+        turn = [each for each in deliveries if (each.step or 0) == position and each.is_open]
+        for delivery in turn:
+            if delivery.reason == "step":
+                delivery.due_at = due_at(template.steps, position, earlier_than(delivery, deliveries), start)
+        timed = [(each, draft.user) for each in turn if each.due_at != NEVER]
+        await predict(tx, core, timed, now, direct=bool(draft.validated.to))

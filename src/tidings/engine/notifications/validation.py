@@ -1,0 +1,122 @@
+"""A request for one notification, with all that can be checked without the database."""
+
+import re
+from typing import Any
+
+from msgspec import UNSET, Struct
+from msgspec.structs import replace
+
+from tidings.engine.core.wiring import Core
+from tidings.engine.planning.planner import check_send_at
+from tidings.engine.users.validation import checked_address, checked_device, checked_patch, normalized
+from tidings.model.caller import Caller
+from tidings.model.channels.addresses import normalize_locale
+from tidings.model.channels.specs import PUSH, Destination
+from tidings.model.codec import decoder, to_canonical_json
+from tidings.model.errors import InvalidError, LimitError
+from tidings.model.features.notifications import NotificationRequest
+from tidings.model.features.users import UserPatch
+from tidings.model.limits import ATTACHMENT_BYTES, ATTACHMENTS, check_data, check_id
+from tidings.model.message import Attachment
+from tidings.model.user import Device
+
+_MEDIA_TYPE = re.compile(r"[\w.+-]{1,127}/[\w.+-]{1,127}(?: ?; ?[\w-]{1,40}=[\w.+-]{1,80}){0,4}", re.ASCII)
+_BYTES_PER_UNIT = 4096
+
+_read_data = decoder(dict[str, Any]).decode
+
+
+class ValidatedRequest(Struct, kw_only=True, gc=False):
+    request: NotificationRequest
+    caller: Caller
+    key: str
+    fingerprint: int
+    data: dict[str, Any]
+    """As it will be read back, so that checking and sending render the same values."""
+    data_text: str
+    user_id: str | None
+    patch: UserPatch | None
+    to: dict[str, Destination] | None
+    locale: str | None
+
+    @property
+    def weight(self) -> int:
+        """About how many ordinary requests it costs as much as."""
+        size = len(self.data_text) + sum(len(file.content) for file in self.request.attachments)
+        return 1 + size // _BYTES_PER_UNIT
+
+
+def validate(core: Core, request: NotificationRequest, caller: Caller, key: str) -> ValidatedRequest:
+    check_id(request.template, "template")
+    check_send_at(request.send_at, core.clock.now())
+    data_text = check_data(request.data, "data")
+    user_id = None if request.user_id is None else check_id(request.user_id, "user_id")
+    patch = None
+    if request.user is not None:
+        caller.require("users", "Creating or changing a user")
+        given = replace(request.user, id=user_id) if user_id and request.user.id is UNSET else request.user
+        patch = checked_patch(core, given, "user.")
+        if user_id not in (None, patch.id):
+            raise InvalidError("user.id", "differs from user_id. Give only one of them.")
+        user_id = str(patch.id)
+    to = None if request.to is None else _destinations(core, request.to)
+    if user_id is None and to is None:
+        raise InvalidError("user_id", "say who gets it: give user_id, user or to.")
+    if request.replace_key is not None:
+        check_id(request.replace_key, "replace_key")
+        if user_id is None:
+            raise InvalidError("replace_key", "replaces a user's notifications, so it needs user_id.")
+    locale = None if request.locale is None else normalized(normalize_locale, request.locale, "locale")
+    for name in request.channels or ():
+        core.routing.channel(name, "channels")
+    if request.category is not None:
+        core.category(request.category, "category")
+    if request.attachments:
+        _check_attachments(request.attachments)
+
+    data = _read_data(data_text)
+    # A generated file often differs between two runs of the same job, so its bytes do not count.
+    files = [replace(file, content=b"") for file in request.attachments]
+    same = replace(request, idempotency_key=None, user_id=user_id, user=patch, data=data, attachments=files)
+    fingerprint = core.hasher.hash(to_canonical_json(same))
+    return ValidatedRequest(
+        request=request,
+        caller=caller,
+        key=key,
+        fingerprint=fingerprint,
+        data=data,
+        data_text=data_text,
+        user_id=user_id,
+        patch=patch,
+        to=to,
+        locale=locale,
+    )
+
+
+def _destinations(core: Core, to: dict[str, str | Device]) -> dict[str, Destination]:
+    if not to:
+        raise InvalidError("to", 'give at least one address, as in {"email": "ada@example.com"}.')
+    destinations = {}
+    for name, address in to.items():
+        field = f"to.{name:.64}"
+        channel = core.routing.channel(name, field)
+        if channel.uses_devices != isinstance(address, Device):
+            expected = '{"platform": "fcm", "token": "..."}' if channel.uses_devices else "a string"
+            raise InvalidError(field, f"must be {expected}.")
+        if isinstance(address, Device):
+            destinations[name] = PUSH.destination(checked_device(address, field))
+        else:
+            destinations[name] = Destination(name, checked_address(core, channel, address, field))
+    return destinations
+
+
+def _check_attachments(files: list[Attachment]) -> None:
+    if len(files) > ATTACHMENTS:
+        raise LimitError("attachments", "attachment_count", f"may be at most {ATTACHMENTS} files.")
+    if sum(len(file.content) for file in files) > ATTACHMENT_BYTES:
+        raise LimitError("attachments", "attachment_size", "may be at most 10 MB together.", status=413)
+    for position, file in enumerate(files):
+        check_id(file.filename, f"attachments[{position}].filename")
+        if not _MEDIA_TYPE.fullmatch(file.content_type):
+            field = f"attachments[{position}].content_type"
+            raise InvalidError(field, 'must be a media type such as "application/pdf".')

@@ -1,0 +1,114 @@
+"""Deliveries and notifications as callers see them."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from msgspec.structs import replace
+
+from tidings.engine.core.wiring import Core
+from tidings.engine.digests import queries as digest_queries
+from tidings.engine.digests.sealing import DIGESTED
+from tidings.engine.digests.status import show_failed_digests
+from tidings.engine.holds import guard as hold_guard
+from tidings.engine.providers.status import ProviderStatuses
+from tidings.model.category import Priority
+from tidings.model.clock import NEVER, to_datetime
+from tidings.model.codec import decoder
+from tidings.model.delivery import Delivery, Status, lane_of
+from tidings.model.features.notifications import DeliveryView, EventView, NotificationView
+from tidings.model.ids import SUBMISSION_LENGTH, created_at, notification_of, replayed_id
+from tidings.model.submission import is_hashed
+from tidings.store import lookup, submissions
+from tidings.store.database import Transaction
+
+_NOT_ERRORS = frozenset({"sent", "delivered", "held", "complained", "unsubscribed", DIGESTED})
+
+
+def status_of(delivery: Delivery) -> Status:
+    return "queued" if delivery.state == "waiting" or delivery.state == "ready" else delivery.state
+
+
+async def delivery_views(tx: Transaction, core: Core, deliveries: Sequence[Delivery]) -> list[DeliveryView]:
+    needs_statuses = any(delivery.state == "ready" for delivery in deliveries)
+    statuses = await ProviderStatuses.load(tx, core) if needs_statuses else ProviderStatuses(core, {}, [])
+    events = {notification_of(delivery.id) for delivery in deliveries if delivery.reason == "digest"}
+    homes = await digest_queries.of_events(tx, events) if events else {}
+    deliveries = await hold_guard.as_shown(tx, core, deliveries)
+    rows = await submissions.template_versions(tx, {each.id[:SUBMISSION_LENGTH] for each in deliveries})
+    accepted_with = {submission_id: version for submission_id, _, version in rows}
+    views = [_delivery_view(each, statuses, homes.get(notification_of(each.id))) for each in deliveries]
+    for view, delivery in zip(views, deliveries, strict=True):
+        view.template_version = delivery.version or accepted_with.get(delivery.id[:SUBMISSION_LENGTH])
+    await show_failed_digests(tx, views)
+    return views
+
+
+def time_of(delivery: Delivery) -> datetime | None:
+    """When an open one is due. None if it waits for something other than a time."""
+    return None if delivery.due_at == NEVER else to_datetime(delivery.due_at)
+
+
+async def notification_views(tx: Transaction, core: Core, ids: Sequence[str]) -> list[NotificationView]:
+    """In the order of `ids`, without those that do not exist."""
+    grouped: dict[str, list[DeliveryView]] = {}
+    for view in await delivery_views(tx, core, await lookup.of_notifications(tx, ids)):
+        grouped.setdefault(view.notification_id, []).append(view)
+    accepted = await submissions.load(tx, {each[:SUBMISSION_LENGTH] for each in grouped})
+    views = []
+    for notification_id in filter(grouped.__contains__, ids):
+        submission, deliveries = accepted[notification_id[:SUBMISSION_LENGTH]], grouped[notification_id]
+        if submission.kind == "event":
+            continue
+        hidden = submission.sensitive or core.config.rules_of(submission.category).sensitive
+        views.append(
+            NotificationView(
+                notification_id=notification_id,
+                # Callers sometimes build the key from the code.
+                idempotency_key=None
+                if hidden or is_hashed(submission.idempotency_key)
+                else submission.idempotency_key,
+                team=submission.team,
+                user_id=deliveries[0].user_id,
+                campaign_id=submission.id if submission.kind == "campaign" else None,
+                template=submission.template,
+                template_version=max(each.template_version or 0 for each in deliveries),
+                category=submission.category,
+                priority=Priority(submission.priority).label,
+                data=None
+                if hidden or not submission.data
+                else decoder(dict[str, Any]).decode(submission.data),
+                created_at=to_datetime(created_at(notification_id)),
+                deliveries=deliveries,
+            )
+        )
+    return views
+
+
+def _delivery_view(
+    delivery: Delivery, statuses: ProviderStatuses, home: tuple[str, int | None] | None
+) -> DeliveryView:
+    """`home` is the digest that it waits in, and when that closes."""
+    channel, events = lane_of(delivery.lane).channel, delivery.history()
+    errors = [event.detail or event.kind for event in events if event.kind not in _NOT_ERRORS]
+    status = status_of(delivery)
+    digest_id = next((event.detail for event in events if event.kind == DIGESTED), None)
+    if home and delivery.is_open:
+        digest_id, delivery = home[0], replace(delivery, due_at=home[1] or NEVER)
+    return DeliveryView(
+        id=delivery.id,
+        notification_id=notification_of(delivery.id),
+        user_id=delivery.user_id,
+        channel=channel.name,
+        address=delivery.address and channel.display(delivery.address),
+        status=status,
+        reason=statuses.reason(delivery),
+        attempts=delivery.attempts,
+        next_attempt_at=time_of(delivery) if status == "queued" else None,
+        provider=delivery.provider,
+        provider_id=delivery.provider_id,
+        last_error=errors[-1] if errors else None,
+        replay_of=replayed_id(delivery.id),
+        history=[EventView(to_datetime(each.at), each.kind, each.provider, each.detail) for each in events],
+        digest_id=digest_id,
+    )

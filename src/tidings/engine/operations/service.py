@@ -1,0 +1,139 @@
+"""How the whole service is doing. Nothing here reads more as deliveries pile up."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import get_args
+
+from msgspec import Struct
+
+from tidings.engine.campaigns import queries as campaign_queries
+from tidings.engine.core.wiring import Core
+from tidings.engine.holds import guard as hold_guard
+from tidings.engine.holds import queries as hold_queries
+from tidings.engine.operations import queries as throughput_queries
+from tidings.engine.operations.jobs import IDLE_INTERVAL_MS, INTERVAL_MS
+from tidings.engine.providers.service import Providers
+from tidings.model.category import PRIORITIES
+from tidings.model.clock import to_datetime
+from tidings.model.delivery import Status, lane_of
+from tidings.model.features.events import STATUS_EVENTS
+from tidings.model.features.holds import Hold, HoldView
+from tidings.model.features.operations import LaneView, Overview, Pulse, Throughput
+from tidings.model.features.providers import ProviderView
+from tidings.store import counts, lookup, queue
+from tidings.store.counts import Count
+from tidings.store.database import Transaction
+
+MOST_DEAD_LETTERS = 10_000
+
+_SHOWN_MS = 600_000
+_WRITTEN_WITHIN_MS = 500
+_SILENT_MS = 3 * IDLE_INTERVAL_MS
+
+
+class Readings(Struct, kw_only=True):
+    """What the database says, and so the same on every node."""
+
+    workers: int
+    counts: list[Count]
+    lanes: list[LaneView]
+    """Every one that was ever used."""
+    dead_letters: int
+    held: bool
+    providers: list[ProviderView] = []
+    statistics: dict[str, int] = {}
+
+
+class Monitor:
+    def __init__(self, core: Core, providers: Providers) -> None:
+        self._core = core
+        self._providers = providers
+
+    async def overview(self) -> Overview:
+        providers = await self._providers.list()
+        return await self._core.db.read(_overview, self._core, providers.items)
+
+    async def readings(self) -> Readings:
+        """For `/metrics`."""
+        readings = await self._core.db.read(_readings, self._core)
+        readings.providers = (await self._providers.list()).items
+        readings.statistics = await self._core.db.statistics()
+        return readings
+
+
+async def _overview(tx: Transaction, core: Core, providers: list[ProviderView]) -> Overview:
+    counted, hold, now = await counts.overall(tx), await hold_queries.load(tx), core.clock.now()
+    totals = dict.fromkeys(get_args(Status), 0)
+    for count in counted:
+        if count.status in totals and count.scope.split()[1] != STATUS_EVENTS:
+            totals[count.status] += count.total
+    for lane, sending in (await queue.sending_by_lane(tx)).items():
+        if lane_of(lane).category != STATUS_EVENTS:
+            totals["sending"] += sending
+            totals["queued"] -= sending
+    return Overview(
+        at=to_datetime(now),
+        workers=await throughput_queries.workers(tx, now - _SILENT_MS),
+        lanes=[lane for lane in await _lanes(tx, core, counted, hold) if lane.queued],
+        providers=providers,
+        totals=totals,
+        pulse_seconds=INTERVAL_MS // 1000,
+        pulse=await _throughput(tx, now),
+        hold=HoldView(to_datetime(hold.since), hold.restored) if hold else None,
+        config_differences=core.routing.fleet.differences,
+    )
+
+
+async def _readings(tx: Transaction, core: Core) -> Readings:
+    counted, hold, now = await counts.overall(tx), await hold_queries.load(tx), core.clock.now()
+    return Readings(
+        workers=await throughput_queries.workers(tx, now - _SILENT_MS),
+        counts=counted,
+        lanes=await _lanes(tx, core, counted, hold),
+        held=hold is not None,
+        dead_letters=await lookup.count_dead_letters(tx, MOST_DEAD_LETTERS),
+    )
+
+
+async def _lanes(tx: Transaction, core: Core, counted: Sequence[Count], hold: Hold | None) -> list[LaneView]:
+    now = core.clock.now()
+    ready = {lane_of(key): due_at for key, due_at in (await queue.ready_lanes(tx)).items()}
+    # What an operator has paused, or has yet to release, is not stuck.
+    paused = await campaign_queries.paused(tx)
+    waits: dict[str, float] = {}
+    for lane, due_at in ready.items():
+        if lane.campaign_id not in paused and not (hold and hold_guard.covers_lane(core, hold, lane)):
+            waits[lane.scope] = max(waits.get(lane.scope, 0.0), (now - due_at) / 1000)
+    queued = {count.scope: count.total for count in counted if count.status == "queued"}
+    lanes = []
+    for scope in {count.scope for count in counted}:
+        channel, category, priority = scope.split()
+        lanes.append(LaneView(channel, category, priority, queued.get(scope, 0), waits.get(scope)))
+    return sorted(lanes, key=lambda lane: (PRIORITIES[lane.priority], lane.channel, lane.category))
+
+
+async def _throughput(tx: Transaction, now: int) -> list[Pulse]:
+    # One that is still filling would look like a drop.
+    end = (now - _WRITTEN_WITHIN_MS) // INTERVAL_MS * INTERVAL_MS
+    slots: dict[int, list[Throughput]] = {at: [] for at in range(end - _SHOWN_MS, end, INTERVAL_MS)}
+    for at, calls in await throughput_queries.since(tx, end - _SHOWN_MS):
+        if at in slots:
+            slots[at].append(calls)
+    return [_merged(at, parts) for at, parts in slots.items()]
+
+
+def _merged(at: int, parts: Sequence[Throughput]) -> Pulse:
+    urgent: Counter[int] = Counter()
+    bulk: Counter[int] = Counter()
+    for calls in parts:
+        urgent.update(calls.urgent)
+        bulk.update(calls.bulk)
+    failed = sum(calls.failed for calls in parts)
+    return Pulse(to_datetime(at), urgent.total() + bulk.total(), failed, _p99(urgent), _p99(bulk))
+
+
+def _p99(waits: Counter[int]) -> float | None:
+    bounds, needed = sorted(waits), 0.99 * waits.total()
+    so_far = accumulate(waits[bound] for bound in bounds)
+    return next((bound / 1000 for bound, count in zip(bounds, so_far, strict=True) if count >= needed), None)

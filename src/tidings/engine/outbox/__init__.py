@@ -1,0 +1,1 @@
+"""Accepts what callers wrote with the SQL function `tidings.enqueue`."""

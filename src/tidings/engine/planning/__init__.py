@@ -1,0 +1,1 @@
+"""Plans which deliveries a recipient gets, and predicts what becomes of them."""

@@ -1,0 +1,105 @@
+"""All that is held on one user or address, read in chunks so that a long history holds nothing up."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from tidings.engine.consent.service import Preferences
+from tidings.engine.core.wiring import Core
+from tidings.engine.inbox.items import export_items
+from tidings.engine.notifications.views import notification_views
+from tidings.engine.privacy import export_queries
+from tidings.engine.privacy.addresses import address_periods
+from tidings.engine.privacy.erasure import require_no_holder
+from tidings.engine.suppression import queries as suppression_queries
+from tidings.engine.suppression.queries import Block
+from tidings.engine.suppression.service import blocks_of_user
+from tidings.engine.topics import queries as topic_queries
+from tidings.engine.users import former_address_queries
+from tidings.engine.users.loaded import LoadedUsers
+from tidings.model.clock import to_datetime
+from tidings.model.codec import to_plain
+from tidings.model.ids import AFTER_ALL, notification_of
+from tidings.policy import ownership
+from tidings.policy.ownership import AddressPeriod
+from tidings.store.database import Transaction
+
+_CHUNK = 100
+
+
+async def export_user(core: Core, user_id: str) -> dict[str, Any]:
+    db = core.db
+    user = (await db.read(LoadedUsers.read, core, [user_id])).existing(user_id)
+    held = {
+        "exported_at": to_datetime(core.clock.now()),
+        "user": user.profile,
+        "devices": user.devices,
+        "preferences": await Preferences(core).get(user_id),
+        "topics": await db.read(topic_queries.of_user, user.number),
+        "blocks": _exported(await db.read(blocks_of_user, core, user)),
+        "inbox": await db.read(export_items, user.number),
+    }
+    own = await db.read(address_periods, core, user, ownership.to_export)
+    return {**to_plain(held), "notifications": await _all_notifications(core, user.number, own)}
+
+
+async def export_address(core: Core, keys: list[int]) -> dict[str, Any]:
+    """Without the notifications of users, and what was sent while a user had this address."""
+    db = core.db
+    await db.read(require_no_holder, keys)
+    held = {
+        "exported_at": to_datetime(core.clock.now()),
+        "blocks": _exported(await db.read(suppression_queries.by_key, keys)),
+    }
+    free = ownership.free_of(period for _, period in await db.read(former_address_queries.periods, keys))
+    notifications = await _all_notifications(core, None, [(key, *each) for key in keys for each in free])
+    return {**to_plain(held), "notifications": notifications}
+
+
+def _exported(found: Sequence[Block]) -> list[dict[str, Any]]:
+    return [
+        {
+            "channel": b.channel,
+            "address": b.address,
+            "reason": b.reason,
+            "senders": b.senders,
+            "blocked_at": to_datetime(b.blocked_at),
+        }
+        for b in found
+    ]
+
+
+async def _all_notifications(
+    core: Core, user_number: int | None, periods: Sequence[AddressPeriod]
+) -> list[dict[str, Any]]:
+    """Oldest first: the user's, and those without a user that went to each address in its period."""
+    db = core.db
+    # The queue first: a delivery that finishes meanwhile is then found in the history.
+    found = {*await db.read(export_queries.open_ids, user_number, periods)}
+    searches = [("address_key", *each) for each in periods]
+    if user_number is not None:
+        searches.append(("user_number", user_number, "", AFTER_ALL))
+    for column, value, since, before in searches:
+        while ids := await db.read(export_queries.finished_ids, column, value, since, before, 10 * _CHUNK):
+            found.update(ids)
+            before = ids[-1]
+    ordered = sorted({*map(notification_of, found)})
+    exported = []
+    for start in range(0, len(ordered), _CHUNK):
+        exported += await db.read(_notifications, core, ordered[start : start + _CHUNK])
+    return exported
+
+
+async def _notifications(tx: Transaction, core: Core, ids: Sequence[str]) -> list[dict[str, Any]]:
+    views = await notification_views(tx, core, ids)
+    shown = [view for view in views if not core.config.rules_of(view.category).sensitive]
+    files = await export_queries.attachments(
+        tx, [view.notification_id for view in shown if view.data is not None]
+    )
+    captured = await export_queries.captures(tx, [each.id for view in shown for each in view.deliveries])
+    exported = []
+    for view in views:
+        entry = to_plain(view)
+        entry["attachments"] = files.get(view.notification_id, [])
+        entry["captured"] = [captured[each.id] for each in view.deliveries if each.id in captured]
+        exported.append(entry)
+    return exported

@@ -1,0 +1,42 @@
+"""Background jobs that finish erasures and erase the data of sensitive notifications."""
+
+from tidings.engine.privacy import queries as privacy_queries
+from tidings.engine.privacy.erasure import erase_chunk
+from tidings.engine.runtime.jobs import TransactionJob
+from tidings.store import submissions
+from tidings.store.database import Transaction
+
+_WINDOW = 200
+"""Looking at all of them every time would be slow just when an outage has piled them up."""
+
+
+class FinishErasures(TransactionJob):
+    async def pending(self, tx: Transaction, now: int) -> bool:
+        return bool(await privacy_queries.next_due(tx, now))
+
+    async def work(self, tx: Transaction, now: int) -> bool:
+        if erasure := await privacy_queries.next_due(tx, now):
+            await erase_chunk(tx, self.core, erasure)
+        return erasure is not None
+
+
+class EraseSensitiveData(TransactionJob):
+    _after = ""
+    """The window starts here. It moves on when nothing in it is finished, and wraps around."""
+
+    async def pending(self, tx: Transaction, now: int) -> bool:
+        return bool(await self._finished(tx))
+
+    async def work(self, tx: Transaction, now: int) -> bool:
+        if finished := await self._finished(tx):
+            await submissions.erase_data(tx, finished)
+            if self.core.config.sandbox:
+                await privacy_queries.erase_captured_events(tx, finished)
+        return bool(finished)
+
+    async def _finished(self, tx: Transaction) -> list[str]:
+        window = await privacy_queries.unerased(tx, self._after, _WINDOW)
+        finished = [each for each, is_finished in window.items() if is_finished]
+        if not finished:
+            self._after = max(window) if len(window) == _WINDOW else ""
+        return finished

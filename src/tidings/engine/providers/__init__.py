@@ -1,0 +1,1 @@
+"""The providers' status, the operator's pause, and checks of their credentials."""

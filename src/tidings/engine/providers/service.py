@@ -1,0 +1,43 @@
+"""How the providers are doing, and the operator's switch."""
+
+from tidings.engine.core.wiring import Core
+from tidings.engine.providers import queries as provider_queries
+from tidings.engine.providers.status import ProviderStatuses
+from tidings.model.errors import NotFoundError
+from tidings.model.features.providers import ProviderView
+from tidings.model.paging import Page
+
+
+class Providers:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+
+    async def list(self) -> Page[ProviderView]:
+        """In failover order, then those that only other nodes have. Reports are at most a second old."""
+        statuses = await self._core.db.read(ProviderStatuses.load, self._core)
+        return Page([self._view(name, statuses) for name in self._core.routing.fleet.providers()])
+
+    async def pause(self, name: str) -> ProviderView:
+        """The channel's next provider takes over, or its work waits without spending attempts."""
+        return await self._switch(name, paused=True)
+
+    async def resume(self, name: str) -> ProviderView:
+        return await self._switch(name, paused=False)
+
+    async def _switch(self, name: str, *, paused: bool) -> ProviderView:
+        if name not in self._core.routing.fleet.providers():
+            raise NotFoundError("provider", name)
+        await self._core.db.write(provider_queries.set_paused, name, paused)
+        return self._view(name, await self._core.db.read(ProviderStatuses.load, self._core))
+
+    def _view(self, name: str, statuses: ProviderStatuses) -> ProviderView:
+        provider, reports = self._core.routing.fleet.providers()[name], statuses.reports(name)
+        return ProviderView(
+            name=name,
+            route=provider.route,
+            status=statuses.status(name),
+            last_error=next((report.last_error for report in reports if report.last_error), None),
+            in_flight=sum(report.in_flight for report in reports),
+            concurrency=provider.concurrency,
+            rate=provider.rate,
+        )

@@ -1,0 +1,1 @@
+"""Applies what vendors report after a send."""

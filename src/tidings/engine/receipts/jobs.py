@@ -1,0 +1,43 @@
+"""Applies the receipts that came before their delivery's vendor id."""
+
+from msgspec.structs import replace
+
+from tidings.engine.receipts import queries as receipt_queries
+from tidings.engine.receipts.reconcile import VerifiedReceipt, reconcile
+from tidings.engine.runtime.jobs import TransactionJob
+from tidings.engine.users import queries as user_queries
+from tidings.model.channels.specs import channel_named, channel_of
+from tidings.model.ids import created_at
+from tidings.store.database import Transaction
+
+_CHUNK = 200
+_PARKED_MS = 24 * 3600 * 1000
+_SHORTEST_WAIT_MS = 1000
+
+
+class RetryUnmatchedReceipts(TransactionJob):
+    async def pending(self, tx: Transaction, now: int) -> bool:
+        return await receipt_queries.any_due(tx, now)
+
+    async def work(self, tx: Transaction, now: int) -> bool:
+        if not await receipt_queries.any_due(tx, now):
+            return False
+        await user_queries.lock(tx)
+        providers = self.core.routing.providers
+        due = await receipt_queries.take_due(tx, now, _CHUNK)
+        parked = [each for each in due if each.provider in providers]
+        reports = [
+            VerifiedReceipt(
+                p.provider, channel_named(channel_of(providers[p.provider].route)), p.receipt, None
+            )
+            for p in parked
+        ]
+        # Recording a vendor's id makes its receipts due. These later checks catch one parked at that moment.
+        waiting = []
+        for position in await reconcile(tx, self.core, reports, now):
+            if (age := now - created_at(parked[position].id)) < _PARKED_MS:
+                wait = min(max(4 * age, _SHORTEST_WAIT_MS), _PARKED_MS - age)
+                waiting.append(replace(parked[position], check_at=now + wait))
+        if waiting:
+            await receipt_queries.park(tx, waiting)
+        return bool(due)

@@ -1,0 +1,99 @@
+"""Vendors' ids for deliveries, and the receipts that wait for one."""
+
+from collections.abc import Collection, Sequence
+
+from msgspec import Struct
+
+from tidings.model.codec import decoder, to_text
+from tidings.model.delivery import Delivery
+from tidings.model.message import Receipt
+from tidings.store.database import Transaction
+
+
+class ParkedReceipt(Struct):
+    id: str
+    provider: str
+    address_key: int | None
+    """By which it is found when a user is erased."""
+    receipt: Receipt
+    check_at: int
+
+
+async def index(tx: Transaction, deliveries: Sequence[Delivery], now: int) -> None:
+    """Also makes due the receipts that wait for these."""
+    await tx.execute(
+        """
+        INSERT INTO provider_ids SELECT * FROM
+        unnest(:rows) AS r(provider_id text, provider text, delivery_id text, recorded_at bigint)
+        WHERE true ON CONFLICT DO NOTHING
+        """,
+        rows=[(each.provider_id, each.provider, each.id, now) for each in deliveries],
+    )
+    await tx.execute(
+        """
+        UPDATE parked_receipts SET check_at = 0 WHERE id IN (
+            SELECT id FROM parked_receipts WHERE provider_id = ANY(:ids) FOR UPDATE SKIP LOCKED)
+        """,
+        ids=[each.provider_id for each in deliveries],
+    )
+
+
+async def delivery_ids(tx: Transaction, provider_ids: Collection[str]) -> dict[tuple[str, str | None], str]:
+    """By provider and vendor's id."""
+    if not provider_ids:
+        return {}
+    sql = "SELECT provider, provider_id, delivery_id FROM provider_ids WHERE provider_id = ANY(:ids)"
+    return {(row[0], row[1]): row[2] for row in await tx.fetch(sql, ids=list(provider_ids))}
+
+
+async def park(tx: Transaction, parked: Sequence[ParkedReceipt]) -> None:
+    await tx.execute(
+        """
+        INSERT INTO parked_receipts SELECT * FROM unnest(:rows) AS r(
+            id text, provider text, provider_id text, address_key bigint, receipt text, check_at bigint)
+        """,
+        rows=[
+            (p.id, p.provider, p.receipt.provider_id, p.address_key, to_text(p.receipt), p.check_at)
+            for p in parked
+        ],
+    )
+
+
+async def any_due(tx: Transaction, now: int) -> bool:
+    first: int | None = await tx.value("SELECT min(check_at) FROM parked_receipts")
+    return first is not None and first <= now
+
+
+async def take_due(tx: Transaction, now: int, limit: int) -> list[ParkedReceipt]:
+    """Removes them, and returns them in the order in which they came."""
+    rows = await tx.fetch(
+        """
+        SELECT id, provider, address_key, receipt, check_at FROM parked_receipts WHERE check_at <= :now
+        ORDER BY check_at LIMIT :limit FOR UPDATE SKIP LOCKED
+        """,
+        now=now,
+        limit=limit,
+    )
+    await tx.execute("DELETE FROM parked_receipts WHERE id = ANY(:ids)", ids=[row[0] for row in rows])
+    return [
+        ParkedReceipt(each, provider, key, decoder(Receipt).decode(receipt), check_at)
+        for each, provider, key, receipt, check_at in sorted(map(tuple, rows))
+    ]
+
+
+async def erase_parked(tx: Transaction, address_keys: Collection[int]) -> None:
+    """The vendor's words in them may quote the address."""
+    await tx.execute("DELETE FROM parked_receipts WHERE address_key = ANY(:keys)", keys=list(address_keys))
+
+
+async def known(tx: Transaction, keys: Collection[int]) -> set[int]:
+    """Those that a user holds, or that a delivery without a user is addressed to."""
+    sql = """
+        SELECT r.address_key FROM unnest(:keys) AS r(address_key bigint) WHERE coalesce(
+            (SELECT 1 FROM user_addresses u WHERE u.address_key = r.address_key LIMIT 1),
+            (SELECT 1 FROM queue q WHERE q.address_key = r.address_key AND q.user_number IS NULL LIMIT 1),
+            (SELECT 1 FROM history h WHERE h.address_key = r.address_key AND h.user_number IS NULL
+                ORDER BY h.address_key, h.id LIMIT 1)
+        ) = 1
+    """
+    return set(await tx.column(sql, keys=[(key,) for key in keys]))

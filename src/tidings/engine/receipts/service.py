@@ -1,0 +1,149 @@
+"""Takes what vendors report after a send. It is on disk before the vendor gets its answer."""
+
+import logging
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from tidings.engine.core.wiring import Core
+from tidings.engine.receipts import queries as receipt_queries
+from tidings.engine.receipts.queries import ParkedReceipt
+from tidings.engine.receipts.reconcile import ABOUT_THE_ADDRESS, VerifiedReceipt, reconcile
+from tidings.engine.runtime.group_commit import GroupCommit
+from tidings.engine.suppression.status import sender_of
+from tidings.engine.users import queries as user_queries
+from tidings.engine.users.address_keys import other_keys
+from tidings.model.channels.specs import channel_named, channel_of
+from tidings.model.codec import Given, parsed
+from tidings.model.delivery import Delivery
+from tidings.model.errors import NotFoundError
+from tidings.model.limits import ID_BYTES
+from tidings.model.message import Callback, Receipt, ReceiptKind
+from tidings.providers.base import Provider
+from tidings.store.database import Transaction
+
+log = logging.getLogger("tidings")
+
+_CHUNK = 200
+_LONGEST_DETAIL = 1000
+_CLOCK_SKEW_MS = 300_000
+_FIRST_CHECK_MS = 1000
+_KEYWORDS = (ReceiptKind.STOPPED, ReceiptKind.STARTED)
+
+
+class Receipts:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._batcher: GroupCommit[list[VerifiedReceipt], None] = GroupCommit(self._write, size=_CHUNK)
+        self._indexed = _matching_by_provider_id(core)
+
+    async def take(self, provider: str, callback: Callback) -> None:
+        """Raises ForgedCallbackError unless the provider's vendor made this request."""
+        await self.record(provider, await self._provider(provider).read_receipts(callback))
+
+    async def record(self, provider: str, given: Sequence[Given[Receipt]]) -> None:
+        """For receipts that the caller knows to be the vendor's own."""
+        sender = self._provider(provider)
+        for start in range(0, len(given), _CHUNK):
+            reports = [self._report(sender, parsed(each, Receipt)) for each in given[start : start + _CHUNK]]
+            await self._batcher.submit(reports, len(reports))
+
+    def _provider(self, name: str) -> Provider[Any]:
+        if name not in self._core.routing.providers:
+            raise NotFoundError("provider", name[:100])
+        return self._core.routing.providers[name]
+
+    def _report(self, provider: Provider[Any], receipt: Receipt) -> VerifiedReceipt:
+        """A part that cannot be used is left out: refusing would only make the vendor send it again."""
+        core, channel = self._core, channel_named(channel_of(provider.route))
+        address = key = None
+        if receipt.address and receipt.kind in ABOUT_THE_ADDRESS:
+            try:
+                address = channel.normalize(receipt.address, core.config.default_region)
+                key = core.hasher.address_key(channel, address)
+            except ValueError as error:
+                log.warning("A %s receipt from %s has a bad address: %s", receipt.kind, provider.name, error)
+        usable = Receipt(
+            receipt.kind,
+            _usable_id(receipt.delivery_id),
+            _usable_id(receipt.provider_id),
+            address,
+            receipt.detail and receipt.detail[:_LONGEST_DETAIL].encode(errors="replace").decode(),
+            receipt.at if 0 < (receipt.at or 0) <= core.clock.now() + _CLOCK_SKEW_MS else None,
+            self._sender(provider, receipt) if receipt.kind in _KEYWORDS else None,
+        )
+        return VerifiedReceipt(provider.name, channel, usable, key, other_keys(core, channel, address or ""))
+
+    def _sender(self, provider: Provider[Any], receipt: Receipt) -> str:
+        """A provider that does not know its own sender is taken to use any that no other provider has."""
+        named, providers = _usable_id(receipt.sender_id), self._core.routing.providers.values()
+        if named and (provider.sender_id or any(each.sender_id == named for each in providers)):
+            return named
+        return sender_of(provider)
+
+    async def _write(self, callbacks: list[list[VerifiedReceipt]]) -> list[None]:
+        await self._core.db.write(self._store, [report for reports in callbacks for report in reports])
+        return [None] * len(callbacks)
+
+    async def _store(self, tx: Transaction, reports: list[VerifiedReceipt]) -> None:
+        core, now = self._core, self._core.clock.now()
+        known = await _known_keys(tx, reports)
+        reports = [_as_we_spell_it(report, known) for report in reports]
+        # An address that is stored nowhere may be an erased user's, so it stays that way.
+        strangers = {report.address_key for report in reports} - known - {None}
+        reports = [_without(r, "address") if r.address_key in strangers else r for r in reports]
+        unmatched = [reports[position] for position in await reconcile(tx, core, reports, now)]
+        unmatched = [_without(r, "detail") if r.address_key in strangers else r for r in unmatched]
+        # What they say about their address has been acted on, so it need not be kept.
+        parked = [
+            ParkedReceipt(
+                core.ids.next(now),
+                report.provider,
+                report.address_key,
+                replace(report.receipt, address=None, at=report.receipt.at or now),
+                now + _FIRST_CHECK_MS,
+            )
+            for report in unmatched
+            if report.provider in self._indexed
+        ]
+        if parked:
+            await receipt_queries.park(tx, parked)
+
+
+async def index_provider_ids(tx: Transaction, core: Core, finished: Sequence[Delivery]) -> None:
+    """Stores the vendors' ids of these deliveries, where receipts may name nothing else."""
+    indexed = _matching_by_provider_id(core)
+    if indexed and (named := [each for each in finished if each.provider in indexed and each.provider_id]):
+        await receipt_queries.index(tx, named, core.clock.now())
+
+
+def _matching_by_provider_id(core: Core) -> set[str]:
+    return {name for name, provider in core.routing.providers.items() if provider.matches_by_provider_id}
+
+
+async def _known_keys(tx: Transaction, reports: Sequence[VerifiedReceipt]) -> set[int]:
+    keys = {key for report in reports for key in (report.address_key, *report.other_keys) if key is not None}
+    if not keys:
+        return keys
+    await user_queries.lock(tx)
+    return await receipt_queries.known(tx, keys)
+
+
+def _as_we_spell_it(report: VerifiedReceipt, known: set[int]) -> VerifiedReceipt:
+    """A STOP is stored under its user's spelling of the number, so that it is shown and erased with them."""
+    if report.receipt.kind is ReceiptKind.STOPPED and report.address_key and report.address_key not in known:
+        spellings = report.channel.other_spellings(report.receipt.address or "")
+        for key, address in zip(report.other_keys, spellings, strict=True):
+            if key in known:
+                receipt = replace(report.receipt, address=address)
+                return replace(report, receipt=receipt, address_key=key, other_keys=(report.address_key,))
+    return report
+
+
+def _without(report: VerifiedReceipt, field: str) -> VerifiedReceipt:
+    return replace(report, receipt=replace(report.receipt, **{field: None}))
+
+
+def _usable_id(text: str | None) -> str | None:
+    return text if text and len(text) <= ID_BYTES and text.isprintable() else None

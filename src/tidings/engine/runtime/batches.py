@@ -1,0 +1,66 @@
+"""Works through a caller's batch: each item gets its own answer, and the loop is never held for long."""
+
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from typing import TypeVar
+
+from msgspec import Raw
+
+from tidings.engine.runtime.time_slices import ParseBudget
+from tidings.model.errors import TidingsError
+from tidings.model.json_limits import precheck_request
+from tidings.model.limits import check_batch
+
+Given = TypeVar("Given")
+Checked = TypeVar("Checked")
+Result = TypeVar("Result")
+
+_CHUNK = 200
+_CHUNK_BYTES = 256 * 1024
+_CHECKS_IN_A_STEP = 50
+
+
+async def in_chunks(
+    items: Sequence[Given],
+    field: str,
+    check: Callable[[Given], Checked],
+    write: Callable[[list[Checked]], Awaitable[Sequence[Result | TidingsError]]],
+) -> list[Result | TidingsError]:
+    check_batch(len(items), field)
+    results: dict[int, Result | TidingsError] = {}
+    budget = ParseBudget()
+    for chunk in _chunks(items):
+        valid: dict[int, Checked] = {}
+        for position, item, size in chunk:
+            await budget.before(size)
+            try:
+                if isinstance(item, Raw):
+                    precheck_request(item)
+                valid[position] = check(item)
+            except TidingsError as refusal:
+                results[position] = refusal
+            if (position + 1) % _CHECKS_IN_A_STEP == 0:
+                await budget.end_step()
+        if valid:
+            results.update(zip(valid, await write(list(valid.values())), strict=True))
+    return [results[position] for position in range(len(items))]
+
+
+def _chunks(items: Sequence[Given]) -> Iterator[list[tuple[int, Given, int]]]:
+    """Each item with its position and its size, which is known only of JSON."""
+    chunk, chunk_bytes = [], 0
+    for position, item in enumerate(items):
+        size = len(item) if isinstance(item, Raw) else 0
+        chunk.append((position, item, size))
+        chunk_bytes += size
+        if len(chunk) == _CHUNK or chunk_bytes >= _CHUNK_BYTES:
+            yield chunk
+            chunk, chunk_bytes = [], 0
+    yield chunk
+
+
+def only(results: Sequence[Result | TidingsError]) -> Result:
+    """The answer to a batch of one. A refusal is raised."""
+    [result] = results
+    if isinstance(result, TidingsError):
+        raise result
+    return result

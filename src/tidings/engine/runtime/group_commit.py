@@ -1,0 +1,94 @@
+"""Turns many small writes into few transactions. A batch is whatever piled up during the last one."""
+
+import asyncio
+from collections import deque
+from collections.abc import Awaitable, Callable, Hashable, Sequence
+from typing import Generic, TypeVar
+
+from tidings.engine.runtime.background import BackgroundTask
+from tidings.model.errors import TidingsError, UnavailableError
+
+_WORTH_OVERLAPPING = 16
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class GroupCommit(Generic[Item, Result]):
+    """`write` answers each item with its result or its refusal. Sizes are in units of an ordinary item.
+
+    With `subject_of`, enough items start a second batch while the first waits for the database. Items with
+    the same subject are still written in order.
+    """
+
+    def __init__(
+        self,
+        write: Callable[[list[Item]], Awaitable[Sequence[Result | TidingsError]]],
+        *,
+        size: int = 200,
+        backlog: int = 20_000,
+        subject_of: Callable[[Item], Hashable] | None = None,
+    ) -> None:
+        self._write = write
+        self._size = size
+        self._room = backlog
+        self._waiting: deque[tuple[Item, int, asyncio.Future[Result]]] = deque()
+        self._background = BackgroundTask("A batch of writes", self._write_next)
+        self._second = BackgroundTask("A batch of writes", self._write_beside)
+        self._subject_of = subject_of
+        self._subjects_under_way: set[Hashable] = set()
+
+    def submit(self, item: Item, weight: int = 1) -> asyncio.Future[Result]:
+        if self._room <= 0:
+            raise UnavailableError("Too much is waiting to be stored. Try again shortly.", code="overloaded")
+        self._room -= weight
+        future: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
+        self._waiting.append((item, weight, future))
+        if self._subject_of and self._background.task and len(self._waiting) == _WORTH_OVERLAPPING:
+            self._second.wake()
+        self._background.wake()
+        return future
+
+    async def _write_beside(self) -> bool:
+        more = len(self._waiting) >= _WORTH_OVERLAPPING and await self._write_next()
+        self._background.wake()  # It may have stopped at one of this batch's subjects.
+        return more
+
+    async def _write_next(self) -> bool:
+        items, futures, subjects, total = [], [], set(), 0
+        while self._waiting and total < self._size:
+            if self._subject_of:
+                if (subject := self._subject_of(self._waiting[0][0])) in self._subjects_under_way:
+                    break
+                subjects.add(subject)
+            item, weight, future = self._waiting.popleft()
+            items.append(item)
+            futures.append(future)
+            total += weight
+        if not items:
+            return False
+        self._room += total
+        self._subjects_under_way |= subjects
+        try:
+            await self._answer(items, futures)
+        finally:
+            self._subjects_under_way -= subjects
+        return bool(self._waiting)
+
+    async def _answer(self, items: list[Item], futures: list[asyncio.Future[Result]]) -> None:
+        results: Sequence[Result | Exception]
+        try:
+            results = await self._write(items)
+        except Exception as error:
+            if len(items) > 1 and not isinstance(error, UnavailableError):
+                for item, future in zip(items, futures, strict=True):  # Only the one at fault shall fail.
+                    await self._answer([item], [future])
+                return
+            results = [error] * len(items)
+        for future, result in zip(futures, results, strict=True):
+            if future.cancelled():
+                continue
+            if isinstance(result, Exception):
+                future.set_exception(result)
+            else:
+                future.set_result(result)

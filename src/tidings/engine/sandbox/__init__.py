@@ -1,0 +1,1 @@
+"""Keeps messages instead of sending them."""

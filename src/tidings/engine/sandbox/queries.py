@@ -1,0 +1,30 @@
+"""The messages that a sandbox kept instead of sending."""
+
+from collections.abc import Sequence
+
+from tidings.model.codec import decoder, to_text
+from tidings.model.features.sandbox import CapturedMessage
+from tidings.store.database import Transaction
+
+
+async def insert(tx: Transaction, messages: Sequence[CapturedMessage]) -> None:
+    await tx.execute(
+        """
+        INSERT INTO captures SELECT * FROM unnest(:rows) AS r(id text, user_id text, message text)
+        WHERE true ON CONFLICT DO NOTHING
+        """,
+        rows=[(message.id, message.user_id, to_text(message)) for message in messages],
+    )
+
+
+async def newest(tx: Transaction, user_id: str | None, before: str, limit: int) -> list[CapturedMessage]:
+    of_user = "" if user_id is None else "AND user_id = :user_id"
+    sql = f"SELECT message FROM captures WHERE id < :before {of_user} ORDER BY id DESC LIMIT :limit"
+    found = await tx.column(sql, user_id=user_id, before=before, limit=limit)
+    return list(map(decoder(CapturedMessage).decode, found))
+
+
+async def remove_oldest(tx: Transaction, limit: int) -> int:
+    """Returns how many there were."""
+    sql = "DELETE FROM captures WHERE id IN (SELECT id FROM captures ORDER BY id LIMIT :limit) RETURNING id"
+    return len(await tx.column(sql, limit=limit))

@@ -1,0 +1,37 @@
+"""Lists the messages that a sandbox kept instead of sending."""
+
+from collections.abc import Collection
+
+from tidings.engine.core.paging import page_of, position
+from tidings.engine.core.wiring import Core
+from tidings.engine.sandbox import queries as sandbox_queries
+from tidings.model.codec import Given, parsed
+from tidings.model.errors import TidingsError
+from tidings.model.features.sandbox import CapturedMessage, CaptureQuery
+from tidings.model.ids import AFTER_ALL, SUBMISSION_LENGTH
+from tidings.model.limits import check_id
+from tidings.model.paging import Page
+from tidings.store import submissions
+
+
+class Sandbox:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+
+    async def messages(self, query: Given[CaptureQuery] | None = None) -> Page[CapturedMessage]:
+        """Newest first, in full."""
+        if self._core.config.sandbox is None:
+            raise TidingsError("not_found", "This is not a sandbox. Start one with --sandbox.", status=404)
+        wanted = parsed(query or {}, CaptureQuery)
+        user_id = None if wanted.user_id is None else check_id(wanted.user_id, "user_id")
+        before = position(wanted.cursor, AFTER_ALL)
+        found = await self._core.db.read(sandbox_queries.newest, user_id, before, wanted.limit + 1)
+        return page_of(found, wanted.limit, lambda message: message.id)
+
+    async def showable(self, notification_ids: Collection[str]) -> set[str]:
+        """Those that are known to hold no sensitive data."""
+        wanted = {each[:SUBMISSION_LENGTH] for each in notification_ids}
+        accepted = await self._core.db.read(submissions.load, wanted)
+        rules_of = self._core.config.rules_of
+        plain = {s.id for s in accepted.values() if not (s.sensitive or rules_of(s.category).sensitive)}
+        return {each for each in notification_ids if each[:SUBMISSION_LENGTH] in plain}

@@ -1,0 +1,1 @@
+"""Releases, expires and retimes the deliveries that wait for a time."""

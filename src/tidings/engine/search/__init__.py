@@ -1,0 +1,1 @@
+"""Finds what an operator types into the console."""

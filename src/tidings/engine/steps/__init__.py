@@ -1,0 +1,1 @@
+"""Sends on one channel after another, where the earlier ones did not do."""

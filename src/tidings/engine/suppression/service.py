@@ -1,0 +1,159 @@
+"""The list of blocked addresses, as operators see and change it."""
+
+import builtins
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+
+from tidings.engine.core.paging import bad_cursor, page_of
+from tidings.engine.core.wiring import Core
+from tidings.engine.runtime.batches import in_chunks
+from tidings.engine.suppression import queries as suppression_queries
+from tidings.engine.suppression import updates as suppression
+from tidings.engine.suppression.queries import Block
+from tidings.engine.suppression.updates import AddressEvent
+from tidings.engine.users import queries as user_queries
+from tidings.engine.users.address_keys import address_keys, other_keys
+from tidings.engine.users.validation import checked_address
+from tidings.model.channels.specs import SMS, channel_named
+from tidings.model.clock import NEVER, to_datetime
+from tidings.model.codec import Given, parsed
+from tidings.model.errors import InvalidError, NotFoundError, TidingsError
+from tidings.model.features.suppression import BlockedAddress, BlockQuery, BlockView, NewBlock
+from tidings.model.limits import check_id
+from tidings.model.paging import Page
+from tidings.model.user import User
+from tidings.policy.suppression import AddressEventKind
+from tidings.store.database import Transaction
+
+_ID = re.compile(r"[0-9a-f]{16}")
+_CURSOR = re.compile(rf"([0-9]{{1,16}})-({_ID.pattern})")
+
+
+class Blocks:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+
+    async def list(self, query: Given[BlockQuery] | None = None) -> Page[BlockView]:
+        """Newest first. An address may be given in any spelling that its channel accepts."""
+        wanted, db = parsed(query or {}, BlockQuery), self._core.db
+        if wanted.channel is not None:
+            self._core.routing.channel(wanted.channel, "channel")
+        if wanted.address is not None or wanted.user_id is not None:
+            found = await db.read(self._find, wanted)
+            return Page([_view(block) for block in sorted(found, key=lambda block: -block.blocked_at)])
+        found = await db.read(
+            suppression_queries.newest, wanted.channel, _position(wanted.cursor), wanted.limit + 1
+        )
+        page = page_of(found, wanted.limit, lambda block: f"{block.blocked_at}-{_id_of(block.address_key)}")
+        return Page([_view(block) for block in page.items], page.next_cursor)
+
+    async def add(self, block: Given[NewBlock]) -> BlockView:
+        """An address that is already blocked keeps its record, unless that was a STOP."""
+        [view] = await self._core.db.write(self._add, [self._checked(block)])
+        return view
+
+    async def batch(self, given: Sequence[Given[NewBlock]]) -> builtins.list[BlockView | TidingsError]:
+        """Up to 1,000."""
+        db = self._core.db
+        return await in_chunks(given, "blocks", self._checked, lambda news: db.write_bulk(self._add, news))
+
+    async def remove(self, block: str | Given[BlockedAddress]) -> None:
+        """By its id, or by its channel and address. Reports that are older cannot bring it back."""
+        if isinstance(block, str):
+            name, keys = block[:100], [_key_of(block)] if _ID.fullmatch(block) else []
+        else:
+            news = self._news(parsed(block, BlockedAddress), "removed")
+            name, keys = news.channel.display(news.address or ""), [news.key, *news.other_keys]
+        if not keys or not await self._core.db.write(self._remove, keys):
+            raise NotFoundError("block", name)
+
+    async def _find(self, tx: Transaction, wanted: BlockQuery) -> Sequence[Block]:
+        keys = None if wanted.address is None else self._keys_of(wanted.address, wanted.channel)
+        if wanted.user_id is None:
+            return await suppression_queries.by_key(tx, keys or [])
+        found = await user_queries.by_id(tx, [check_id(wanted.user_id, "user_id")])
+        return [
+            block
+            for user in found.values()
+            for block in await blocks_of_user(tx, self._core, user)
+            if wanted.channel in (None, block.channel) and (keys is None or block.address_key in keys)
+        ]
+
+    def _checked(self, given: Given[NewBlock]) -> AddressEvent:
+        block = parsed(given, NewBlock)
+        return self._news(block, block.reason)
+
+    def _news(self, block: BlockedAddress, kind: AddressEventKind) -> AddressEvent:
+        core = self._core
+        channel = core.routing.channel(block.channel, "channel")
+        if channel.uses_devices:
+            raise InvalidError("channel", "a device is not blocked. Remove it from its user instead.")
+        address = checked_address(core, channel, block.address, "address")
+        key = core.hasher.address_key(channel, address)
+        return AddressEvent(
+            kind=kind,
+            channel=channel,
+            key=key,
+            address=address,
+            other_keys=other_keys(core, channel, address),
+        )
+
+    def _keys_of(self, address: str, channel: str | None) -> builtins.list[int]:
+        address = re.sub(r"^ (?=[0-9])", "+", address)  # A query string reads an unescaped + as a space.
+        if channel is not None:
+            news = self._checked(NewBlock(channel, address))
+            return [news.key, *news.other_keys]
+        keys = []
+        for name in self._core.routing.channels:
+            with suppress(InvalidError):
+                keys += self._keys_of(address, name)
+        return keys
+
+    async def _add(self, tx: Transaction, news: Sequence[AddressEvent]) -> Sequence[BlockView]:
+        await suppression.record(tx, self._core, news, self._core.clock.now())
+        stored = {
+            block.address_key: block
+            for block in await suppression_queries.by_key(tx, [each.key for each in news])
+        }
+        return [_view(stored[each.key]) for each in news]
+
+    async def _remove(self, tx: Transaction, keys: Sequence[int]) -> bool:
+        found, news = await suppression_queries.by_key(tx, keys), []
+        for block in found:
+            channel = channel_named(block.channel)
+            every_key = {*keys, *other_keys(self._core, channel, block.address or "")}
+            news += [
+                AddressEvent(kind="removed", channel=channel, key=key, address=None) for key in every_key
+            ]
+        await suppression.record(tx, self._core, news, self._core.clock.now())
+        return bool(found)
+
+
+async def blocks_of_user(tx: Transaction, core: Core, user: User) -> Sequence[Block]:
+    """Returns the blocks on a user's addresses, in any spelling."""
+    profile, keys = user.profile, address_keys(core, user)
+    for name, address in ((SMS.name, profile.phone), *profile.addresses.items()):
+        keys += other_keys(core, channel_named(name), address or "")
+    return await suppression_queries.by_key(tx, keys)
+
+
+def _view(block: Block) -> BlockView:
+    block_id, blocked_at = _id_of(block.address_key), to_datetime(block.blocked_at)
+    return BlockView(block_id, block.channel, block.address, block.reason, blocked_at, block.senders)
+
+
+def _id_of(key: int) -> str:
+    return key.to_bytes(8, signed=True).hex()
+
+
+def _key_of(block_id: str) -> int:
+    return int.from_bytes(bytes.fromhex(block_id), signed=True)
+
+
+def _position(cursor: str | None) -> tuple[int, int]:
+    if not cursor:
+        return NEVER, 0
+    if not (parts := _CURSOR.fullmatch(cursor)):
+        raise bad_cursor()
+    return int(parts[1]), _key_of(parts[2])

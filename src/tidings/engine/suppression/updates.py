@@ -1,0 +1,126 @@
+"""Stops using an address that is dead, or whose owner has said stop.
+
+All of this locks the users, so it must come before any delivery is locked.
+"""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tidings.engine.core.wiring import Core
+from tidings.engine.suppression import queries as suppression_queries
+from tidings.engine.suppression.queries import Block
+from tidings.engine.suppression.status import sender_of, stops_binding
+from tidings.engine.users import queries as user_queries
+from tidings.engine.users.loaded import LoadedUsers
+from tidings.model.channels.specs import ChannelSpec
+from tidings.model.delivery import Delivery, lane_of
+from tidings.model.features.suppression import ALL_SENDERS
+from tidings.model.message import Failure, Fault
+from tidings.policy import devices
+from tidings.policy.suppression import AddressEventKind, BlockState, after
+from tidings.store.database import Transaction
+
+_ADDRESS_EVENTS: dict[Fault, AddressEventKind] = {Fault.DEAD_ADDRESS: "bounced", Fault.STOPPED: "stopped"}
+
+
+class AddressEvent(Struct, kw_only=True, frozen=True):
+    kind: AddressEventKind
+    channel: ChannelSpec
+    key: int
+    address: str | None
+    at: int | None = None
+    """None means now, and after all that is on record."""
+    sender: str = ALL_SENDERS
+    """Whom a STOP or a START was sent to."""
+    other_keys: tuple[int, ...] = ()
+    """Of the address's other spellings. What lifts a block lifts theirs too."""
+
+
+async def retire(tx: Transaction, core: Core, failures: Sequence[tuple[Delivery, Failure]], now: int) -> None:
+    """Acts on those of a provider's answers that condemn the address."""
+    events = []
+    for each, failure in failures:
+        if (kind := _ADDRESS_EVENTS.get(failure.fault)) and each.address_key is not None:
+            provider = core.routing.providers.get(each.provider or "")
+            channel, sender = lane_of(each.lane).channel, sender_of(provider) if provider else ALL_SENDERS
+            events.append(
+                AddressEvent(
+                    kind=kind,
+                    channel=channel,
+                    key=each.address_key,
+                    address=each.address,
+                    at=failure.dead_since,
+                    sender=sender,
+                )
+            )
+    await record(tx, core, events, now)
+
+
+async def record(tx: Transaction, core: Core, events: Sequence[AddressEvent], now: int) -> None:
+    """A device is disabled, which registering it again undoes. Any other address is blocked."""
+    dead_tokens = {
+        each.address: now if each.at is None else each.at
+        for each in events
+        if each.channel.uses_devices and each.address and each.kind in _ADDRESS_EVENTS.values()
+    }
+    if dead_tokens:
+        await _disable(tx, core, dead_tokens, now)
+    if others := [each for each in events if not each.channel.uses_devices]:
+        await _block_or_lift(tx, core, others, now)
+
+
+async def _disable(tx: Transaction, core: Core, dead_tokens: dict[str, int], now: int) -> None:
+    loaded = await LoadedUsers.lock(tx, core, (), dead_tokens)
+    for user in list(loaded.users.values()):
+        checked = [
+            devices.disabled(each, dead_tokens[each.token], now) if each.token in dead_tokens else each
+            for each in user.devices
+        ]
+        loaded.put(replace(user, devices=checked))
+    await loaded.save()
+
+
+def _under_each_key(events: AddressEvent) -> list[AddressEvent]:
+    """A block is stored under one spelling only, since the gate looks under all."""
+    others = events.other_keys if events.kind in ("started", "removed") else ()
+    return [*(replace(events, key=key, address=None) for key in others), events]
+
+
+def _senders(core: Core, events: AddressEvent, state: BlockState) -> set[str]:
+    """A START also lifts the STOPs that its provider got under an earlier name."""
+    senders = {events.sender}
+    if events.kind == "started":
+        for provider in core.routing.providers.values():
+            if sender_of(provider) == events.sender:
+                senders |= stops_binding(core, provider, state.stops)
+    return senders
+
+
+async def _block_or_lift(tx: Transaction, core: Core, events: Sequence[AddressEvent], now: int) -> None:
+    await user_queries.lock(tx)
+    events = [spelt for each in events for spelt in _under_each_key(each)]
+    subjects = {each.key: each for each in events}
+    stored = await suppression_queries.states(tx, subjects)
+    states = dict(stored)
+    for each in events:
+        for sender in sorted(_senders(core, each, states[each.key])):
+            states[each.key] = after(states[each.key], each.kind, each.at, now, sender)
+
+    blocked, freed, lifts = [], [], {}
+    for key, state in states.items():
+        was, channel, address = stored[key], subjects[key].channel, subjects[key].address
+        if state.reason and state != was:
+            shown = address and channel.display(address)
+            blocked.append(Block(key, channel.name, shown, state.reason, state.blocked_at, state.stops))
+        elif was.reason and not state.reason:
+            freed.append(key)
+        if (state.starts, state.removed_at) != (was.starts, was.removed_at):
+            lifts[key] = state
+    if blocked:
+        await suppression_queries.put(tx, blocked)
+    if freed:
+        await suppression_queries.remove(tx, freed)
+    if lifts:
+        await suppression_queries.save_lifts(tx, lifts, now)

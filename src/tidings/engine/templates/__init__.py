@@ -1,0 +1,1 @@
+"""Stores templates and layouts, and applies a new version to waiting work."""

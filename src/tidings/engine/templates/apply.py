@@ -1,0 +1,207 @@
+"""Moves the work that waits on a template's older versions to its current one.
+
+Only content changes: a delivery gets a `version` of its own, and its request keeps the version that decides
+its steps and times. So what a node has cached for a request and a version stays true. A delivery moves only
+with its row locked and before its first attempt, so all its attempts have the same content.
+
+Each chunk is read and rendered outside any write. Running it again, or on two nodes at once, does no harm.
+"""
+
+import time
+from collections import Counter
+from collections.abc import Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tidings.engine.campaigns import queries as campaign_queries
+from tidings.engine.content.catalog import Catalog
+from tidings.engine.content.inputs import RenderInputs
+from tidings.engine.content.render_checks import check_data_suffices, reads_user, render_error
+from tidings.engine.content.rendering import RenderInput
+from tidings.engine.core.wiring import Core
+from tidings.engine.digests import queries as digest_queries
+from tidings.engine.runtime.time_slices import take_time_slice
+from tidings.engine.templates import waiting_queries
+from tidings.engine.templates.waiting import Unexpanded, open_requests, unexpanded
+from tidings.engine.templates.waiting_queries import OpenRequest
+from tidings.engine.users import queries as user_queries
+from tidings.model.codec import from_json
+from tidings.model.delivery import Delivery, Lane, lane_of
+from tidings.model.errors import TemplateError, TidingsError
+from tidings.model.features.templates import Applied, KeptReason
+from tidings.model.ids import SUBMISSION_LENGTH
+from tidings.model.template import Template
+from tidings.model.user import Profile
+from tidings.store import queue
+from tidings.store.database import Transaction
+
+_CHUNK = 250
+_LONGEST_STEP_SECONDS = 0.002
+
+
+class _Candidate(Struct, gc=False):
+    delivery: Delivery
+    request: OpenRequest
+    profile: Profile | None
+    render_input: RenderInput | None = None
+    """With the new version. None if there is nothing to render."""
+    kept: KeptReason | None = None
+
+
+class VersionChange:
+    """For one call."""
+
+    def __init__(
+        self, core: Core, catalog: Catalog, template_id: str, version: int, template: Template
+    ) -> None:
+        self._core = core
+        self._template_id = template_id
+        self._version = version
+        self._template = template
+        self._renderer = catalog.renderer
+        self._render_inputs = RenderInputs(catalog)
+        self._moved = 0
+        self._kept: Counter[KeptReason] = Counter()
+        self._first_error: str | None = None
+
+    async def run(self) -> Applied:
+        db = self._core.db
+        # Cursors first: what they plan from then on has the new version, and all else is in the queue.
+        for part in await db.read(unexpanded, [self._template_id]):
+            if part.version < self._version:
+                await self._move_unexpanded(part)
+        async for requests in open_requests(db, self._template_id):
+            singles = {each.id: each for each in requests if each.kind != "campaign"}
+            ids = await db.read(waiting_queries.older, list(singles.values()), self._version)
+            for start in range(0, len(ids), _CHUNK):
+                await self._move_deliveries(ids[start : start + _CHUNK], singles)
+            for request in requests:
+                if request.kind == "campaign":
+                    await self._move_campaign(request)
+        return Applied(self._version, self._moved, self._kept.total(), dict(self._kept), self._first_error)
+
+    async def _move_unexpanded(self, part: Unexpanded) -> None:
+        db, lane = self._core.db, lane_of(part.lane)
+        is_pinned = await self._is_pinned(part.campaign_id)
+        reason: KeptReason | None = "pinned" if is_pinned else self._mismatch(lane)
+        if reason:
+            self._kept[reason] += 1
+            return
+        try:
+            render_input = await db.read(self._render_inputs.of_campaign, lane, self._version)
+            await check_data_suffices(self._renderer, render_input, lane)
+        except TemplateError as error:
+            self._kept[self._failed(error)] += 1
+        else:
+            self._moved += await db.write_bulk(campaign_queries.apply_version, lane, self._version)
+
+    async def _move_campaign(self, campaign: OpenRequest) -> None:
+        db, after = self._core.db, campaign.id
+        is_pinned = await self._is_pinned(campaign.id)
+        while ids := await db.read(waiting_queries.older_in_campaign, campaign, self._version, after, _CHUNK):
+            if is_pinned:
+                self._kept["pinned"] += len(ids)
+            else:
+                await self._move_deliveries(ids, {campaign.id: campaign})
+            after = ids[-1]
+
+    async def _is_pinned(self, campaign_id: str) -> bool:
+        found = await self._core.db.read(campaign_queries.targeting, [campaign_id])
+        return any(targeting.pinned for targeting in found.values())
+
+    async def _move_deliveries(self, ids: Sequence[str], requests: dict[str, OpenRequest]) -> None:
+        candidates = await self._core.db.read(self._candidates, ids, requests)
+        await self._render(candidates)
+        # The events of a digest that collects are counted in its place.
+        self._kept.update(each.kept for each in candidates if each.kept and not each.request.collects)
+        if movable := {each.delivery.id: each for each in candidates if not each.kept}:
+            moved, overtaken = await self._core.db.write_bulk(self._write, movable)
+            self._moved += moved
+            if overtaken:
+                self._kept["tried"] += overtaken
+
+    async def _candidates(
+        self, tx: Transaction, ids: Sequence[str], requests: dict[str, OpenRequest]
+    ) -> list[_Candidate]:
+        deliveries = await waiting_queries.deliveries(tx, ids)
+        recipients = await user_queries.by_number(
+            tx, {each.user_number for each in deliveries if each.user_number}
+        )
+        profiles = {user.number: user.profile for user in recipients}
+        candidates = [
+            _Candidate(each, requests[each.id[:SUBMISSION_LENGTH]], profiles.get(each.user_number or 0))
+            for each in deliveries
+        ]
+        by_lane: dict[Lane, list[_Candidate]] = {}
+        for each in candidates:
+            each.kept = self._objection(each)
+            if not each.kept:
+                by_lane.setdefault(lane_of(each.delivery.lane), []).append(each)
+        for lane, group in by_lane.items():
+            moved = [replace(each.delivery, version=self._version) for each in group]
+            for each, render_input in zip(
+                group, await self._render_inputs.load(tx, lane, moved), strict=True
+            ):
+                if isinstance(render_input, TidingsError):
+                    raise render_input
+                each.render_input = (
+                    await _with_first_event(tx, each, render_input)
+                    if render_input.awaits_events
+                    else render_input
+                )
+        return candidates
+
+    def _objection(self, candidate: _Candidate) -> KeptReason | None:
+        delivery, request = candidate.delivery, candidate.request
+        if delivery.was_tried:
+            return "tried"
+        if reason := self._mismatch(lane_of(delivery.lane)):
+            return reason
+        if (request.kind == "digest" or delivery.reason == "digest") and not self._template.digest:
+            return "digest_removed"  # It would show one event, and lose the others.
+        return None
+
+    def _mismatch(self, lane: Lane) -> KeptReason | None:
+        if lane.category != self._template.category:
+            return "category_changed"  # The user's choices would be checked for one, and another sent.
+        return None if lane.channel.name in self._template.content else "channel_removed"
+
+    async def _render(self, candidates: Sequence[_Candidate]) -> None:
+        errors: dict[tuple[object, ...], TemplateError | None] = {}
+        pause_at = time.monotonic() + _LONGEST_STEP_SECONDS
+        for each in candidates:
+            if each.render_input is None:
+                continue
+            if time.monotonic() > pause_at:
+                await take_time_slice()
+                pause_at = time.monotonic() + _LONGEST_STEP_SECONDS
+            lane, profile = lane_of(each.delivery.lane), each.profile
+            differs_by = profile and (profile.id if reads_user(each.render_input, lane) else profile.locale)
+            if (key := (each.request.id, lane.channel.name, differs_by)) not in errors:
+                errors[key] = render_error(self._renderer, each.render_input, lane, profile)
+            if error := errors[key]:
+                each.kept = self._failed(error)
+
+    def _failed(self, error: TemplateError) -> KeptReason:
+        self._first_error = self._first_error or error.detail
+        return "template_error"
+
+    async def _write(self, tx: Transaction, movable: dict[str, _Candidate]) -> tuple[int, int]:
+        """Returns how many moved, and how many have been tried since they were read."""
+        locked = await queue.lock(tx, list(movable))
+        untried = [each for each in locked if not each.was_tried]
+        moving = [movable[each.id] for each in untried if (each.version or 0) < self._version]
+        await waiting_queries.set_version(tx, [each.delivery.id for each in moving], self._version)
+        for campaign_id in {each.request.id for each in moving if each.request.kind == "campaign"}:
+            await campaign_queries.raise_version(tx, campaign_id, self._version)
+        return sum(not each.request.collects for each in moving), len(locked) - len(untried)
+
+
+async def _with_first_event(
+    tx: Transaction, digest: _Candidate, render_input: RenderInput
+) -> RenderInput | None:
+    """The first event stands for all. Sealing moves any that do not fit to a digest of their own."""
+    for text in (await digest_queries.first_data(tx, digest.request.id, 1)).values():
+        return RenderInput.of_one(render_input.template, from_json(text, dict), render_input.options)
+    return None

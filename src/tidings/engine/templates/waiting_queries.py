@@ -1,0 +1,105 @@
+"""The open deliveries of one template, and the version that each is to be rendered from.
+
+A delivery has the version of its request, unless its own `version` is set.
+"""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from tidings.model.delivery import Delivery
+from tidings.model.ids import AFTER_ALL, SUBMISSION_LENGTH
+from tidings.store import queue
+from tidings.store.database import Transaction, from_row
+
+_REQUESTS_AT_ONCE = 250
+
+_OLDER = "q.state <> 'sending' AND coalesce(q.version, r.version) < :version"
+_OF_REQUESTS = """
+    unnest(:rows) AS r(id text, version bigint)
+    CROSS JOIN queue q ON q.id > r.id AND q.id < r.id || '~'
+"""
+
+
+class OpenRequest(Struct, gc=False):
+    id: str
+    kind: Literal["notification", "campaign", "digest"]
+    version: int
+    collects: int
+    """1 for a digest that is not sealed."""
+
+
+async def open_requests(
+    tx: Transaction, template_id: str, after: str
+) -> tuple[list[OpenRequest], str | None]:
+    """The next few with open deliveries, and the position to go on from. That is None at the end.
+
+    No index leads from a template to the queue, since sending would pay for it. Each step jumps to the next
+    open delivery and reads the template's requests from there, so a walk is short if either are few.
+    """
+    first = await tx.value("SELECT id FROM queue WHERE id > :after ORDER BY id LIMIT 1", after=after)
+    if first is None:
+        return [], None
+    # Spelt as a range, so that the planner cannot walk all requests in order of id instead.
+    seen = await tx.mapping(
+        """
+        SELECT s.id, (SELECT 1 FROM queue q WHERE q.id > s.id AND q.id < s.id || '~' LIMIT 1) FROM (
+            SELECT id FROM submissions WHERE (template, id) >= (:template, :first) AND template <= :template
+            ORDER BY template, id LIMIT :limit
+        ) s
+        """,
+        template=template_id,
+        first=first[:SUBMISSION_LENGTH],
+        limit=_REQUESTS_AT_ONCE,
+    )
+    rows = await tx.fetch(
+        """
+        SELECT s.id, s.kind, s.version, CASE WHEN s.kind = 'digest' AND s.data IS NULL THEN 1 ELSE 0 END
+        FROM unnest(:rows) AS r(id text)
+        CROSS JOIN submissions s ON s.id = r.id
+        WHERE s.kind <> 'campaign' OR (SELECT c.status FROM campaigns c WHERE c.id = s.id) <> 'canceled'
+        """,
+        rows=[(each,) for each, is_open in seen.items() if is_open],
+    )
+    position = max(seen) + AFTER_ALL if len(seen) == _REQUESTS_AT_ONCE else None
+    return [OpenRequest(*row) for row in rows], position
+
+
+async def count_older(tx: Transaction, requests: Sequence[OpenRequest], version: int, at_most: int) -> int:
+    """How many of their deliveries wait on a version before this one."""
+    sql = f"SELECT count(*) FROM (SELECT 1 FROM {_OF_REQUESTS} WHERE {_OLDER} LIMIT :limit) w"
+    rows = [(each.id, each.version) for each in requests]
+    return int(await tx.value(sql, rows=rows, version=version, limit=at_most)) if rows else 0
+
+
+async def older(tx: Transaction, requests: Sequence[OpenRequest], version: int) -> list[str]:
+    """The ids of those deliveries, for requests that are not campaigns."""
+    rows = [(each.id, each.version) for each in requests]
+    return await tx.column(f"SELECT q.id FROM {_OF_REQUESTS} WHERE {_OLDER}", rows=rows, version=version)
+
+
+async def older_in_campaign(
+    tx: Transaction, campaign: OpenRequest, version: int, after: str, limit: int
+) -> list[str]:
+    """The ids of a campaign's next such deliveries."""
+    return await tx.column(
+        f"""
+        SELECT q.id FROM queue q, (SELECT CAST(:accepted AS bigint) AS version) r
+        WHERE q.id > :after AND q.id < :before AND {_OLDER} ORDER BY q.id LIMIT :limit
+        """,
+        accepted=campaign.version,
+        version=version,
+        after=after,
+        before=campaign.id + AFTER_ALL,
+        limit=limit,
+    )
+
+
+async def deliveries(tx: Transaction, ids: Sequence[str]) -> list[Delivery]:
+    rows = await tx.fetch(f"SELECT {queue.COLUMNS} FROM queue q WHERE id = ANY(:ids)", ids=ids)
+    return [from_row(Delivery, row) for row in rows]
+
+
+async def set_version(tx: Transaction, ids: Sequence[str], version: int) -> None:
+    await tx.execute("UPDATE queue SET version = :version WHERE id = ANY(:ids)", ids=ids, version=version)

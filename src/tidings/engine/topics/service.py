@@ -1,0 +1,82 @@
+"""Who subscribes to which topic. Topics need no creating."""
+
+from collections.abc import Sequence
+
+from tidings.engine.core.paging import numeric_position, page_of
+from tidings.engine.core.wiring import Core
+from tidings.engine.runtime.batches import in_chunks, only
+from tidings.engine.topics import queries as topic_queries
+from tidings.engine.users import queries as user_queries
+from tidings.model.codec import Given, parsed
+from tidings.model.errors import NotFoundError, TidingsError
+from tidings.model.features.users import UserSaved
+from tidings.model.limits import check_id
+from tidings.model.paging import Page, Paging
+from tidings.store.database import Transaction
+
+
+class Topics:
+    def __init__(self, core: Core) -> None:
+        self._db = core.db
+
+    async def subscribe(self, topic: str, user_id: str | int) -> None:
+        only(await self._change(topic, [user_id], subscribed=True))
+
+    async def unsubscribe(self, topic: str, user_id: str | int) -> None:
+        only(await self._change(topic, [user_id], subscribed=False))
+
+    async def subscribe_all(
+        self, topic: str, user_ids: Sequence[str | int]
+    ) -> list[UserSaved | TidingsError]:
+        return await self._change(topic, user_ids, subscribed=True)
+
+    async def unsubscribe_all(
+        self, topic: str, user_ids: Sequence[str | int]
+    ) -> list[UserSaved | TidingsError]:
+        return await self._change(topic, user_ids, subscribed=False)
+
+    async def members(self, topic: str, paging: Given[Paging] | None = None) -> Page[str]:
+        """The ids of its users."""
+        return await self._db.read(_members, check_id(topic, "topic"), parsed(paging or {}, Paging))
+
+    async def of_user(self, user_id: str | int) -> Page[str]:
+        return Page(await self._db.read(_topics_of, check_id(user_id, "user_id")))
+
+    async def _change(
+        self, topic: str, user_ids: Sequence[str | int], *, subscribed: bool
+    ) -> list[UserSaved | TidingsError]:
+        topic = check_id(topic, "topic")
+        return await in_chunks(
+            user_ids,
+            "user_ids",
+            lambda each: check_id(each, "user_id"),
+            lambda ids: self._db.write(_write, topic, subscribed, ids),
+        )
+
+
+async def _write(
+    tx: Transaction, topic: str, subscribed: bool, ids: list[str]
+) -> list[UserSaved | TidingsError]:
+    await user_queries.lock(tx)
+    numbers = await user_queries.numbers_of(tx, ids)
+    await (topic_queries.subscribe if subscribed else topic_queries.unsubscribe)(
+        tx, topic, set(numbers.values())
+    )
+    return [
+        UserSaved(each, created=False) if each in numbers else NotFoundError("user", each) for each in ids
+    ]
+
+
+async def _members(tx: Transaction, topic: str, paging: Paging) -> Page[str]:
+    numbers = await topic_queries.members_after(
+        tx, [topic], numeric_position(paging.cursor, 0), limit=paging.limit + 1
+    )
+    page = page_of(await user_queries.by_number(tx, numbers), paging.limit, lambda user: str(user.number))
+    return Page([user.profile.id for user in page.items], page.next_cursor)
+
+
+async def _topics_of(tx: Transaction, user_id: str) -> list[str]:
+    numbers = await user_queries.numbers_of(tx, [user_id])
+    if not numbers:
+        raise NotFoundError("user", user_id)
+    return await topic_queries.of_user(tx, numbers[user_id])

@@ -1,0 +1,57 @@
+"""Computes address keys: the keyed hashes by which rows about an address are found."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+from tidings.engine.core.hashing import Hasher
+from tidings.engine.core.wiring import Core
+from tidings.model.channels.specs import CHANNELS, EMAIL, INBOX, PUSH, SMS, ChannelSpec, channel_named
+from tidings.model.features.users import UserPatch
+from tidings.model.user import Profile, User
+
+_CHANNELS = [channel for channel in CHANNELS.values() if channel.uses_phone_numbers]
+
+
+def same_number_keys(hasher: Hasher, profile: Profile) -> dict[int, list[int]]:
+    """For the key of each of the profile's numbers, all the keys of that number."""
+    found = {}
+    for channel in _CHANNELS:
+        if number := profile.phone if channel is SMS else profile.addresses.get(channel.name):
+            spellings = (number, *channel.other_spellings(number))
+            keys = [hasher.address_key(each, spelling) for each in _CHANNELS for spelling in spellings]
+            found[hasher.address_key(channel, number)] = sorted(keys)
+    return found
+
+
+def keys_by_channel(core: Core, holder: Profile | UserPatch) -> dict[str, int]:
+    """The key of each address but the devices', email first."""
+    key, keys = core.hasher.address_key, {}
+    if holder.email:
+        keys[EMAIL.name] = key(EMAIL, holder.email)
+    if holder.phone:
+        keys[SMS.name] = key(SMS, holder.phone)
+    if holder.addresses:
+        keys |= {name: key(channel_named(name), each) for name, each in holder.addresses.items() if each}
+    return keys
+
+
+def address_keys(core: Core, user: User) -> list[int]:
+    key = core.hasher.address_key
+    devices = [key(PUSH, device.token) for device in user.devices]
+    return [*keys_by_channel(core, user.profile).values(), key(INBOX, user.profile.id), *devices]
+
+
+def keys_on_channels(core: Core, text: str, channels: Iterable[str]) -> dict[int, str]:
+    """The text as an address on each channel that can read it, by its key."""
+    found = {}
+    for channel in map(channel_named, channels):
+        with suppress(ValueError):
+            address = channel.normalize(text, core.config.default_region)
+            found[core.hasher.address_key(channel, address)] = address
+    return found
+
+
+def other_keys(core: Core, channel: ChannelSpec, address: str) -> tuple[int, ...]:
+    """Of the address's other spellings."""
+    spellings = channel.other_spellings(address)
+    return tuple(core.hasher.address_key(channel, each) for each in spellings) if spellings else ()

@@ -1,0 +1,170 @@
+"""The users that one transaction reads and changes. Saving it keeps all that depends on them in step."""
+
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any, Self
+
+from msgspec import UNSET, UnsetType
+from msgspec.structs import replace
+
+from tidings.engine.core.wiring import Core
+from tidings.engine.users import former_address_queries
+from tidings.engine.users import queries as user_queries
+from tidings.engine.users.address_keys import keys_by_channel, same_number_keys
+from tidings.model.channels.specs import PUSH
+from tidings.model.codec import to_json
+from tidings.model.errors import NotFoundError
+from tidings.model.features.users import UserPatch
+from tidings.model.limits import check_data
+from tidings.model.user import Device, Profile, User
+from tidings.policy import devices
+from tidings.store.database import Transaction
+
+_PLAIN_FIELDS = ("name", "email", "phone", "timezone", "locale")
+_UNUSED_NUMBERS = 2**62
+"""A new user who is only previewed is numbered from here, so that no other's records count as theirs."""
+
+
+class LoadedUsers:
+    """Users are never changed in place: a write makes a new one, which counts once it is `put`."""
+
+    def __init__(self, tx: Transaction, core: Core, found: dict[str, User]) -> None:
+        self._tx = tx
+        self._core = core
+        self._stored = dict(found)
+        self.users = found
+        self._holders = {device.token: each for each, user in found.items() for device in user.devices}
+        self._last_number = self._stored_last_number = _UNUSED_NUMBERS
+
+    @classmethod
+    async def read(
+        cls,
+        tx: Transaction,
+        core: Core,
+        ids: Collection[str],
+        tokens: Iterable[str] = (),
+        address_keys: Iterable[int] = (),
+    ) -> Self:
+        """The users with these ids, and those who hold these push tokens or addresses. It cannot be saved."""
+        keys = {*address_keys, *(core.hasher.address_key(PUSH, token) for token in tokens)}
+        holders = {user.profile.id: user for user in await user_queries.holding(tx, keys)}
+        return cls(tx, core, holders | await user_queries.by_id(tx, ids))
+
+    @classmethod
+    async def lock(
+        cls,
+        tx: Transaction,
+        core: Core,
+        ids: Collection[str],
+        tokens: Iterable[str] = (),
+        address_keys: Iterable[int] = (),
+    ) -> Self:
+        """Like `read`, for saving."""
+        await user_queries.lock(tx)
+        loaded = await cls.read(tx, core, ids, tokens, address_keys)
+        loaded._last_number = loaded._stored_last_number = await user_queries.last_number(tx)
+        return loaded
+
+    def existing(self, user_id: str) -> User:
+        if user_id not in self.users:
+            raise NotFoundError("user", user_id)
+        return self.users[user_id]
+
+    def patched(self, patch: UserPatch, now: int, *, whole: bool = False) -> User:
+        """A checked patch applied to its user, or to a new one. `whole` drops the fields that it lacks."""
+        user_id = str(patch.id)
+        user = self.users.get(user_id) or User(self._last_number + 1, Profile(id=user_id))
+        profile = Profile(id=user_id) if whole else replace(user.profile)
+        for name in _PLAIN_FIELDS:
+            if (value := getattr(patch, name)) is not UNSET:
+                setattr(profile, name, value)
+        profile.attributes = _merged(profile.attributes, patch.attributes)
+        profile.addresses = _merged(profile.addresses, patch.addresses)
+        if patch.attributes and user.profile.attributes:
+            check_data(profile.attributes, "attributes")
+        user = replace(user, profile=profile)
+        if patch.devices is UNSET:
+            return user
+        listed = {device.token for device in patch.devices or ()}
+        # A dead token is remembered, so that an old record cannot bring it back.
+        user.devices = [device for device in user.devices if device.token in listed or device.disabled_at]
+        return self.with_devices(user, patch.devices or (), now)
+
+    def with_devices(self, user: User, registrations: Iterable[Device], now: int) -> User:
+        own = {device.token: device for device in user.devices}
+        for registration in registrations:
+            device = devices.stamped(registration, now)
+            known = own.get(device.token) or self.device(device.token)
+            if known is None or not devices.is_stale(device, known):
+                own[device.token] = device
+        return replace(user, devices=devices.within_limit(list(own.values())))
+
+    def device(self, token: str) -> Device | None:
+        holder = self.holder(token)
+        return next((device for device in holder.devices if device.token == token), None) if holder else None
+
+    def holder(self, token: str) -> User | None:
+        return self.users[self._holders[token]] if token in self._holders else None
+
+    def put(self, user: User) -> None:
+        user_id = user.profile.id
+        for device in user.devices:
+            former = self.holder(device.token)
+            if former and former.profile.id != user_id:
+                remaining = [each for each in former.devices if each.token != device.token]
+                self.users[former.profile.id] = replace(former, devices=remaining)
+            self._holders[device.token] = user_id
+        self.users[user_id] = user
+        self._last_number = max(self._last_number, user.number)
+
+    async def save(self) -> None:
+        tx, stored = self._tx, self._stored
+        pairs = ((stored.get(each), user) for each, user in self.users.items())
+        if not (changes := [(was, user) for was, user in pairs if differs(was, user)]):
+            return
+        self._stored = dict(self.users)
+        await user_queries.save(tx, [user for _, user in changes])
+        if self._last_number != self._stored_last_number:
+            await user_queries.set_last_number(tx, self._last_number)
+        before = {(key, was.number) for was, _ in changes if was for key in self._indexed_keys(was)}
+        after = {(key, user.number) for _, user in changes for key in self._indexed_keys(user)}
+        at = self._core.ids.next(self._core.clock.now())
+        if lost := before - after:
+            same_number: dict[int, list[int]] = {}
+            for was, _ in changes:
+                same_number |= same_number_keys(self._core.hasher, was.profile) if was else {}
+            await former_address_queries.add(tx, lost, at, same_number)
+        await user_queries.index_addresses(tx, gained=after - before, lost=lost, at=at)
+        await self._core.hooks.users_changed(tx, self._core, changes)
+
+    async def delete(self, user: User) -> None:
+        lost = [(key, user.number) for key in self._indexed_keys(user)]
+        await user_queries.index_addresses(self._tx, gained=(), lost=lost)
+        await former_address_queries.remove(self._tx, user.number)
+        await user_queries.delete(self._tx, user.number)
+
+    def address_keys(self, user: User) -> list[int]:
+        """Of all but the devices, which change hands too easily to carry a person's choices."""
+        return list(keys_by_channel(self._core, user.profile).values())
+
+    def _indexed_keys(self, user: User) -> list[int]:
+        key = self._core.hasher.address_key
+        return self.address_keys(user) + [key(PUSH, device.token) for device in user.devices]
+
+
+def differs(was: User | None, user: User) -> bool:
+    if was is None or was != user:
+        return True
+    # To Python, 1 equals true.
+    return was is not user and to_json(was.profile.attributes) != to_json(user.profile.attributes)
+
+
+def tokens_in(patches: Iterable[UserPatch]) -> list[str]:
+    return [device.token for patch in patches for device in patch.devices or ()]
+
+
+def _merged(old: dict[str, Any], changes: Mapping[str, Any] | UnsetType | None) -> dict[str, Any]:
+    if changes is UNSET:
+        return old
+    if changes is None:
+        return {}
+    return {name: value for name, value in {**old, **changes}.items() if value is not None}

@@ -1,0 +1,118 @@
+"""Users, and the index from addresses to them."""
+
+from collections.abc import Collection, Iterable
+
+from tidings.model.codec import decoder, to_text
+from tidings.model.user import NO_PREFERENCES, Device, Preferences, Profile, User
+from tidings.store import schema
+from tidings.store.database import Row, Transaction
+
+COLUMNS = "number, profile, devices, preferences"
+
+_profile = decoder(Profile).decode
+_devices = decoder(list[Device]).decode
+_preferences = decoder(Preferences).decode
+
+
+def _user_from(row: Row) -> User:
+    number, profile, devices, preferences = row
+    return User(
+        number,
+        _profile(profile),
+        _devices(devices) if devices else [],
+        _preferences(preferences) if preferences else NO_PREFERENCES,
+    )
+
+
+async def lock(tx: Transaction) -> None:
+    """Writes to users take turns, batch by batch, because one write can move a token between two."""
+    await tx.lock("users")
+
+
+async def by_id(tx: Transaction, ids: Collection[str]) -> dict[str, User]:
+    if not ids:
+        return {}
+    rows = await tx.fetch(f"SELECT {COLUMNS} FROM users WHERE id = ANY(:ids)", ids=list(ids))
+    return {user.profile.id: user for user in map(_user_from, rows)}
+
+
+async def by_number(tx: Transaction, numbers: Collection[int]) -> list[User]:
+    sql = f"SELECT {COLUMNS} FROM users WHERE number = ANY(:numbers) ORDER BY number"
+    return list(map(_user_from, await tx.fetch(sql, numbers=list(numbers)))) if numbers else []
+
+
+async def after(tx: Transaction, number: int, *, up_to: int, limit: int) -> list[User]:
+    sql = f"""
+        SELECT {COLUMNS} FROM users
+        WHERE number > :number AND number <= :up_to ORDER BY number LIMIT :limit
+    """
+    return list(map(_user_from, await tx.fetch(sql, number=number, up_to=up_to, limit=limit)))
+
+
+async def holding(tx: Transaction, address_keys: Collection[int]) -> list[User]:
+    if not address_keys:
+        return []
+    sql = "SELECT user_number FROM user_addresses WHERE address_key = ANY(:keys)"
+    return await by_number(tx, set(await tx.column(sql, keys=list(address_keys))))
+
+
+async def numbers_of(tx: Transaction, ids: Collection[str]) -> dict[str, int]:
+    return await tx.mapping("SELECT id, number FROM users WHERE id = ANY(:ids)", ids=list(ids))
+
+
+async def last_number(tx: Transaction) -> int:
+    return int(await schema.get(tx, "last_user"))
+
+
+async def set_last_number(tx: Transaction, number: int) -> None:
+    await schema.put(tx, "last_user", str(number))
+
+
+async def save(tx: Transaction, users: Iterable[User]) -> None:
+    await tx.execute(
+        """
+        INSERT INTO users (number, id, profile, devices, preferences)
+        SELECT * FROM unnest(:rows) AS r(number bigint, id text, profile text, devices text, preferences text)
+        WHERE true ON CONFLICT (number) DO UPDATE
+        SET profile = excluded.profile, devices = excluded.devices, preferences = excluded.preferences
+        """,
+        rows=[
+            (
+                user.number,
+                user.profile.id,
+                to_text(user.profile),
+                to_text(user.devices) if user.devices else None,
+                None if user.preferences == NO_PREFERENCES else to_text(user.preferences),
+            )
+            for user in users
+        ],
+    )
+
+
+async def index_addresses(
+    tx: Transaction, *, gained: Iterable[tuple[int, int]], lost: Iterable[tuple[int, int]], at: str = ""
+) -> None:
+    """Each pair is an address key and a user's number. `at` is an id from this moment."""
+    if rows := sorted(lost):
+        await tx.execute(
+            """
+            DELETE FROM user_addresses WHERE (address_key, user_number)
+            IN (SELECT * FROM unnest(:rows) AS r(address_key bigint, user_number bigint))
+            """,
+            rows=rows,
+        )
+    if rows := sorted(gained):
+        await tx.execute(
+            """
+            INSERT INTO user_addresses
+            SELECT address_key, user_number, :at
+            FROM unnest(:rows) AS r(address_key bigint, user_number bigint)
+            """,
+            rows=rows,
+            at=at,
+        )
+
+
+async def delete(tx: Transaction, number: int) -> None:
+    await tx.execute("DELETE FROM users WHERE number = :number", number=number)
+    await tx.execute("DELETE FROM subscriptions WHERE user_number = :number", number=number)

@@ -1,0 +1,81 @@
+"""Checks what callers write about users, and gives each value one spelling."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from msgspec import UNSET
+from msgspec.structs import replace
+
+from tidings.engine.core.wiring import Core
+from tidings.model.channels.addresses import normalize_device, normalize_locale
+from tidings.model.channels.specs import EMAIL, SMS, ChannelSpec
+from tidings.model.clock import zone_name
+from tidings.model.codec import decoder
+from tidings.model.errors import InvalidError, LimitError
+from tidings.model.features.users import UserPatch
+from tidings.model.limits import DEVICES, check_data, check_id
+from tidings.model.user import Device
+
+T = TypeVar("T")
+
+_LONGEST_NAME = 1000
+
+
+def checked_patch(core: Core, patch: UserPatch, at: str = "") -> UserPatch:
+    """Its `id` is then a string. `at` is where it sits in the request, with a trailing dot."""
+    if patch.id is UNSET:
+        raise InvalidError(f"{at}id", "this field is required.")
+    return checked_fields(core, replace(patch, id=check_id(patch.id, f"{at}id")), at)
+
+
+def checked_fields(core: Core, patch: UserPatch, at: str = "") -> UserPatch:
+    """All but the `id`."""
+    checked = replace(patch)
+    if isinstance(patch.name, str):
+        check_data(patch.name, f"{at}name")
+        if len(patch.name) > _LONGEST_NAME:
+            raise LimitError(f"{at}name", "name_size", f"may be at most {_LONGEST_NAME:,} characters long.")
+    if isinstance(patch.email, str):
+        checked.email = checked_address(core, EMAIL, patch.email, f"{at}email")
+    if isinstance(patch.phone, str):
+        checked.phone = checked_address(core, SMS, patch.phone, f"{at}phone")
+    if isinstance(patch.timezone, str):
+        checked.timezone = normalized(zone_name, patch.timezone, f"{at}timezone")
+    if isinstance(patch.locale, str):
+        checked.locale = normalized(normalize_locale, patch.locale, f"{at}locale")
+    if patch.attributes:
+        checked.attributes = decoder(dict[str, Any]).decode(check_data(patch.attributes, f"{at}attributes"))
+    if patch.addresses:
+        checked.addresses = {
+            name: _other_address(core, name, address, f"{at}addresses.{name:.64}")
+            for name, address in patch.addresses.items()
+        }
+    if patch.devices:
+        if len(patch.devices) > 10 * DEVICES:
+            raise LimitError(f"{at}devices", "devices", f"a user keeps at most {DEVICES} devices.")
+        checked.devices = [checked_device(each, f"{at}devices[{i}]") for i, each in enumerate(patch.devices)]
+    return checked
+
+
+def checked_address(core: Core, channel: ChannelSpec, address: str, field: str) -> str:
+    return normalized(lambda text: channel.normalize(text, core.config.default_region), address, field)
+
+
+def checked_device(device: Device, field: str) -> Device:
+    return normalized(normalize_device, device, field)
+
+
+def normalized(normalize: Callable[[T], T], value: T, field: str) -> T:
+    try:
+        return normalize(value)
+    except ValueError as error:
+        raise InvalidError(field, str(error)) from None
+
+
+def _other_address(core: Core, name: str, address: str | None, field: str) -> str | None:
+    if address is None:
+        return None
+    channel = core.routing.channel(name, field)
+    if channel.uses_devices or channel.profile_field:
+        raise InvalidError(field, f"{name} goes to the user's {channel.profile_field or 'devices'} field.")
+    return checked_address(core, channel, address, field)

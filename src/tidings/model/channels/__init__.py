@@ -1,0 +1,1 @@
+"""Channels, and the addresses that each takes."""

@@ -1,0 +1,293 @@
+"""What differs between channels: the fields of their content and where a user's address is kept.
+
+A channel that is not registered here, such as a webhook's own, behaves as plain `ChannelSpec`.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import ClassVar, Literal, get_args
+
+from msgspec import Struct
+
+from tidings.model.channels.addresses import normalize_email, normalize_opaque, normalize_phone
+from tidings.model.channels.chat_addresses import (
+    is_url,
+    mask_url,
+    normalize_discord,
+    normalize_slack,
+    normalize_telegram,
+    normalize_webhook_url,
+)
+from tidings.model.channels.chat_markup import escape_markdown, escape_slack, escape_telegram
+from tidings.model.channels.phones import other_spellings
+from tidings.model.channels.sms_segments import count_segments
+from tidings.model.codec import to_json
+from tidings.model.limits import DATA_BYTES, OUTPUT_BYTES
+from tidings.model.template import Content
+from tidings.model.user import Device, Platform, User
+
+
+class Field(Struct, frozen=True):
+    """One field of a channel's content in a template."""
+
+    kind: Literal["text", "line", "html", "integer", "object", "literal"] = "text"
+    """`line` is text folded onto one line. `object` is JSON whose strings are templates. `literal` is
+    a string that is not rendered."""
+    escape: Callable[[str], str] | None = None
+    """Applied to each printed value, so that data cannot act as the channel's markup."""
+
+
+class Destination(Struct, frozen=True, gc=False):
+    route: str
+    """The channel, or for a device `push:<platform>`. Providers serve routes."""
+    address: str
+    device: Device | None = None
+
+
+class ChannelSpec:
+    fields: ClassVar[Mapping[str, Field] | None] = None
+    """None allows any field."""
+    needs_one_of: ClassVar[tuple[str, ...]] = ()
+    interrupts: ClassVar[bool] = False
+    """Quiet hours apply unless the user lists channels."""
+    uses_devices: ClassVar[bool] = False
+    uses_phone_numbers: ClassVar[bool] = False
+    takes_attachments: ClassVar[bool] = False
+    needs_unsubscribe_link: ClassVar[bool] = False
+    """Marketing on this channel must carry one."""
+    profile_field: ClassVar[str | None] = None
+    """Where a profile keeps the address, if not in `addresses`."""
+    longest_text: ClassVar[int] = OUTPUT_BYTES
+    """In characters of the field `text`."""
+    largest_content: ClassVar[int | None] = None
+    """In bytes of JSON. It leaves room for the envelope that a provider adds."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def normalize(self, address: str, region: str | None) -> str:
+        """Raises ValueError with the cause."""
+        return normalize_opaque(address)
+
+    def identity(self, address: str) -> str:
+        """The same for all spellings of a normalised address that reach the same person."""
+        return address
+
+    def other_spellings(self, address: str) -> list[str]:
+        """Normalised addresses that reach the same person, though each has its own identity."""
+        return []
+
+    def display(self, address: str) -> str:
+        """A normalised address as it may be shown: without any part that is a secret."""
+        return address
+
+    def segments(self, content: Content) -> int | None:
+        """How many parts rendered content is billed as, on a channel that counts them."""
+        return None
+
+    def is_blank(self, content: Content) -> bool:
+        """Whether rendered content has nothing to show."""
+        for name in self.needs_one_of or content:
+            value = content.get(name)
+            if value not in (None, "", [], {}) and not (isinstance(value, str) and value.isspace()):
+                return False
+        return True
+
+    def fits(self, content: Content) -> bool:
+        """Whether rendered content is small enough for one message."""
+        if isinstance(text := content.get("text"), str) and len(text) > self.longest_text:
+            return False
+        return self.largest_content is None or len(to_json(content)) <= self.largest_content
+
+    def routes(self) -> list[str]:
+        return [self.name]
+
+    def destinations(self, user: User) -> list[Destination]:
+        profile = user.profile
+        address = (
+            getattr(profile, self.profile_field) if self.profile_field else profile.addresses.get(self.name)
+        )
+        return [Destination(self.name, address)] if address else []
+
+    def reaches(self, user: User, address: str | None) -> bool:
+        """Whether it is among the user's destinations."""
+        return address in [destination.address for destination in self.destinations(user)]
+
+
+class Email(ChannelSpec):
+    fields: ClassVar = {
+        "subject": Field("line"),
+        "text": Field(),
+        "html": Field("html"),
+        "from": Field("line"),
+        "reply_to": Field("line"),
+        "layout": Field("literal"),
+    }
+    needs_one_of = ("text", "html")
+    takes_attachments = True
+    needs_unsubscribe_link = True
+    profile_field = "email"
+
+    def normalize(self, address: str, region: str | None) -> str:
+        return normalize_email(address)
+
+    def identity(self, address: str) -> str:
+        return address.lower()
+
+
+class PhoneChannel(ChannelSpec):
+    uses_phone_numbers = True
+    longest_text = 1600
+
+    def normalize(self, address: str, region: str | None) -> str:
+        return normalize_phone(address, region)
+
+    def other_spellings(self, address: str) -> list[str]:
+        return other_spellings(address)
+
+
+class Sms(PhoneChannel):
+    fields: ClassVar = {"text": Field()}
+    needs_one_of = ("text",)
+    interrupts = True
+    profile_field = "phone"
+
+    def segments(self, content: Content) -> int:
+        return count_segments(content.get("text", ""))
+
+
+class WhatsApp(PhoneChannel):
+    fields: ClassVar = {"text": Field(), "content_sid": Field("literal"), "variables": Field("object")}
+    needs_one_of = ("text", "content_sid")
+
+
+class Push(ChannelSpec):
+    fields: ClassVar = {
+        "title": Field("line"),
+        "body": Field(),
+        "data": Field("object"),
+        "url": Field("line"),
+        "image": Field("line"),
+        "badge": Field("integer"),
+        "sound": Field("line"),
+        "collapse_key": Field("line"),
+        "fcm": Field("object"),
+        "apns": Field("object"),
+        "webpush": Field("object"),
+    }
+    needs_one_of = ("title", "body", "data")
+    interrupts = True
+    uses_devices = True
+    largest_content = 3700
+
+    def routes(self) -> list[str]:
+        return [f"{self.name}:{platform}" for platform in get_args(Platform)]
+
+    def destinations(self, user: User) -> list[Destination]:
+        return [self.destination(device) for device in user.devices if device.disabled_at is None]
+
+    def reaches(self, user: User, address: str | None) -> bool:
+        for device in user.devices:
+            if device.token == address:
+                return device.disabled_at is None
+        return False
+
+    def destination(self, device: Device) -> Destination:
+        return Destination(f"{self.name}:{device.platform}", device.token, device)
+
+
+class Inbox(ChannelSpec):
+    fields: ClassVar = {
+        "title": Field("line"),
+        "body": Field(),
+        "url": Field("line"),
+        "data": Field("object"),
+    }
+    needs_one_of = ("title", "body")
+    profile_field = "id"
+    largest_content = DATA_BYTES
+
+
+class ChatChannel(ChannelSpec):
+    def display(self, address: str) -> str:
+        return mask_url(address) if is_url(address) else address
+
+
+class Slack(ChatChannel):
+    fields: ClassVar = {"text": Field(escape=escape_slack), "blocks": Field("object", escape_slack)}
+    needs_one_of = ("text", "blocks")
+    longest_text = 40_000
+
+    def normalize(self, address: str, region: str | None) -> str:
+        return normalize_slack(address)
+
+    def identity(self, address: str) -> str:
+        return address.removeprefix("#")
+
+
+class Discord(ChatChannel):
+    fields: ClassVar = {
+        "text": Field(escape=escape_markdown),
+        "embeds": Field("object", escape_markdown),
+        "allowed_mentions": Field("object"),
+    }
+    needs_one_of = ("text", "embeds")
+    longest_text = 2000
+
+    def normalize(self, address: str, region: str | None) -> str:
+        return normalize_discord(address)
+
+
+class Teams(ChatChannel):
+    fields: ClassVar = {
+        "title": Field("line", escape_markdown),
+        "text": Field(escape=escape_markdown),
+        "card": Field("object", escape_markdown),
+    }
+    needs_one_of = ("text", "card")
+    largest_content = 26 * 1024
+
+    def normalize(self, address: str, region: str | None) -> str:
+        return normalize_webhook_url(address)
+
+
+class Telegram(ChatChannel):
+    fields: ClassVar = {"text": Field(escape=escape_telegram)}
+    needs_one_of = ("text",)
+    longest_text = 4096
+
+    def normalize(self, address: str, region: str | None) -> str:
+        return normalize_telegram(address)
+
+
+PUSH = Push("push")
+EMAIL = Email("email")
+SMS = Sms("sms")
+WHATSAPP = WhatsApp("whatsapp")
+INBOX = Inbox("inbox")
+
+CHANNELS: dict[str, ChannelSpec] = {
+    channel.name: channel
+    for channel in (
+        PUSH,
+        EMAIL,
+        SMS,
+        INBOX,
+        WHATSAPP,
+        Slack("slack"),
+        Discord("discord"),
+        Teams("teams"),
+        Telegram("telegram"),
+    )
+}
+
+
+def channel_named(name: str) -> ChannelSpec:
+    return CHANNELS.get(name) or ChannelSpec(name)
+
+
+def phone_numbers_of(user: User) -> tuple[str | None, str | None]:
+    return user.profile.phone, user.profile.addresses.get(WHATSAPP.name)
+
+
+def channel_of(route: str) -> str:
+    return route.partition(":")[0]

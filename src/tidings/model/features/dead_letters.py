@@ -1,0 +1,16 @@
+"""A request to replay dead letters, and its answer."""
+
+from msgspec import Struct
+
+from tidings.model.features.notifications import Filter
+
+
+class ReplayRequest(Filter, kw_only=True):
+    ids: list[str] | None = None
+    all: bool = False
+
+
+class Replayed(Struct):
+    replayed: int
+    skipped: int
+    """Sensitive, erased, or replayed before."""

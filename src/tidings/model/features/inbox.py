@@ -1,0 +1,57 @@
+"""The in-app inbox as callers and browsers see it."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+from tidings.model.codec import Input
+
+Mark = Literal["read", "unread", "archive", "unarchive"]
+
+
+class InboxQuery(Input):
+    show: Literal["all", "unread", "archived"] = "all"
+    """`all` leaves out the archived."""
+    cursor: str | None = None
+    limit: Annotated[int, Meta(ge=1, le=100)] = 20
+
+
+class InboxItem(Struct, kw_only=True, gc=False):
+    id: str
+    """Its delivery's."""
+    notification_id: str
+    position: int
+    """Higher for each later item of an inbox."""
+    category: str
+    created_at: datetime
+    read: bool
+    archived: bool
+    title: str | None = None
+    body: str | None = None
+    url: str | None = None
+    data: Any = None
+
+
+class InboxCount(Struct):
+    unread: int
+
+
+class InboxPage(Struct):
+    items: list[InboxItem]
+    next_cursor: str | None
+    unread: int
+    last_event_id: str
+    """A stream that resumes from here brings every change since this page."""
+
+
+class InboxToken(Struct):
+    token: str
+    expires_at: datetime
+
+
+class InboxEvent(Struct, gc=False):
+    kind: Literal["item", "all_read", "count"]
+    data: InboxItem | InboxCount
+    id: str | None = None
+    """Set on the `count` that ends each group of changes."""

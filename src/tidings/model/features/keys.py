@@ -1,0 +1,55 @@
+"""API keys, and the record of what was done with them."""
+
+from datetime import datetime
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from tidings.model.caller import Caller, Scope
+from tidings.model.codec import Input
+from tidings.model.units import Rate
+
+
+class KeyRequest(Input):
+    name: str
+    scopes: Annotated[list[Scope], Meta(min_length=1)]
+    team: str = "default"
+    """Idempotency keys belong to the team, so a new key of the same team keeps them."""
+    categories: list[str] | None = None
+    """It may send only these."""
+    rate: Rate | None = None
+    """Requests, on each node."""
+
+
+class KeyView(Struct, kw_only=True):
+    id: str
+    name: str
+    team: str
+    scopes: list[Scope]
+    categories: list[str] | None
+    rate: Rate | None
+    created_at: datetime
+    revoked_at: datetime | None
+
+
+class NewKey(KeyView, kw_only=True):
+    key: str
+    """Shown only this once."""
+
+
+class Bearer(Caller, frozen=True):
+    """A caller who showed an API key."""
+
+    key_id: str = ""
+    key_name: str = ""
+    rate: Rate | None = None
+
+
+class AuditEntry(Struct, kw_only=True):
+    id: str
+    at: datetime
+    key_id: str
+    key_name: str
+    team: str
+    action: str
+    target: str | None

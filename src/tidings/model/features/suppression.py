@@ -1,0 +1,42 @@
+"""Addresses to which nothing is sent."""
+
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from tidings.model.codec import Input
+from tidings.model.paging import Paging
+
+BlockReason = Literal["bounced", "stopped", "manual"]
+
+ALL_SENDERS = ""
+"""Stands for the sender of a STOP or a START that names none."""
+
+
+class BlockedAddress(Input):
+    channel: str
+    address: str
+
+
+class NewBlock(BlockedAddress):
+    reason: BlockReason = "manual"
+    """The recipient can lift `stopped` by replying START."""
+
+
+class BlockQuery(Paging, kw_only=True):
+    channel: str | None = None
+    address: str | None = None
+    user_id: str | int | None = None
+    """Only the blocks on this user's addresses."""
+
+
+class BlockView(Struct):
+    id: str
+    channel: str
+    address: str | None
+    """Null once its user has been erased, or if only a receipt ever named it."""
+    reason: BlockReason
+    blocked_at: datetime
+    senders: list[str] | None = None
+    """Those that got a STOP, if `required` categories may still go through others. Null if nothing goes."""

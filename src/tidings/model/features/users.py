@@ -1,0 +1,39 @@
+"""Users as callers write and read them."""
+
+from typing import Any
+
+from msgspec import UNSET, Struct, UnsetType
+
+from tidings.model.codec import Input
+from tidings.model.user import Device
+
+
+class UserPatch(Input):
+    """A write to a user. A field that is left out stays, and null removes it."""
+
+    id: str | int | UnsetType = UNSET
+    name: str | UnsetType | None = UNSET
+    email: str | UnsetType | None = UNSET
+    phone: str | UnsetType | None = UNSET
+    timezone: str | UnsetType | None = UNSET
+    locale: str | UnsetType | None = UNSET
+    attributes: dict[str, Any] | UnsetType | None = UNSET
+    addresses: dict[str, str | None] | UnsetType | None = UNSET
+    devices: list[Device] | UnsetType | None = UNSET
+
+
+class UserSaved(Struct, gc=False):
+    id: str
+    created: bool
+
+
+class UserView(Struct, kw_only=True):
+    id: str
+    name: str | None
+    email: str | None
+    phone: str | None
+    timezone: str | None
+    locale: str | None
+    attributes: dict[str, Any]
+    addresses: dict[str, str]
+    devices: list[Device]

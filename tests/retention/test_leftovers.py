@@ -1,0 +1,131 @@
+"""A new table fails here until it is filled below, and then either pruned or listed as kept."""
+
+from support.node import ADA
+from support.reporting import Reporting, report
+from support.scripted import TRANSIENT
+
+from tidings.engine.operations.consistency import audit
+from tidings.model.message import Failure, FailureScope, Fault, Sent
+from tidings.store import schema
+
+KEPT = {
+    "address_opt_outs",
+    "api_keys",
+    "blocks",
+    "copied_addresses",
+    "counts",
+    "former_addresses",
+    "inboxes",
+    "layouts",
+    "meta",
+    "nodes",
+    "providers",
+    "pulses",
+    "subscriptions",
+    "template_versions",
+    "templates",
+    "user_addresses",
+    "users",
+}
+# These hold a row only until the next turn of a worker.
+FLEETING = {"count_deltas", "erasures", "outbox", "step_checks"}
+# These last as long as a campaign's cursor, or as a hold.
+FLEETING |= {"campaign_skips", "held_outbox"}
+
+# The sandbox captures its events, so nothing is posted.
+CRM = {"url": "https://crm.example.com", "secret": "whsec_" + "c2VjcmV0" * 4, "events": ["delivery.sent"]}
+EMAIL = {"email": {"subject": "s", "text": "t"}}
+TEMPLATES = {
+    "note": {"inbox": {"title": "t", "body": "b"}, "dedupe_window": "1h"},
+    "comments": {**EMAIL, "digest": {"window": "10m"}},
+    "fallback": {
+        **EMAIL,
+        "sms": {"text": "t"},
+        "steps": [{"channel": "sms"}, {"channel": "email", "after": "5m", "unless": "delivered"}],
+    },
+}
+
+
+async def filled_tables(node):
+    async def look(tx):
+        return {name for name in await schema.tables(tx) if await tx.value(f"SELECT count(*) FROM {name}")}
+
+    return await node.tidings.core.db.read(look)
+
+
+async def send_everything(node):
+    tidings = node.tidings
+    for name, template in TEMPLATES.items():
+        await tidings.templates.put(name, {"category": "transactional", **template})
+    for user in ("ada", "u0"):
+        for template in ("order", "comments", "comments", *TEMPLATES):
+            await node.send(template, user_id=user)
+    await node.send("code", data={"code": "123456"})
+    await node.send(to={"email": "stranger@example.com"})
+    await node.send(user_id="ada", to={"email": "accountant@example.com"})
+    await node.send(attachments=[{"filename": "a.txt", "content_type": "text/plain", "content": "aGk="}])
+    await node.send(send_at="2027-01-15T12:00:00Z")
+    await tidings.notifications.cancel(await node.send("comments", user_id="u1"))
+    await node.campaign()
+    await node.campaign(send_at="2027-01-15T12:00:00Z", rate="100/s")
+    await tidings.campaigns.cancel(await node.campaign(send_at="2027-01-16T12:00:00Z"))
+    if tidings.config.is_postgres:
+        request = '{"idempotency_key": "k", "template": "order", "user_id": "nobody"}'
+        await tidings.core.db.write(lambda tx: tx.run_script(f"SELECT tidings.enqueue('{request}')"))
+
+
+async def operate(node):
+    tidings, http = node.tidings, await node.http()
+    await report(
+        node,
+        "email",
+        {"kind": "complained", "provider_id": node["email"].sent[0].id},
+        {"kind": "delivered", "provider_id": "never-ours"},
+        {"kind": "bounced", "address": "u2@example.com"},
+    )
+    await report(node, "sms", *({"kind": kind, "address": ADA["phone"]} for kind in ("stopped", "started")))
+    await tidings.users.patch("u1", {"email": "moved@example.com"})
+    node["email"].script(Failure(Fault.THROTTLED, "slow down", 60_000, FailureScope.RECIPIENT))
+    await node.send(channels=["email"], user_id="u1")
+    await node.run()
+    await tidings.dead_letters.replay({"all": True})
+    await tidings.topics.subscribe("news", "ada")
+    await tidings.templates.put_layout("plain", {"html": "{{ content }}"})
+    await tidings.keys.revoke_session("nonce", node.clock.now() + 60_000)
+    await tidings.providers.pause("push")
+    await tidings.providers.resume("push")
+    assert (await http.post("/v1/keys", json={"name": "reader", "scopes": ["read"]})).is_success
+    assert (await http.delete("/v1/users/u0")).is_success
+
+
+async def test_in_time_every_table_is_empty_or_holds_only_what_must_stay(start):
+    node = await start(
+        Reporting("email", by_provider_id=True, rate="1000/s"),
+        Reporting("sms"),
+        Reporting("push:fcm", "push"),
+        sandbox={"allow": ["*@example.com", ADA["phone"]]},
+        limits={"email": {"per_user": "100/h"}},
+        retry={"max_attempts": 1},
+        subscribers={"crm": CRM},
+    )
+    await node.seed()
+    await node.add_users(3)
+    node["email"].answer = lambda message: Sent(message.id)
+    node["sms"].script(TRANSIENT)
+    await send_everything(node)
+    await node.run()
+    await operate(node)
+    never_filled = {*await node.tidings.core.db.read(schema.tables)} - await filled_tables(node)
+    assert never_filled - FLEETING == (set() if node.tidings.config.is_postgres else {"refusals"})
+
+    for wait in ({"minutes": 11}, {"days": 1}, {"minutes": 1}, {"days": 30}):
+        await node.run(**wait)
+    assert await filled_tables(node) == KEPT | {"inbox_items", "audit_log"}
+    await node.run(days=335)
+    assert await filled_tables(node) == KEPT
+
+    db = node.tidings.core.db
+    assert await db.read(lambda tx: tx.column("SELECT scope FROM counts WHERE scope < 'a'")) == []
+    assert await db.read(lambda tx: tx.value("SELECT min(at) FROM pulses")) > node.clock.now() - 3_600_000
+    books = await db.read(audit)
+    assert (books.problems, books.pruned) == ([], books.accepted)

@@ -1,0 +1,82 @@
+import itertools
+
+import pytest
+from support.reporting import blocked
+from support.scripted import DEAD
+
+from tidings.policy.suppression import BlockState, after
+
+
+@pytest.mark.parametrize(
+    ("happenings", "reason"),
+    [
+        (["stopped", "started"], None),
+        (["stopped", "started", "stopped"], "stopped"),
+        (["started", "stopped", "stopped", "started"], None),
+        (["bounced", "stopped", "started"], "bounced"),
+        (["stopped", "manual", "started"], "manual"),
+    ],
+)
+def test_start_lifts_only_an_earlier_stop_in_whatever_order_they_are_reported(happenings, reason):
+    for order in itertools.permutations(enumerate(happenings, 1)):
+        state = BlockState()
+        for at, happening in order * 2:
+            state = after(state, happening, at, 100)
+        assert state.reason == reason, order
+
+
+async def test_a_block_outlives_its_user_until_it_is_removed(node):
+    http = await node.http()
+    block = (await http.post("/v1/blocks", json={"channel": "email", "address": " ADA@Example.com"})).json()
+    assert block["reason"] == "manual"
+    await node.tidings.users.delete("ada")
+    await node.tidings.users.put("again", {"email": "ada@example.com"})
+    first = await node.send(user_id="again", channels=["email"])
+    await node.run()
+    assert await node.outcome(first) == ("suppressed", "blocked_address")
+
+    assert (await http.delete(f"/v1/blocks/{block['id']}")).status_code == 204
+    assert (await http.delete(f"/v1/blocks/{block['id']}")).status_code == 404
+    second = await node.send(user_id="again", channels=["email"])
+    await node.run()
+    assert await node.outcome(second) == ("sent", None)
+
+
+async def test_a_dead_address_is_listed_and_can_be_removed_by_any_spelling(node):
+    node["sms"].script(DEAD)
+    await node.send(channels=["sms"])
+    await node.run()
+    assert await blocked(node) == {"+12025550143": "bounced"}
+    http = await node.http()
+    for query in ("address=+12025550143", "channel=sms&address=%2B1 202 555 0143"):
+        assert len((await http.get(f"/v1/blocks?{query}")).json()["items"]) == 1
+    await http.request("DELETE", "/v1/blocks", json={"channel": "sms", "address": "+1 (202) 555-0143"})
+    assert await blocked(node) == {}
+
+
+async def test_a_batch_answers_each_item_and_the_list_pages_through_all(node):
+    http = await node.http()
+    emails = [f"u{i}@example.com" for i in range(25)]
+    others = [("email", emails[0]), ("sms", "+12025550100"), ("email", "nope"), ("push", "t"), ("emial", "x")]
+    items = [{"channel": c, "address": a} for c, a in [("email", each) for each in emails] + others]
+    results = (await http.post("/v1/blocks/batch", json={"blocks": items})).json()["results"]
+    assert results[25] == results[0]
+    assert [each.get("field") for each in results[26:]] == [None, "address", "channel", "channel"]
+
+    seen, cursor = [], ""
+    while cursor is not None:
+        page = (
+            await http.get("/v1/blocks", params={"channel": "email", "limit": 10, "cursor": cursor})
+        ).json()
+        seen, cursor = seen + [each["address"] for each in page["items"]], page["next_cursor"]
+    assert sorted(seen) == sorted(emails)
+    assert len(await blocked(node)) == 26
+    assert (await http.get("/v1/blocks?cursor=x")).json()["field"] == "cursor"
+
+
+@pytest.mark.only("sqlite")
+async def test_a_webhook_url_is_listed_without_its_secret(node):
+    url = "https://hooks.slack.com/services/T0/B0/the-secret"
+    await node.tidings.blocks.add({"channel": "slack", "address": url})
+    [block] = (await node.tidings.blocks.list({"address": url})).items
+    assert "the-secret" not in block.address
