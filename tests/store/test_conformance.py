@@ -9,6 +9,7 @@ import pytest
 from tidings.model.errors import InvalidError, UnavailableError
 from tidings.store import schema
 from tidings.store.connect import connect
+from tidings.store.shared_sql import UnsupportedSqlError
 
 ROWS = "unnest(:rows) AS r(id text, n bigint)"
 
@@ -52,6 +53,163 @@ async def test_every_shared_form_gives_the_same_answer(db):
 
     await db.write(work)
     assert await db.read(contents) == {"a": 1, "c": None}
+
+
+LOOKUP = f"SELECT k.n FROM {ROWS} LEFT JOIN t k ON k.id = r.id"
+REFUSED = {
+    "fetch": {
+        "a comment": ["SELECT n FROM t -- all", "SELECT /* :n */ 1"],
+        "a semicolon": ["SELECT 1; SELECT 2"],
+        "a numbered parameter": ["SELECT $1, :n", "SELECT $$:n$$", "SELECT E'\\''"],
+        "between quotes": [
+            "SELECT 'greatest(1, 2)'",
+            "SELECT 'at least(1)'",
+            "SELECT 'it''s FOR UPDATE'",
+            "SELECT 'at :n'",
+            'SELECT 1 AS "a :n"',
+            "SELECT 'id = ANY(:ids)'",
+            f"SELECT '{ROWS}'",
+            "SELECT 'LEFT JOIN t k ON true'",
+            "SELECT '() WHERE t.id = r.id'",
+            "DELETE FROM t WHERE id = ' RETURNING id'",
+        ],
+        "a write through `fetch`": [
+            "INSERT INTO t VALUES ('b', 2)",
+            "UPDATE t SET n = 2",
+            "DELETE FROM t",
+            "DROP TABLE t",
+            "WITH one AS (SELECT 1) DELETE FROM t",
+            "WITH gone AS (DELETE FROM t RETURNING id) SELECT * FROM gone",
+        ],
+        "RETURNING on anything but": [
+            "INSERT INTO t VALUES ('b', 2) RETURNING id",
+            "UPDATE t SET n = 2 RETURNING id",
+            "WITH one AS (SELECT 1) DELETE FROM t RETURNING id",
+            "delete from t returning id",
+        ],
+        "RETURNING of anything but": [
+            "DELETE FROM t RETURNING count(*)",
+            "DELETE FROM t RETURNING id LIMIT 1",
+        ],
+        "LIMIT of its own": ["DELETE FROM t LIMIT 1 RETURNING id", "DELETE FROM t USING t k RETURNING n"],
+        "no ORDER BY": ["DELETE FROM t WHERE id IN (SELECT id FROM t LIMIT 1) RETURNING id"],
+        "chance or the time": [
+            "DELETE FROM t WHERE random() > 0 RETURNING id",
+            "DELETE FROM t WHERE id < CAST(CURRENT_TIMESTAMP AS text) RETURNING id",
+        ],
+        "not `:lower_case`": ["SELECT :N", "SELECT n FROM t LIMIT:n"],
+        "a list that": [
+            "SELECT n FROM t WHERE id = any(:ids)",
+            "SELECT n FROM t WHERE id >= ANY(:ids)",
+            "SELECT n FROM t WHERE id= ANY(:ids)",
+        ],
+        "rows that": ["SELECT * FROM unnest(:rows) r(id text)", "SELECT unnest(:ids)"],
+        "a column of `unnest`": [
+            "SELECT * FROM unnest(:rows) AS r(id varchar(9), n bigint)",
+            "SELECT * FROM unnest(:rows) AS r(id text, n double precision)",
+            "SELECT * FROM unnest(:rows) AS r(id, n)",
+        ],
+        "used in two ways": [
+            "SELECT :ids FROM t WHERE id = ANY(:ids)",
+            f"SELECT n FROM {ROWS} WHERE id = ANY(:rows)",
+            f"SELECT 1 FROM {ROWS}, unnest(:rows) AS s(id text, n text)",
+        ],
+        "a join that": [
+            "SELECT 1 FROM t LEFT JOIN t AS k ON k.id = t.id",
+            "SELECT 1 FROM t LEFT OUTER JOIN t k ON k.id = t.id",
+            "SELECT 1 FROM t left join t k on k.id = t.id",
+            "SELECT 1 FROM t CROSS JOIN t k\nON k.id = t.id",
+            "SELECT 1 FROM t k CROSS JOIN t ON k.id = t.id",
+            "SELECT 1 FROM t CROSS JOIN t k",
+        ],
+        "past its line": [
+            f"{LOOKUP}\nOR k.n = r.n",
+            f"{LOOKUP}\n  AND k.n = r.n",
+            f"{LOOKUP} AND\nk.n = r.n",
+            f"{LOOKUP}\n|| 'x'",
+            f"{LOOKUP} AND k.n IN (SELECT n FROM t\nWHERE n > 0)",
+        ],
+        "after its condition": [
+            f"{LOOKUP} WHERE k.n > 0",
+            f"{LOOKUP} LIMIT 1",
+            f"{LOOKUP} order by k.n",
+            f"{LOOKUP}, t other",
+            f"{LOOKUP} LEFT JOIN t j ON j.id = k.id",
+            f"SELECT * FROM ({LOOKUP}) found",
+        ],
+        "a row lock": [
+            "SELECT 1 FROM t, t k FOR UPDATE OF k, t",
+            "SELECT n FROM t FOR UPDATE NOWAIT",
+            "SELECT n FROM t FOR UPDATE\nSKIP LOCKED",
+            "SELECT n FROM t FOR SHARE",
+            "SELECT n FROM t for update",
+        ],
+        "two or more arguments": [
+            "SELECT greatest(n) FROM t",
+            "SELECT least(coalesce(n, 0)), 1 FROM t",
+            "SELECT GREATEST(n, 0) FROM t",
+        ],
+    },
+    "execute": {
+        "RETURNING through `execute`": ["DELETE FROM t RETURNING id", "UPDATE t SET n = 2 RETURNING id"],
+        "no INSERT, UPDATE or DELETE": ["SELECT n FROM t FOR UPDATE", "DROP TABLE t"],
+        "a semicolon": ["DELETE FROM t; DELETE FROM t"],
+        "an UPDATE ... FROM": [
+            f"UPDATE t SET n = r.n FROM {ROWS} WHERE r.id = t.id AND true",
+            f"UPDATE t SET n = r.n FROM {ROWS} WHERE r.n > 0 AND t.id = r.id",
+            "UPDATE t SET n = s.n FROM unnest(:rows) AS s(id text, n bigint) WHERE t.id = s.id",
+            "UPDATE t SET n = r.n FROM t r WHERE t.id = r.id",
+        ],
+        "in place of `r.key`": [f"UPDATE t SET n = r.n FROM {ROWS} WHERE t.id = r.id || 'x'"],
+    },
+}
+
+
+@pytest.mark.parametrize("method", REFUSED)
+async def test_a_shape_that_a_driver_would_get_wrong_is_refused_by_name(db, method):
+    async def run(tx, sql):
+        await getattr(tx, method)(sql, n=1, ids=["a"], rows=[("a", 2)])
+
+    await db.write(insert, ("a", 1))
+    for shape, statements in REFUSED[method].items():
+        for sql in statements:
+            with pytest.raises(UnsupportedSqlError) as refusal:
+                await db.write(run, sql)
+            assert shape in str(refusal.value)
+    assert await db.read(contents) == {"a": 1}
+
+
+async def test_a_statement_that_one_method_has_run_is_still_refused_by_the_other(db):
+    sql = "DELETE FROM t RETURNING id"
+    assert await db.write(lambda tx: tx.column(sql)) == []
+    with pytest.raises(UnsupportedSqlError):
+        await db.write(lambda tx: tx.execute(sql))
+
+
+async def test_shapes_that_only_resemble_refused_ones_give_the_same_answer(db):
+    async def work(tx):
+        await insert(tx, ("a", 1), ("b", 2), ("c", 3))
+        assert await tx.value("SELECT 'it''s 12:30; -- $1 (UPDATE'") == "it's 12:30; -- $1 (UPDATE"
+        assert await tx.value("WITH at_least(n) AS (SELECT 7) SELECT n FROM at_least") == 7
+        either = f"SELECT count(*) FROM ({LOOKUP} OR k.n IN (SELECT n FROM t WHERE n IN (3, 4))\n) pairs"
+        assert await tx.value(either, rows=[("a", 0)]) == 2
+        assert await tx.execute("UPDATE t SET n = (SELECT 9 FROM t LIMIT 1) WHERE n IS DISTINCT FROM 1") == 2
+        first = "DELETE FROM t WHERE id IN (SELECT id FROM t ORDER BY id LIMIT 1 FOR UPDATE) RETURNING id"
+        assert await tx.column(first) == ["a"]
+
+    await db.write(work)
+    assert await db.read(contents) == {"b": 9, "c": 9}
+
+
+@pytest.mark.only("postgres")
+async def test_a_statement_for_postgres_alone_may_delete_in_a_with_clause(db):
+    await db.write(insert, ("a", 1))
+    sql = """
+        WITH moved AS (DELETE FROM t WHERE id = ANY(ARRAY(SELECT id FROM t LIMIT 1)) RETURNING *)
+        INSERT INTO t SELECT 'b', n FROM moved
+    """
+    assert await db.write(lambda tx: tx.execute(sql)) == 1
+    assert await db.read(contents) == {"b": 1}
 
 
 async def test_values_come_back_as_they_went_in(db):

@@ -1,4 +1,4 @@
-"""What the two drivers offer.
+"""The interface of the two database drivers, and the SQL that both accept.
 
 A transaction is an `async def` that takes a `Transaction` first. It must await nothing else and change
 nothing outside the database: on SQLite it runs in another thread, and either driver may run it again.
@@ -11,15 +11,28 @@ SQL is written in the part of PostgreSQL's dialect that SQLite shares, with `:na
     LEFT JOIN t alias ON ...                        likewise
     UPDATE t ... FROM unnest(...) WHERE t.k = r.k   likewise
     FOR UPDATE [OF t] [SKIP LOCKED]                 nothing on SQLite, which has one writer
-    DELETE FROM t WHERE ... RETURNING ...
-    greatest(a, b), least(a, b)                     on values that are not null
+    DELETE FROM t WHERE ... RETURNING a, b          through `fetch`; SQLite selects, and then deletes
+    greatest(a, b), least(a, b)                     on two or more values, none of them null
+
+Both drivers raise UnsupportedSqlError for these shapes, which one of them would get wrong:
+
+- one of the forms above in another spelling, or between quotes, as is a `:name`;
+- a comment, a semicolon, `$1`, a string in $$ or E'', or a parameter that is not `:lower_case`;
+- one parameter used in two ways, or a column of `unnest` that is not text, bigint, integer or smallint;
+- a join condition that goes on past its line, or that shares its line with the next clause;
+- an UPDATE ... FROM whose first condition is not exactly `t.k = r.k`;
+- through `execute`, anything but an INSERT, UPDATE or DELETE that returns nothing;
+- through `fetch`, any write but the DELETE above. That returns only columns, has no USING, does not depend on
+  chance or the time, and has a LIMIT only in a subquery with an ORDER BY.
+
+Other SQL passes unchanged. So a statement that runs only on PostgreSQL may use `LATERAL`, `ANY(ARRAY(...))`
+or, through `execute`, `WITH moved AS (DELETE ... RETURNING *)`.
 
 Values are integers, text and null. JSON is kept as text. A NUL in text fails nothing, but PostgreSQL keeps
 U+FFFD in its place. An integer parameter beyond 64 bits raises InvalidError.
 """
 
 import asyncio
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Coroutine, Iterator, Sequence
 from contextlib import contextmanager
@@ -37,32 +50,32 @@ S = TypeVar("S", bound=Struct)
 Row = Sequence[Any]
 Dialect = Literal["sqlite", "postgres"]
 
-ROWS_PARAMETER = re.compile(r"unnest\(:(\w+)\) AS (\w+)\(([^)]*)\)")
-
 
 def number_too_large() -> InvalidError:
     return InvalidError(None, "A number is too large to be stored.")
 
 
 class Transaction(ABC):
+    """One open transaction, through which statements are run."""
+
     dialect: ClassVar[Dialect]
 
     def __init__(self) -> None:
         self.on_commit: list[Callable[[], object]] = []
-        """Called on the event loop, once this transaction has committed."""
+        """Callbacks that run on the event loop, once this transaction has committed."""
         self.pinned_mode: str | None = None
-        """Once this commits, its node may use the database only while that is stamped with this mode."""
+        """If set, then after the commit the node uses the database only while it is in this mode."""
 
     @abstractmethod
     async def fetch(self, sql: str, /, **parameters: Any) -> Sequence[Row]: ...
 
     @abstractmethod
     async def execute(self, sql: str, /, **parameters: Any) -> int:
-        """Returns how many rows it changed."""
+        """Runs an INSERT, UPDATE or DELETE. Returns how many rows it changed."""
 
     @abstractmethod
     async def run_script(self, script: str) -> None:
-        """Statements in the database's own dialect."""
+        """Runs statements in the database's own dialect, without translating or checking them."""
 
     @abstractmethod
     async def lock(self, name: str) -> None:
@@ -72,7 +85,7 @@ class Transaction(ABC):
     async def try_lock(self, name: str) -> bool: ...
 
     def sees_worker(self) -> bool:
-        """Whether a worker is certain to be running. Only SQLite can tell."""
+        """Tells whether a worker is certain to be running. Only SQLite can tell."""
         return False
 
     async def row(self, sql: str, /, **parameters: Any) -> Row | None:
@@ -80,7 +93,7 @@ class Transaction(ABC):
         return rows[0] if rows else None
 
     async def value(self, sql: str, /, **parameters: Any) -> Any:
-        """The first column of the first row, or None."""
+        """Returns the first column of the first row, or None."""
         rows = await self.fetch(sql, **parameters)
         return rows[0][0] if rows else None
 
@@ -88,24 +101,24 @@ class Transaction(ABC):
         return [row[0] for row in await self.fetch(sql, **parameters)]
 
     async def mapping(self, sql: str, /, **parameters: Any) -> dict[Any, Any]:
-        """The second column by the first."""
+        """Returns a dict from the first column to the second."""
         return {row[0]: row[1] for row in await self.fetch(sql, **parameters)}
 
 
 Work = Callable[Concatenate[Transaction, P], Coroutine[Any, Any, T]]
 Access = Literal["read", "critical", "write", "bulk"]
 Addition = Callable[[Transaction, Any], Coroutine[Any, Any, None]]
-"""More statements for a transaction. It is given that transaction's result."""
+"""A function that runs more statements at the end of a transaction, given that transaction's result."""
 
 _WRITE_MARK = {
     "sqlite": "SELECT total_changes()",
     "postgres": "SELECT CAST(pg_current_xact_id_if_assigned() AS text)",
 }
-"""Differs once the transaction has written a row. On PostgreSQL, locking a row counts too."""
+"""A query whose result changes once the transaction has written a row, or on PostgreSQL locked one."""
 
 
 class Database(ABC):
-    """Each call is one transaction. It raises UnavailableError while the database is lost or full."""
+    """Runs transactions, one for each call. Raises UnavailableError while the database is lost or full."""
 
     dialect: ClassVar[Dialect]
     batch_size: ClassVar[int]
@@ -116,27 +129,28 @@ class Database(ABC):
         self._additions: dict[asyncio.Task[Any] | None, Addition] = {}
 
     async def read(self, work: Work[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-        """Sees one snapshot."""
+        """Runs a read-only transaction, which sees one snapshot."""
         return await self.transact("read", lambda tx: work(tx, *args, **kwargs))
 
     async def write(self, work: Work[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-        """Returns once the commit is on disk."""
+        """Runs a write, and returns once the commit is on disk."""
         return await self._change("write", lambda tx: work(tx, *args, **kwargs))
 
     async def write_critical(self, work: Work[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-        """A small write that goes before all others."""
+        """Runs a small write that goes before all others."""
         with self.right_of_way.taken():
             return await self._change("critical", lambda tx: work(tx, *args, **kwargs))
 
     async def write_bulk(self, work: Work[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-        """A write that lets others go first: one chunk, of a few milliseconds, of a bulk job."""
+        """Runs a write that lets others go first. It should be one chunk of work, of a few milliseconds."""
         return await self._change("bulk", lambda tx: work(tx, *args, **kwargs))
 
     @contextmanager
     def with_first_change(self, addition: Addition) -> Iterator[Callable[[], bool]]:
-        """Adds to the first transaction of this task that changes anything. Yields whether one has.
+        """Runs `addition` inside the first transaction of this task that changes anything.
 
-        It goes by task, since a context variable would also reach the background work that this task wakes.
+        Yields a function that tells whether it has run. This is tracked by task, since a context variable
+        would also reach the background work that this task wakes.
         """
         task = asyncio.current_task()
         self._additions[task] = addition
@@ -173,15 +187,18 @@ class Database(ABC):
 
     @abstractmethod
     async def join_as_worker(self) -> bool:
-        """True if no other worker can be running. Raises ConfigError if one is, and only one may."""
+        """Registers this node as a worker. Returns True if no other worker can be running.
+
+        Raises ConfigError if the database allows only one worker, and already has it.
+        """
 
     @abstractmethod
     async def alone(self, work: Work[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-        """A write during which no other Tidings has the database open. Raises ConfigError if one has."""
+        """Runs a write while no other Tidings has the database open. Raises ConfigError if one has."""
 
     @abstractmethod
     async def now(self) -> int | None:
-        """The database's clock, if it has one of its own."""
+        """Reads the database's clock, if it has one of its own."""
 
     @abstractmethod
     async def tidy(self) -> None:
@@ -189,7 +206,7 @@ class Database(ABC):
 
     @abstractmethod
     async def statistics(self) -> dict[str, int]:
-        """Sizes that an operator watches."""
+        """Returns the sizes that an operator watches."""
 
     @abstractmethod
     async def close(self) -> None: ...

@@ -9,14 +9,12 @@ from typing import Any
 import asyncpg
 import msgspec
 
-from tidings.store.database import ROWS_PARAMETER, Row, Transaction
+from tidings.store.database import Row, Transaction
 from tidings.store.right_of_way import RightOfWay
+from tidings.store.shared_sql import JOIN, PARAMETER, ROWS_PARAMETER, UPDATE_KEY, check
 
 LONG_SECONDS = 24 * 3600
-"""For statements whose time grows with the data."""
-
-_JOIN = re.compile(r"(CROSS|LEFT) JOIN (\w+) (\w+) ON (.*)")
-_UPDATE_KEY = re.compile(r"(\)\s+WHERE \w+\.\w+) = (r\.\w+)")
+"""The timeout for statements whose time grows with the data."""
 
 _SEPARATOR = "\x1f"
 
@@ -24,6 +22,8 @@ _encode = msgspec.json.Encoder().encode
 
 
 class PostgresTransaction(Transaction):
+    """A transaction on one connection. After each statement it lets critical work go first."""
+
     dialect = "postgres"
 
     def __init__(
@@ -35,13 +35,13 @@ class PostgresTransaction(Transaction):
         self._yields_to = yields_to
 
     async def fetch(self, sql: str, /, **parameters: Any) -> Sequence[Row]:
-        rows: list[Row] = await self._connection.fetch(*self._bind(sql, parameters))
+        rows: list[Row] = await self._connection.fetch(*self._bind(sql, parameters, True))
         if self._yields_to:
             await self._yields_to.opened()
         return rows
 
     async def execute(self, sql: str, /, **parameters: Any) -> int:
-        status = await self._connection.execute(*self._bind(sql, parameters))
+        status = await self._connection.execute(*self._bind(sql, parameters, False))
         if self._yields_to:
             await self._yields_to.opened()
         return int(status.rpartition(" ")[2])
@@ -50,14 +50,14 @@ class PostgresTransaction(Transaction):
         await self._connection.execute(script, timeout=LONG_SECONDS)
 
     async def load(self, table: str, columns: Sequence[str], rows: Iterable[Row]) -> int:
-        """Streams them in. Returns how many there were."""
+        """Streams rows into a table with COPY. Returns how many there were."""
         status = await self._connection.copy_records_to_table(
             table, columns=columns, records=rows, timeout=LONG_SECONDS
         )
         return int(status.rpartition(" ")[2])
 
     async def lock(self, name: str) -> None:
-        self._yields_to = None  # The one to whom it would yield may be waiting for this very lock.
+        self._yields_to = None  # The critical work that it would yield to may be waiting for this lock.
         await self.fetch("SELECT pg_advisory_xact_lock(hashtext('tidings'), hashtext(:name))", name=name)
 
     async def try_lock(self, name: str) -> bool:
@@ -65,8 +65,9 @@ class PostgresTransaction(Transaction):
         return bool(await self.value(sql, name=name))
 
 
-def _bind(sql: str, parameters: dict[str, Any]) -> list[Any]:
-    statement, slots = _translate(sql)
+def _bind(sql: str, parameters: dict[str, Any], returns_rows: bool) -> list[Any]:
+    """Returns the translated statement, followed by its arguments."""
+    statement, slots = _translate(sql, returns_rows)
     arguments: list[Any] = [statement]
     for name, kinds in slots:
         if not kinds:
@@ -86,7 +87,7 @@ def _bind(sql: str, parameters: dict[str, Any]) -> list[Any]:
 
 
 def _joined_or_array(texts: Sequence[Any]) -> tuple[str | None, Sequence[str | None] | None]:
-    """An array is needed where a text is null or holds the separator."""
+    """Returns the texts joined into one, or else as an array: if one is null or holds the separator."""
     try:
         joined = _SEPARATOR.join(texts)
     except TypeError:
@@ -94,12 +95,15 @@ def _joined_or_array(texts: Sequence[Any]) -> tuple[str | None, Sequence[str | N
     return (joined, None) if joined and joined.count(_SEPARATOR) == len(texts) - 1 else (None, texts)
 
 
-def _bind_without_nul(sql: str, parameters: dict[str, Any]) -> list[Any]:
-    return without_nul(_bind(sql, parameters))
+def _bind_without_nul(sql: str, parameters: dict[str, Any], returns_rows: bool) -> list[Any]:
+    return without_nul(_bind(sql, parameters, returns_rows))
 
 
 def without_nul(values: Iterable[Any]) -> list[Any]:
-    """PostgreSQL cannot hold a NUL, and one in a provider's answer must not keep a batch from settling."""
+    """Replaces each NUL with U+FFFD.
+
+    PostgreSQL cannot store a NUL, and one in a provider's answer must not keep a batch from settling.
+    """
     cleaned = list(values)
     for i, value in enumerate(cleaned):
         if isinstance(value, str):
@@ -110,8 +114,9 @@ def without_nul(values: Iterable[Any]) -> list[Any]:
 
 
 @lru_cache(maxsize=1024)
-def _translate(sql: str) -> tuple[str, list[tuple[str, list[str]]]]:
-    """The statement with numbered parameters, and each name with its columns' types (none for a value)."""
+def _translate(sql: str, returns_rows: bool) -> tuple[str, list[tuple[str, list[str]]]]:
+    """Returns the statement with numbered parameters, and each name's column types (none for a value)."""
+    check(sql, returns_rows=returns_rows)
     slots: list[tuple[str, list[str]]] = []
     first_number: dict[str, int] = {}
 
@@ -133,10 +138,13 @@ def _translate(sql: str) -> tuple[str, list[tuple[str, list[str]]]]:
         return f"unnest({arrays}) AS {match[2]}({', '.join(name for name, _ in columns)})"
 
     sql = _as_lookups(ROWS_PARAMETER.sub(rows_from_arrays, sql))
-    return re.sub(r"(?<![:\w]):([a-z_]\w*)", lambda match: f"${number(match[1], [])}", sql), slots
+    return PARAMETER.sub(lambda match: f"${number(match[1], [])}", sql), slots
 
 
 def _as_lookups(sql: str) -> str:
-    """Leaves the planner no way to scan a table that was empty when it last looked, and is now large."""
-    sql = _JOIN.sub(r"\1 JOIN LATERAL (SELECT * FROM \2 \3 WHERE \4 OFFSET 0) \3 ON true", sql)
-    return _UPDATE_KEY.sub(r"\1 = ANY(ARRAY[\2])", sql.replace("CROSS JOIN LATERAL", "JOIN LATERAL"))
+    """Rewrites joins so that each row is looked up in an index.
+
+    Otherwise the planner may scan a table that was empty when it last looked, and is now large.
+    """
+    sql = JOIN.sub(r"\1 JOIN LATERAL (SELECT * FROM \2 \3 WHERE \4 OFFSET 0) \3 ON true", sql)
+    return UPDATE_KEY.sub(r"\1 = ANY(ARRAY[\2])", sql.replace("CROSS JOIN LATERAL", "JOIN LATERAL"))

@@ -12,12 +12,18 @@ from typing import Any
 import apsw
 import msgspec
 
-from tidings.store.database import ROWS_PARAMETER, Row, Transaction
+from tidings.store.database import Row, Transaction
+from tidings.store.shared_sql import (
+    DELETE_RETURNING,
+    EXTREME,
+    LIST_PARAMETER,
+    ROW_LOCK,
+    ROWS_PARAMETER,
+    check,
+)
 from tidings.store.sqlite_locks import has_worker
 
-_LIST_PARAMETER = re.compile(r"= ANY\(:(\w+)\)")
-_ROW_LOCKS = re.compile(r"FOR UPDATE(?: OF \w+)?(?: SKIP LOCKED)?")
-_DELETE_RETURNING = re.compile(r"\s*DELETE (FROM .*)\sRETURNING (.*)", re.DOTALL)
+_EXTREMES = {"greatest": "max(", "least": "min("}
 
 _encode = msgspec.json.Encoder().encode
 _decode = msgspec.json.Decoder().decode
@@ -25,7 +31,7 @@ _aggregated: dict[str, str] = {}
 
 
 class SqliteTransaction(Transaction):
-    """Its methods never suspend, so the thread that owns the connection can run a whole transaction."""
+    """A transaction whose methods never suspend, so that the connection's thread can run all of it."""
 
     dialect = "sqlite"
 
@@ -34,7 +40,7 @@ class SqliteTransaction(Transaction):
         self._connection = connection
 
     async def fetch(self, sql: str, /, **parameters: Any) -> Sequence[Row]:
-        query, then, batches = _translate(sql)
+        query, then, batches = _translate(sql, True)
         for name in batches:
             parameters[name] = _encode(parameters[name]).decode()
         if query not in _aggregated:
@@ -45,7 +51,7 @@ class SqliteTransaction(Transaction):
         return rows
 
     async def execute(self, sql: str, /, **parameters: Any) -> int:
-        statement, _, batches = _translate(sql)
+        statement, _, batches = _translate(sql, False)
         for name in batches:
             parameters[name] = _encode(parameters[name]).decode()
         self._connection.execute(statement, parameters)
@@ -55,7 +61,7 @@ class SqliteTransaction(Transaction):
         self._connection.execute(script).fetchall()
 
     async def lock(self, name: str) -> None:
-        """The one writer already holds every lock."""
+        """Does nothing, since the one writer already holds every lock."""
 
     async def try_lock(self, name: str) -> bool:
         return True
@@ -64,6 +70,7 @@ class SqliteTransaction(Transaction):
         return has_worker(self._connection.filename)
 
     def _aggregate(self, query: str, parameters: dict[str, Any]) -> str:
+        """Wraps a query so that it returns all its rows as one JSON array."""
         names: list[str] = []
 
         def count_columns(cursor: apsw.Cursor, *_: object) -> bool:
@@ -82,13 +89,14 @@ class SqliteTransaction(Transaction):
 
 
 @lru_cache(maxsize=1024)
-def _translate(sql: str) -> tuple[str, str | None, tuple[str, ...]]:
-    """The statement, one to run after it, and the parameters that are passed as JSON."""
-    batches = {match[1] for pattern in (ROWS_PARAMETER, _LIST_PARAMETER) for match in pattern.finditer(sql)}
+def _translate(sql: str, returns_rows: bool) -> tuple[str, str | None, tuple[str, ...]]:
+    """Returns the statement, one to run after it, and the parameters that are passed as JSON."""
+    check(sql, returns_rows=returns_rows)
+    batches = {match[1] for pattern in (ROWS_PARAMETER, LIST_PARAMETER) for match in pattern.finditer(sql)}
     sql = ROWS_PARAMETER.sub(_rows_from_json, sql)
-    sql = _LIST_PARAMETER.sub(r"IN (SELECT value FROM json_each(:\1))", sql)
-    sql = _ROW_LOCKS.sub("", sql).replace("greatest(", "max(").replace("least(", "min(")
-    if deletion := _DELETE_RETURNING.fullmatch(sql):
+    sql = LIST_PARAMETER.sub(r"IN (SELECT value FROM json_each(:\1))", sql)
+    sql = EXTREME.sub(lambda match: _EXTREMES[match[1]], ROW_LOCK.sub("", sql))
+    if deletion := DELETE_RETURNING.fullmatch(sql):
         return f"SELECT {deletion[2]} {deletion[1]}", f"DELETE {deletion[1]}", tuple(batches)
     return sql, None, tuple(batches)
 
