@@ -1,4 +1,4 @@
-"""Whether a user's attributes pass a campaign's `where` tests."""
+"""Decides whether a user's attributes pass a campaign's `where` tests."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -7,7 +7,10 @@ from tidings.model.features.campaigns import OneOf, Scalar
 
 
 def matcher(where: Mapping[str, Scalar | OneOf]) -> Callable[[Mapping[str, Any]], bool]:
-    """All tests must pass. A missing attribute equals null, and a list passes if one of its items does."""
+    """Returns a function that tells whether attributes pass all the tests.
+
+    A missing attribute equals null, and a list passes if one of its items does.
+    """
     tests = {
         name: {_comparable(value) for value in (test.values if isinstance(test, OneOf) else [test])}
         for name, test in where.items()

@@ -1,4 +1,4 @@
-"""When a campaign does so badly on a channel that it should stop and ask."""
+"""Decides when a campaign does so badly on a channel that it should pause for an operator."""
 
 from typing import Annotated
 
@@ -8,7 +8,7 @@ from tidings.model.codec import FrozenInput
 from tidings.model.units import TextValue
 
 _STRETCH = 10
-"""Failures are judged afresh after this many times `from_recipients`, so a good start hides no bad end."""
+"""Failures count in stretches of this many times `from_recipients`, so a good start hides no bad end."""
 
 
 class Percentage(TextValue):
@@ -24,21 +24,24 @@ class AutoPause(FrozenInput, frozen=True):
     from_recipients: Annotated[int, Meta(ge=1)] = 1000
     failures: Percentage = Percentage("10%")
     bounces: Percentage = Percentage("5%")
-    """Amazon SES puts an account under review here."""
+    """The default is the rate at which Amazon SES puts an account under review."""
     complaints: Percentage = Percentage("0.3%")
-    """Gmail's and Yahoo's limit for bulk senders."""
+    """The default is Gmail's and Yahoo's limit for bulk senders."""
     dead_tokens: Percentage = Percentage("90%")
-    """Campaigns start with the oldest users, most of whose tokens may be dead. Nearly all means bad setup."""
+    """The default is high, since campaigns start with the oldest users, most of whose tokens may be dead.
+
+    If nearly all are, the setup is wrong.
+    """
 
 
 class Outcomes(Struct, omit_defaults=True):
-    """A campaign's deliveries on one channel."""
+    """Counts how a campaign's deliveries on one channel ended."""
 
     accepted: int = 0
     tried: int = 0
-    """Sent or failed."""
+    """How many were sent or failed."""
     failed: int = 0
-    """Through no fault of the address."""
+    """How many failed through no fault of the address."""
     bad_address: int = 0
     bounced: int = 0
     complained: int = 0
@@ -64,13 +67,13 @@ class Marks(Struct, omit_defaults=True):
     """Earlier outcomes of one channel, which are no longer held against it."""
 
     resumed: Outcomes | None = None
-    """When it was last resumed after pausing itself."""
+    """The outcomes when the campaign was last resumed after pausing itself."""
     stretch: Outcomes | None = None
-    """When the present stretch began."""
+    """The outcomes when the present stretch began."""
 
 
 def reason_to_pause(policy: AutoPause, now: Outcomes, marks: Marks, *, uses_devices: bool) -> str | None:
-    """Why the campaign should pause, if it should."""
+    """Returns why the campaign should pause, or None if it should not."""
     least = policy.from_recipients
     resumed, stretch = marks.resumed or Outcomes(), marks.stretch or Outcomes()
     tried = now.tried - resumed.tried
@@ -87,7 +90,7 @@ def reason_to_pause(policy: AutoPause, now: Outcomes, marks: Marks, *, uses_devi
         ("complaints", "drew a complaint", now.complained - resumed.complained, now.tried),
     ):
         limit: Percentage = getattr(policy, setting)
-        # Of fewer than `least` it takes as many as of `least`, so that chance alone pauses nothing.
+        # A sample smaller than `least` counts as `least`, so that chance alone pauses nothing.
         if number > limit.share * max(among, least):
             return (
                 f"{number:,} of {among:,} messages {what}, more than auto_pause.{setting} ({limit}) allows."

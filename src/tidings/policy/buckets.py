@@ -8,11 +8,11 @@ from msgspec import Struct
 from tidings.model.units import Rate
 
 _CLOCK_SKEW_MS = 1000
-"""Nodes' clocks differ a little. If that counted as a step back, each change of node would gain time."""
+"""How far nodes' clocks may differ. If that counted as a step back, each change of node would gain time."""
 
 
 def step_back(last_used: int, now: int) -> int:
-    """How far the clock has stepped back. Stored times are moved with it, as if no time had passed."""
+    """Returns how far the clock has stepped back. Stored times move with it, as if no time had passed."""
     return last_used - now if last_used - now > _CLOCK_SKEW_MS else 0
 
 
@@ -25,9 +25,11 @@ class Level(Struct, frozen=True, gc=False):
 
 
 class Bucket(Struct, frozen=True):
+    """A token bucket's size and speed. Its state is kept apart, in a `Level`."""
+
     capacity: int
     refill_us: int
-    """How long one token takes."""
+    """How long one token takes to come back."""
     reserve: int = 0
     """Tokens that only urgent work may take."""
 
@@ -39,28 +41,31 @@ class Bucket(Struct, frozen=True):
         return max(full_at, now * 1000) + tokens * self.refill_us
 
     def empty(self, now: int) -> int:
-        """The `full_at` of a bucket that is empty now."""
+        """Returns the `full_at` of a bucket that is empty now."""
         return self.take(0, now, self.capacity)
 
     def step_back(self, full_at: int, taken_at: int, now: int) -> int:
-        """Without `taken_at`, it goes by the earliest time at which `full_at` can have been reached."""
+        """Returns how far the clock has stepped back since a token was last taken.
+
+        Without `taken_at`, it goes by the earliest time at which `full_at` can have been reached.
+        """
         return step_back(taken_at or (full_at - self.empty(0)) // 1000, now)
 
     def next_token_at(self, full_at: int, *, urgent: bool = True, behind: int = 0) -> int:
-        """When there is a token for whoever has `behind` others ahead of them."""
+        """Returns when there is a token for whoever has `behind` others ahead of them."""
         spare = self.capacity - 1 - (0 if urgent else self.reserve) - behind
         return -(-(full_at - spare * self.refill_us) // 1000)
 
 
 @lru_cache(maxsize=256)
 def allowance(rate: Rate) -> Bucket:
-    """For one user: "5/h" lets five through at once, then one every twelve minutes."""
+    """Makes a user's bucket: "5/h" lets five through at once, then one every twelve minutes."""
     return Bucket(rate.count, ceil(rate.period_ms * 1000 / rate.count))
 
 
 @lru_cache(maxsize=256)
 def quota(rate: Rate) -> Bucket:
-    """For a vendor or a channel: no window of the rate's length ever holds more than its count.
+    """Makes a vendor's or a channel's bucket: no window of the rate's length holds more than its count.
 
     A full bucket can be spent on top of the refill, so the refill is slower by that much.
     """
@@ -71,6 +76,6 @@ def quota(rate: Rate) -> Bucket:
 
 @lru_cache(maxsize=256)
 def pace(rate: Rate) -> Bucket:
-    """For a campaign: evenly spread, with room to catch up on a tenth of a second."""
+    """Makes a campaign's bucket: evenly spread, with room to catch up on a tenth of a second."""
     refill_us = ceil(rate.period_ms * 1000 / rate.count)
     return Bucket(1 + 100_000 // refill_us, refill_us)

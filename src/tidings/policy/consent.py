@@ -1,4 +1,4 @@
-"""Whether a user has said no, or has yet to say yes."""
+"""Decides whether a user has opted out, or has yet to opt in."""
 
 from collections.abc import Mapping
 
@@ -7,10 +7,10 @@ from tidings.model.user import ANY, Choice, Choices, choice_key
 
 
 def refusal(name: str, category: Category, channel: str, own: Choices, by_address: Choices) -> str | None:
-    """`opted_out`, `no_consent`, or None if category `name` may be sent on `channel`.
+    """Returns `opted_out`, `no_consent`, or None if category `name` may be sent on `channel`.
 
-    `by_address` is what any holder of the address has said. Outside marketing, only a no to this very
-    category counts.
+    `by_address` is what any holder of the address has chosen. Outside marketing, only an opt-out from this
+    very category counts there.
     """
     if category.required or not (own or by_address or category.opt_in):
         return None
@@ -26,12 +26,13 @@ def refusal(name: str, category: Category, channel: str, own: Choices, by_addres
         narrow_to_wide.append(choice_key(name, ANY))
     if category.marketing and name != MARKETING:
         narrow_to_wide += [choice_key(MARKETING, channel), choice_key(MARKETING, ANY)]
-    # A no stands until a narrower yes follows it.
-    yes_at = -1
+    # An opt-out lasts until the user changes it. They can still opt in to a part of it: after leaving all
+    # marketing, they can ask for offers by email.
+    opted_in_at = -1
     for choice in filter(None, map(choices.get, narrow_to_wide)):
         if choice.allowed:
-            yes_at = max(yes_at, choice.at)
-        elif choice.at > yes_at:
+            opted_in_at = max(opted_in_at, choice.at)
+        elif choice.at > opted_in_at:
             return "opted_out"
 
     if category.opt_in is True:
@@ -44,7 +45,7 @@ def refusal(name: str, category: Category, channel: str, own: Choices, by_addres
 
 
 def merged(old: Choices, new: Choices) -> Choices:
-    """The later record of each choice. At the same instant, a no wins."""
+    """Returns the later record of each choice. At the same instant, an opt-out wins."""
     result = dict(old)
     for key, choice in new.items():
         if key not in old or _rank(choice) > _rank(old[key]):
@@ -53,7 +54,7 @@ def merged(old: Choices, new: Choices) -> Choices:
 
 
 def marketing_opt_outs(choices: Choices, categories: Mapping[str, Category]) -> Choices:
-    """The choices that stay with an address after its user has gone."""
+    """Returns the opt-outs that stay with an address after its user has gone."""
     names = {ANY} | {name for name, category in categories.items() if category.marketing}
     return {key: c for key, c in choices.items() if not c.allowed and key.partition("/")[0] in names}
 

@@ -1,4 +1,4 @@
-"""When an address that a provider has throttled may be called again.
+"""Decides when an address that a provider has throttled may be called again.
 
 A chat room may have hundreds of deliveries, which must not all call when its wait is over. So a room is then
 paced, and the deliveries that must wait are given times to wake up that are spread at the same pace.
@@ -13,13 +13,15 @@ _PACED_MS = 60_000
 
 
 class Cooldown(Struct, gc=False):
+    """The wait for one address that a provider has throttled."""
+
     started_at: int
     ends_at: int
     """The end of the wait that the provider asked for."""
     is_room: int
     next_call_at: int = 0
     next_wake_at: int = 0
-    """The first time that no waiting delivery has been given."""
+    """The earliest wake-up time that has not yet been given to a waiting delivery."""
 
     @property
     def matters_until(self) -> int:
@@ -29,8 +31,8 @@ class Cooldown(Struct, gc=False):
         return Span(self.started_at, self.matters_until).covers(now)
 
     def next_turn(self, pace_ms: int, now: int, *, critical: bool) -> int:
-        """For a room: `now` if a delivery may call, or else the time at which it should ask again."""
-        # A code may go one call ahead of the pace, and so does not queue behind the others.
+        """Paces a room. Returns `now` if a delivery may call, or else the time at which to ask again."""
+        # Critical work may go one call ahead of the pace, and so does not queue behind the others.
         free_at = max(self.ends_at, self.next_call_at - pace_ms * critical)
         if now >= free_at:
             # Waking takes a moment, which must not push every later call back.

@@ -1,4 +1,4 @@
-"""Who a push token belongs to, and when it is dead."""
+"""Decides who a push token belongs to, and when it is dead."""
 
 from datetime import datetime
 
@@ -10,7 +10,7 @@ from tidings.model.user import Device
 
 
 def stamped(device: Device, now: int) -> Device:
-    """A registration without a time, or with one in the future, happened now."""
+    """Fills in the times of a registration. One without a time, or with one in the future, happened now."""
     return replace(
         device,
         last_seen=_not_after(device.last_seen, now) if device.last_seen else to_datetime(now),
@@ -19,7 +19,10 @@ def stamped(device: Device, now: int) -> Device:
 
 
 def is_stale(registration: Device, known: Device) -> bool:
-    """An old record, such as an import's, neither takes a token from its user nor revives it."""
+    """Tells whether a registration, such as an imported one, is older than what is known.
+
+    A stale one neither takes a token from its user nor revives it.
+    """
     latest = max(_seen(known), to_instant(known.disabled_at) if known.disabled_at else 0)
     return _seen(registration) < latest
 
@@ -31,7 +34,7 @@ def within_limit(devices: list[Device]) -> list[Device]:
 
 
 def disabled(device: Device, dead_since: int, now: int) -> Device:
-    """A device that was registered again after its provider lost it stays."""
+    """Returns the device as disabled, unless it was registered again after its token died."""
     if device.disabled_at or _seen(device) > dead_since:
         return device
     return replace(device, disabled_at=to_datetime(now))

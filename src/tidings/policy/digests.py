@@ -1,4 +1,4 @@
-"""When a digest closes, and which of its events go into one message."""
+"""Decides when a digest closes, and which of its events go into one message."""
 
 from collections.abc import Callable, Sequence
 from datetime import datetime, time, timedelta
@@ -11,11 +11,11 @@ from tidings.policy.local_time import at_wall_time
 _WEEKDAYS = get_args(Weekday)
 
 _MOST_TRIES = 20
-"""Enough to find one bad event among a hundred by halving."""
+"""This many renders are enough to find one bad event among a hundred by halving."""
 
 
 def closes_at(digest: Digest, zone_name: str, now: int) -> int:
-    """For one that opens now."""
+    """Returns when a digest that opens now closes."""
     if digest.at is None:
         return now + (digest.window.ms if digest.window else 0)
     today = to_datetime(now).astimezone(zone(zone_name)).date()
@@ -30,7 +30,7 @@ def closes_at(digest: Digest, zone_name: str, now: int) -> int:
 
 
 def renderable_part(events: Sequence[str], renders: Callable[[list[str]], bool]) -> list[str]:
-    """Some of the events that render together, preferring older ones. Empty only if none renders alone."""
+    """Picks events that render together, preferring older ones. Returns none only if none renders alone."""
     kept: list[str] = []
     groups, tries = [events], 0
     while groups and (tries < _MOST_TRIES or not kept):

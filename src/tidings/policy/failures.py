@@ -40,7 +40,7 @@ _REFUSALS = {
 
 
 class Tries(Struct, frozen=True, kw_only=True):
-    """A delivery's record, including the failure at hand."""
+    """A delivery's attempts so far, including the failure at hand."""
 
     attempts: int
     failed_at: Sequence[str]
@@ -54,10 +54,10 @@ class Tries(Struct, frozen=True, kw_only=True):
 class Retry(Struct, frozen=True):
     wait_ms: int
     provider: str
-    """The one to try first. Empty means the usual order."""
+    """The provider to try first. Empty means the usual order."""
     pinned: bool = False
     waits_for_probe: bool = False
-    """These two are as in `Lane`."""
+    """This and `pinned` mean the same as in `Lane`."""
 
 
 class GiveUp(Struct, frozen=True):
@@ -65,7 +65,7 @@ class GiveUp(Struct, frozen=True):
 
 
 def is_refusal(fault: str) -> bool:
-    """Asking the same provider again would not help."""
+    """Tells whether the fault is one for which asking the same provider again would not help."""
     return fault in _REFUSALS
 
 
@@ -74,7 +74,7 @@ def is_room_throttle(failure: Failure) -> bool:
 
 
 def is_excused(failure: Failure) -> bool:
-    """Whether its scope alone clears the delivery, which then spends no attempt."""
+    """Tells whether the scope alone shows that the delivery is not at fault. It then spends no attempt."""
     return scope_of(failure) in PROVIDERS_FAULT or is_room_throttle(failure)
 
 
@@ -83,7 +83,7 @@ def throttle_ms(failure: Failure) -> int:
 
 
 def cooldown_ms(failure: Failure) -> int:
-    """For how long the provider must get no call for this address. 0 if it may."""
+    """Returns for how long the provider must get no call for this address, or 0."""
     if failure.fault is not Fault.THROTTLED or scope_of(failure) in PROVIDERS_FAULT:
         return 0
     return throttle_ms(failure) if failure.retry_after_ms or is_room_throttle(failure) else 0
@@ -99,8 +99,9 @@ def after_failure(
     drops_repeats: bool,
     jitter: float,
 ) -> Retry | GiveUp:
-    """`providers` are those that may take it, in order. `excused` means that it spent no attempt.
+    """Decides whether a failed delivery is tried again, when, and through which provider.
 
+    `providers` are those that may take it, in order. `excused` means that it spent no attempt.
     `jitter` is from [0, 1).
     """
     tried, refused = tries.failed_at[-1], is_refusal(failure.fault) and not excused
@@ -138,12 +139,12 @@ def after_failure(
 
 
 def _may_have_it(failure: Failure, tries: Tries) -> bool:
-    """The provider may have the message already, and only it can drop a repeat."""
+    """Tells whether the provider may have the message already. Then only it can drop a repeat."""
     return bool(tries.unknown_outcomes) and failure.fault in (Fault.UNKNOWN, Fault.THROTTLED)
 
 
 def _alternatives(failure: Failure, tries: Tries, providers: Sequence[str]) -> list[str]:
-    """The other providers that have not refused it, beginning with the next, if one could do better."""
+    """Returns the other providers that have not refused it, the next first, if one could do better."""
     scope, tried = scope_of(failure), tries.failed_at[-1]
     if (
         scope in (FailureScope.RECIPIENT, FailureScope.MESSAGE)

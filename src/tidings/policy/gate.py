@@ -1,4 +1,4 @@
-"""May this delivery go now? Sending, preview and the campaign forecast all ask here."""
+"""The gate: decides whether a delivery may go now. Sending, previews and campaign forecasts all use it."""
 
 from typing import Literal
 
@@ -19,13 +19,15 @@ class AddressStatus(Struct, frozen=True, gc=False):
     blocked: bool = False
     opt_outs: Choices = {}
     stopped_senders: frozenset[str] = frozenset()
-    """Those that got a STOP. Only `required` categories still go, and only through other senders."""
+    """The senders that got a STOP. Only `required` categories still go, through other senders."""
 
 
 CLEAN = AddressStatus()
 
 
 class Stop(Struct, frozen=True):
+    """Why a delivery does not go now: it ends, waits until `until`, or needs another address."""
+
     action: Literal["suppress", "hold", "readdress"]
     reason: str
     """For `readdress`, the reason to suppress it if the user has no other address."""
@@ -42,7 +44,7 @@ def decide(
     default_timezone: str,
     now: int,
 ) -> Stop | None:
-    """None lets it through. `direct` means that the caller chose the address."""
+    """Returns what stops the delivery, or None. `direct` means that the caller chose the address."""
     if delivery.canceled:
         return Stop("suppress", delivery.canceled)
     if delivery.expires_at is not None and now >= delivery.expires_at:
@@ -62,7 +64,7 @@ def decide(
     if reason := refusal(lane.category, category, channel.name, choices, address_status.opt_outs):
         return Stop("suppress", reason)
     if user and direct and not _belongs_to(user, channel, delivery.address):
-        # A copy goes to someone else, for whom neither the user's yes nor the user's clock counts.
+        # A copy goes to someone else, for whom neither the user's opt-in nor their time zone counts.
         user = None
         if reason := refusal(lane.category, category, channel.name, {}, address_status.opt_outs):
             return Stop("suppress", reason)
@@ -78,7 +80,7 @@ def decide(
 
 
 def _belongs_to(user: User, channel: ChannelSpec, address: str | None) -> bool:
-    """In any spelling. A phone number is the user's on both channels that use one."""
+    """Tells whether the address is the user's, in any spelling. A phone number counts on both channels."""
     if channel.uses_phone_numbers and address:
         numbers = phone_numbers_of(user)
         return address in numbers or any(each in numbers for each in channel.other_spellings(address))
@@ -94,7 +96,7 @@ def _quiet_hours(
     default_timezone: str,
     now: int,
 ) -> list[tuple[QuietHours, str]]:
-    """All that apply, each with its zone."""
+    """Returns all the quiet hours that apply, each with its zone."""
     own_zone, own_hours = (user.profile.timezone, user.preferences.quiet_hours) if user else (None, None)
     windows = []
     if own_hours and own_hours.covers(channel.name, interrupts=channel.interrupts):

@@ -1,8 +1,8 @@
-"""One node's opinion of one provider: its circuit breaker, and how far throttling has slowed it.
+"""Tracks how one provider is doing on one node: its circuit breaker, and how far throttling has slowed it.
 
-A run of failures may be the provider's, or only a run of bad recipients. So the breaker first opens on
-suspicion, and sends a probe at once to somebody from the far end of the line. If that gets through, work
-goes on and the failures stay the recipients'. If not, the outage is confirmed.
+A run of failures may be the provider's, or only a run of bad recipients. So the breaker first opens
+unconfirmed, and at once sends a probe to a recipient from the far end of the queue. If that gets through,
+work goes on and the failures are put down to the recipients. If not, the outage is confirmed.
 """
 
 from msgspec import Struct
@@ -13,7 +13,7 @@ from tidings.policy.failures import PROVIDERS_FAULT, is_excused, is_refusal, thr
 FAILURES_TO_OPEN = 5
 
 SUSPICIOUS_REFUSALS = 20
-"""So many in a row point at our setup rather than at the recipients."""
+"""This many refusals in a row point at our setup rather than at the recipients."""
 
 FIRST_PROBE_MS = 1000
 SLOWEST_PROBE_MS = 15_000
@@ -22,7 +22,7 @@ URGENT_PROBE_MS = 300_000
 _SLOWDOWN_EVERY_MS = 1000
 _KNOWN_TO_THROTTLE_MS = 60_000
 _BRIEF_THROTTLE_MS = 5000
-"""A longer wait speaks of a quota, or of one recipient's limit. Going slower helps with neither."""
+"""A longer wait than this suggests a quota, or of one recipient's limit. Going slower helps with neither."""
 
 
 class Span(Struct, frozen=True):
@@ -36,32 +36,34 @@ class Span(Struct, frozen=True):
 
 
 class Health:
+    """The circuit breaker and the limit on calls in flight, for one provider."""
+
     def __init__(self, concurrency: int) -> None:
         self.failing = False
-        """The breaker is open."""
+        """True while the breaker is open."""
         self.confirmed = False
-        """A probe has failed too, or the vendor has said that the fault is its own or the account's."""
+        """True once a probe has failed too, or the vendor has blamed itself or the account."""
         self.last_fault = Fault.TRANSIENT
         self.last_error: str | None = None
         self.throttle = Span()
-        """The vendor has asked the whole account to wait."""
+        """The wait that the vendor has asked of the whole account."""
         self.doubt = Span()
-        """One call was throttled or went unanswered, so a code is better sent elsewhere."""
+        """The time after a throttled or unanswered call, in which a login code is better sent elsewhere."""
         self.probed_at = 0
         self.failed_probes = 0
         self._concurrency = concurrency
         self._window = float(concurrency)
         self._suspects: set[str] = set()
-        """Who has failed since the last success."""
+        """The recipients that have failed since the last success."""
         self._refusals = 0
-        """Since the last success."""
+        """The number of refusals since the last success."""
         self._probe_wait = 0
         self._before_probe = Span()
         self._before_early_probe = Span()
         self._probe: int | None = None
-        """The claim of the probe that is out."""
+        """The claim of the probe in flight."""
         self._throttled: set[str] = set()
-        """Who was throttled during `_counting`."""
+        """The recipients that were throttled during `_counting`."""
         self._counting = Span()
         self._known_to_throttle = Span()
 
@@ -71,7 +73,7 @@ class Health:
 
     @property
     def window(self) -> int:
-        """How many calls may be in flight."""
+        """Returns how many calls may be in flight."""
         return int(self._window)
 
     def is_stopped(self, now: int) -> bool:
@@ -81,11 +83,14 @@ class Health:
         return not self._before_probe.covers(now)
 
     def probe_is_overdue(self, now: int) -> bool:
-        """No other work has come to be one. A probe may hang, so urgent work is the last choice."""
+        """Tells whether urgent work must serve as the probe, because no other work has come.
+
+        A probe may hang, so urgent work is the last choice.
+        """
         return now >= self._before_probe.end + URGENT_PROBE_MS
 
     def takes_early_probe(self, now: int) -> bool:
-        """Work that came after the last probe is new evidence, and need not wait for the next."""
+        """Tells whether work that came after the last probe may go as one now. It is new evidence."""
         return self._probe is None and not self._before_early_probe.covers(now)
 
     def probing(self, claim: int, now: int, timeout_ms: int) -> None:
@@ -96,7 +101,7 @@ class Health:
         self._before_early_probe = Span(now, now + FIRST_PROBE_MS)
 
     def inconclusive(self, claim: int, now: int) -> None:
-        """A call has taught nothing about the provider. If it was the probe, another is due."""
+        """Records a call that showed nothing about the provider. If it was the probe, another is due."""
         if claim == self._probe:
             self._wait_to_probe(0, now)
 
@@ -109,7 +114,7 @@ class Health:
             self._window = min(self._concurrency, self._window + 0.1)
 
     def failed(self, failure: Failure, recipient: str | None, claim: int, now: int) -> bool:
-        """True if the delivery is not to blame, and so spends no attempt.
+        """Records a failed call. Returns True if the delivery is not to blame, and so spends no attempt.
 
         `recipient` is None if an earlier failure was put down to them. They then prove nothing.
         """

@@ -14,12 +14,15 @@ _DAY = 1440 * _MINUTE
 
 @lru_cache(maxsize=4096)
 def at_wall_time(wall: datetime, zone_name: str) -> int:
-    """A time that the clocks skip comes that much later; one that they repeat is its first."""
+    """Returns the instant of a wall time.
+
+    A time that the clocks skip comes that much later; one that they repeat is its first.
+    """
     return to_instant(wall.replace(tzinfo=zone(zone_name), fold=0))
 
 
 def scheduled_for(wall: datetime, zone_name: str, if_past: str | None, asked_at: int) -> int | None:
-    """When a send at a wall time is due in one zone. None means that it is skipped there."""
+    """Returns when a send at a wall time is due in one zone, or None if it is skipped there."""
     due = at_wall_time(wall, zone_name)
     if due >= asked_at or if_past is None:
         return due
@@ -31,14 +34,14 @@ def scheduled_for(wall: datetime, zone_name: str, if_past: str | None, asked_at:
 
 
 def quiet_until(windows: Sequence[tuple[QuietHours, str]], now: int) -> int | None:
-    """The first instant that is in none of `windows`, each in its zone. None if `now` is in none."""
+    """Returns the first instant outside all `windows`, each in its zone. None if `now` is outside them."""
     minute = now - now % _MINUTE
     release = _release(tuple(windows), minute)
     return None if release == minute else release
 
 
 def sharing_a_day(windows: tuple[QuietHours, ...], zones: tuple[str, ...], now: int) -> tuple[str, ...]:
-    """All of them, unless it is never day in all at once. Then the outermost are left out until it is."""
+    """Returns the zones, leaving out the outermost until some time of day is quiet in none of the rest."""
     return zones if len(zones) == 1 else _sharing_a_day(windows, zones, now - now % _DAY)
 
 
@@ -59,7 +62,7 @@ def _sharing_a_day(windows: tuple[QuietHours, ...], zones: tuple[str, ...], toda
 @lru_cache(maxsize=4096)
 def _release(windows: tuple[tuple[QuietHours, str], ...], start: int) -> int:
     moment = start
-    # Windows that together cover the whole day never end. The hold is then looked at again later.
+    # Windows that together cover the whole day never end. The delivery is then checked again later.
     while moment < start + 2 * _DAY:
         end = max(_quiet_at_least_until(window, zone_name, moment) for window, zone_name in windows)
         if end == moment:
@@ -69,7 +72,7 @@ def _release(windows: tuple[tuple[QuietHours, str], ...], start: int) -> int:
 
 
 def _quiet_at_least_until(window: QuietHours, zone_name: str, moment: int) -> int:
-    """The window's end, or a change of the clocks before it. `moment` itself if that is outside it."""
+    """Returns the window's end or an earlier change of the clocks, or `moment` if that is outside it."""
     offset = _offset(zone_name, moment)
     end = moment + _minutes_left(window, (moment + offset) % _DAY // _MINUTE) * _MINUTE
     return end if _offset(zone_name, end) == offset else _clock_change(zone_name, moment, end)

@@ -1,11 +1,14 @@
-"""An address can change hands. What was sent `to` it belongs to whoever had it at the time."""
+"""Decides whose messages are whose when an address changes hands.
+
+What was sent `to` an address belongs to whoever had it at the time.
+"""
 
 from collections.abc import Iterable, Sequence
 
 from tidings.model.ids import AFTER_ALL
 
 Period = tuple[str, str]
-"""From one id up to, but not including, another. Ids sort by time."""
+"""The time from one id up to, but not including, another. Ids sort by time."""
 
 AddressPeriod = tuple[int, str, str]
 """An address key and a period."""
@@ -14,13 +17,19 @@ ALWAYS: Period = ("", AFTER_ALL)
 
 
 def to_export(own: Sequence[Period], others: Sequence[Period]) -> list[Period]:
-    """While it was the user's alone. Its first holder also gets what came earlier, such as an invitation."""
+    """Returns the periods in which the address was the user's alone.
+
+    Its first holder also gets what came earlier, such as an invitation.
+    """
     first = min(since for since, _ in (*own, *others))
     return _without([("" if since == first else since, until) for since, until in own], others)
 
 
 def to_erase(own: Sequence[Period], others: Sequence[Period]) -> list[Period]:
-    """Also just before and after, while nobody had it: what was sent then may be about the user too."""
+    """Returns the periods in which the address was the user's alone, and those around them with no holder.
+
+    What was sent while nobody had it may be about the user too.
+    """
     return [
         (start, end)
         for start, end in free_of(others)

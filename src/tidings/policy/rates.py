@@ -1,4 +1,4 @@
-"""How much one rate of a provider, a channel or a campaign lets go.
+"""Decides how much work one rate of a provider, a channel or a campaign lets through.
 
 A token bucket spreads the work. With a sliding window beside it, urgent work may run ahead of the bucket as
 far as the window allows, and other work then waits until the bucket has made up for that. A part of the
@@ -11,16 +11,19 @@ from tidings.policy.buckets import Bucket, Level
 from tidings.policy.windows import Window
 
 _PERCENT_FOR_CODES = 4
-"""Bulk work is spread at about this much below the rate anyway, so it loses little."""
+"""The part of a window kept for login codes. Bulk work runs about this much below the rate anyway."""
 
 
 def needs_window(rate: Rate) -> bool:
-    """Spreading over a second delays nothing much, and vendors refuse a second's calls in one instant."""
+    """Tells whether urgent work may run ahead of the bucket, which needs a sliding window.
+
+    Not for a rate per second: spreading delays it little, and vendors refuse a second's calls in one instant.
+    """
     return rate.period_ms > 1000
 
 
 class Limiter:
-    """One rate, as of `now`."""
+    """Applies one rate, as of `now`."""
 
     def __init__(self, name: str, bucket: Bucket, level: Level, window: Window | None, now: int) -> None:
         self.name = name
@@ -39,7 +42,7 @@ class Limiter:
         return left if priority.urgent else min(tokens, left)
 
     def wait_ms(self, priority: Priority) -> int:
-        """Until there is room for one."""
+        """Returns how long it is until there is room for one more call."""
         moment = self._bucket.next_token_at(self.level.full_at, urgent=priority.urgent)
         if self.window:
             opening = self.window.room_at(1 + self._kept_from(priority, self.window))
@@ -56,14 +59,17 @@ class Limiter:
         self.changed = True
 
     def give_back(self, tokens: int, taken_at: int) -> None:
-        """For tokens that no call has used. A second's are not worth it, and old ones count no more."""
+        """Puts back tokens that no call has used.
+
+        It skips a rate per second, where that is not worth it, and old tokens, which no longer count.
+        """
         if self.window and self._now - taken_at < self.window.rate.period_ms // 2:
             self.window.give_back(tokens)
             self.level = Level(self.level.full_at - tokens * self._bucket.refill_us, self.level.taken_at)
             self.changed = True
 
     def _kept_from(self, priority: Priority, window: Window) -> int:
-        """How much of the window only higher priorities may use."""
+        """Returns how much of the window only higher priorities may use."""
         if priority is Priority.CRITICAL:
             return 0
         for_codes = window.rate.count * _PERCENT_FOR_CODES // 100

@@ -1,4 +1,4 @@
-"""How long a delivery waits before its next attempt."""
+"""Decides how long a delivery waits before its next attempt."""
 
 from typing import Annotated
 
@@ -20,7 +20,10 @@ class RetryPolicy(FrozenInput, frozen=True):
 
 
 def backoff_ms(policy: RetryPolicy, failures: int, *, excused: bool, critical: bool, jitter: float) -> int:
-    """Exponential, with full jitter. `excused` means that the last failure was not the delivery's fault."""
+    """Returns an exponential wait, with full jitter.
+
+    `excused` means that the last failure was not the delivery's fault.
+    """
     ceiling = policy.base.ms << max(0, failures - 1)
     if critical:
         ceiling //= _CRITICAL_SPEEDUP

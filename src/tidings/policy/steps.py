@@ -1,4 +1,4 @@
-"""When a later step goes, and when it is not needed. Both follow from the earlier steps' deliveries alone.
+"""Decides when a later step goes and when it is not needed, from the earlier steps' deliveries alone.
 
 A step with `unless` is a fallback. Its wait always ends, and early enough for it to go before the expiry.
 
@@ -50,16 +50,16 @@ def reason_to_drop(
 def due_at(
     steps: Sequence[Step], position: int, earlier: Sequence[Delivery], now: int, expires_at: int | None = None
 ) -> int:
-    """`expires_at` is for a digest, whose deliveries have no expiry of their own."""
+    """Returns when a step is due. `expires_at` is for a digest, whose deliveries have no expiry."""
     step = steps[position]
     alive = [each for each in earlier if each.state not in ("failed", "suppressed")]
     expires_at = expires_at or max((each.expires_at or 0 for each in alive), default=0) or NEVER
-    if step.unless:  # One that is held past the expiry is as good as failed.
+    if step.unless:  # One that is delayed past the expiry is as good as failed.
         alive = [each for each in alive if not (each.is_open and expires_at <= each.due_at < NEVER)]
     if not alive:
         return now
     nearest = max(each.step or 0 for each in alive)
-    start = min(_turn_began(each) or each.due_at for each in alive if each.step == nearest)
+    start = min(_first_try(each) or each.due_at for each in alive if each.step == nearest)
     wait = sum(each.after.ms for each in steps[nearest + 1 : position + 1] if each.after)
     if step.unless:
         wait = _fallback_wait(step, wait, alive, expires_at - start)
@@ -78,7 +78,7 @@ def _fallback_wait(step: Step, asked: int, alive: Sequence[Delivery], lifetime: 
 
 
 def overtaken(steps: Sequence[Step], deliveries: Sequence[Delivery]) -> list[Delivery]:
-    """Earlier steps that have not left, although their fallback has achieved what it asked of them."""
+    """Returns the earlier steps that are still open, although their fallback has already succeeded."""
     enough = {"sent": ("sent", "delivered"), "delivered": ("delivered",)}
     latest = 0
     for each in deliveries:
@@ -96,28 +96,31 @@ def overtaken(steps: Sequence[Step], deliveries: Sequence[Delivery]) -> list[Del
 
 
 def awaits_turn(delivery: Delivery, now: int) -> bool:
-    """It is due, and no worker has looked at it since."""
-    return delivery.state in ("waiting", "ready") and delivery.due_at <= now and not _turn_began(delivery)
+    """Tells whether the delivery is due, and no worker has looked at it since."""
+    return delivery.state in ("waiting", "ready") and delivery.due_at <= now and not _first_try(delivery)
 
 
 def grace_until(delivery: Delivery, now: int, expires_at: int | None) -> int:
-    """After a standstill two steps can be due together. The later one then stands back, once and briefly."""
-    since = next((event.at for event in delivery.history() if _is_hold(event, "step")), None)
+    """Returns until when a step waits for an earlier one that is due too, as after an outage.
+
+    It waits once and briefly. The first call records the start of the wait in its history.
+    """
+    since = next((event.at for event in delivery.history() if _is_delay(event, "step")), None)
     if since is None:
         delivery.record(Event(since := now, "held", None, "step"))
     return since + min(_GRACE_MS, ((expires_at or NEVER) - since) // 2)
 
 
-def _turn_began(delivery: Delivery) -> int | None:
-    """When it was first tried or limited, since quiet hours last held it."""
+def _first_try(delivery: Delivery) -> int | None:
+    """Returns when it was first tried or delayed by a limit, since quiet hours last delayed it."""
     began = delivery.first_tried_at
     for event in delivery.history():
-        if _is_hold(event, "quiet_hours"):
+        if _is_delay(event, "quiet_hours"):
             began = began if began and began > event.at else None
-        elif not _is_hold(event, "step"):
+        elif not _is_delay(event, "step"):
             began = began or event.at
     return began
 
 
-def _is_hold(event: Event, reason: str) -> bool:
+def _is_delay(event: Event, reason: str) -> bool:
     return event.kind == "held" and event.detail == reason

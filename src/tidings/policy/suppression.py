@@ -1,4 +1,4 @@
-"""Whether an address is blocked, whatever the order in which reports about it arrive."""
+"""Decides whether an address is blocked, whatever the order in which reports about it arrive."""
 
 from typing import Literal
 
@@ -11,11 +11,13 @@ AddressEventKind = BlockReason | Literal["started", "removed"]
 
 
 class BlockState(Struct, frozen=True):
+    """What the suppression list knows about one address."""
+
     reason: BlockReason | None = None
     blocked_at: int = 0
     removed_at: int = 0
     stops: dict[str, int] = {}
-    """The STOPs that stand: when each sender last got one."""
+    """When each sender last got a STOP, for the STOPs that are still in force."""
     starts: dict[str, int] = {}
     """When each sender last got a START."""
 
@@ -23,7 +25,10 @@ class BlockState(Struct, frozen=True):
 def after(
     state: BlockState, kind: AddressEventKind, at: int | None, now: int, sender: str = ALL_SENDERS
 ) -> BlockState:
-    """`at` None means now, and after all that is on record. At the same instant, STOP beats START."""
+    """Returns the state after an address event.
+
+    `at` None means now, and after all that is on record. At the same instant, STOP beats START.
+    """
     if at is None:
         on_record = (state.blocked_at, state.removed_at, *state.stops.values(), *state.starts.values())
         at = max(now, max(on_record) + 1)

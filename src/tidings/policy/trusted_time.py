@@ -16,7 +16,10 @@ class TrustedTime(Struct, frozen=True):
 
 
 def advanced(trusted: TrustedTime, now: int) -> TrustedTime:
-    """Workers record the result once a minute, so a clock that runs normally never seems to jump."""
+    """Returns the trusted time as of `now`.
+
+    Workers record the result once a minute, so a clock that runs normally never seems to jump.
+    """
     at, jumped_to = trusted.at, trusted.jumped_to
     if jumped_to is not None and now >= jumped_to + _WAIT_MS:
         if now <= jumped_to + _WAIT_MS + _LONGEST_STEP_MS:

@@ -11,11 +11,11 @@ Entries = list[tuple[int, int]]
 
 _EXACT_ENTRIES = 30
 _SLICES = 100
-"""A longer list has one entry for each hundredth of the period, dated by its last message."""
+"""A list beyond `_EXACT_ENTRIES` has one entry for each hundredth of the period, dated by its last send."""
 
 
 class Window:
-    """The last period of one rate, as of `now`."""
+    """What was sent in the last period of one rate, as of `now`."""
 
     def __init__(self, rate: Rate, entries: Entries, now: int) -> None:
         self.rate = rate
@@ -53,7 +53,7 @@ class Window:
         self.changed = True
 
     def give_back_one(self, taken_at: int) -> None:
-        """Does nothing if what was taken then no longer counts."""
+        """Puts back one that was taken at `taken_at`, unless it no longer counts."""
         if taken_at + self.rate.period_ms <= self._now:
             return
         for position, (at, sent) in enumerate(self.entries):
@@ -63,7 +63,7 @@ class Window:
                 return
 
     def room_at(self, wanted: int) -> int:
-        """When `wanted` will be left, if no more is sent."""
+        """Returns when there will be room for `wanted`, if no more is sent."""
         excess, moment = self._sent + wanted - self.rate.count, self._now
         for at, sent in self.entries:
             if excess <= 0:
@@ -72,7 +72,7 @@ class Window:
         return moment
 
     def turns(self, last_turn: int, given: int) -> Iterator[tuple[int, int]]:
-        """The coming openings of a full window, if each is used at once: one for each who waits.
+        """Yields the coming openings of a full window, one for each who waits, if each is used at once.
 
         A turn is a time and its number among the turns at that time. They follow `(last_turn, given)`.
         """

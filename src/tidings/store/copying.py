@@ -15,11 +15,14 @@ from tidings.store.postgres_sql import PostgresTransaction, without_nul
 from tidings.store.sqlite import open_read_only
 
 MARK_AS_BACKUP = "INSERT OR REPLACE INTO meta VALUES ('backup', '1')"
-"""For the SQLite file that `db backup` writes."""
+"""The statement that marks the SQLite file that `db backup` writes."""
 
 
 def back_up(source: Path, target: Path) -> None:
-    """One snapshot, which holds up no writer. It is marked, so that a start on it holds its open work."""
+    """Copies one snapshot to a new file, without delaying any writer.
+
+    The copy is marked as a backup, so that a node that starts on it puts its open work on hold.
+    """
     if target.exists():
         raise ConfigError(f"{target} already exists. Name a new file.")
     try:

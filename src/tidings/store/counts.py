@@ -1,4 +1,4 @@
-"""How many deliveries have each status, without counting rows.
+"""Keeps how many deliveries have each status, without counting rows.
 
 A scope is "<channel> <category> <priority>" for all deliveries of that kind, a campaign's id, or
 "<campaign id>/<channel>".
@@ -13,8 +13,12 @@ from tidings.model.delivery import OPEN_STATES, Delivery, Lane, lane_of
 from tidings.model.features.operations import ACCEPTED
 from tidings.store.database import Transaction
 
+_ROWS = "unnest(:rows) AS r(scope text, status text, reason text, total bigint, pruned bigint)"
+
 
 class Count(Struct):
+    """How many deliveries of one scope have one status and reason."""
+
     scope: str
     status: str
     """`queued` includes those that are being sent."""
@@ -35,7 +39,7 @@ def scopes_of(lane: Lane) -> tuple[str, ...]:
 
 
 class Tally:
-    """The changes that one transaction makes."""
+    """Collects the changes that one transaction makes to the counts, and saves them as deltas."""
 
     def __init__(self) -> None:
         self._totals: Counter[tuple[str, str, str]] = Counter()
@@ -60,15 +64,12 @@ class Tally:
             self._totals[scope, status, reason or ""] += number
 
     def touch(self, campaign_id: str) -> None:
-        """Has the next fold look at a campaign although no count changed."""
+        """Makes the next fold report this campaign, although no count changed."""
         self._totals[campaign_id, ACCEPTED, ""] += 0
 
     async def save(self, tx: Transaction) -> None:
         if rows := [(*key, self._totals[key], self._pruned[key]) for key in {*self._totals, *self._pruned}]:
             await tx.execute(f"INSERT INTO count_deltas SELECT * FROM {_ROWS}", rows=rows)
-
-
-_ROWS = "unnest(:rows) AS r(scope text, status text, reason text, total bigint, pruned bigint)"
 
 
 def _by_status(deliveries: Iterable[Delivery]) -> Counter[tuple[str, str, str | None]]:
@@ -85,7 +86,7 @@ async def any_unfolded(tx: Transaction) -> bool:
 
 
 async def fold(tx: Transaction) -> set[str]:
-    """Returns the scopes of campaigns whose counts changed."""
+    """Adds the deltas to the counts. Returns the scopes of the campaigns whose counts changed."""
     sums: dict[tuple[str, str, str], list[int]] = {}
     for scope, status, reason, total, pruned in await tx.fetch("DELETE FROM count_deltas RETURNING *"):
         entry = sums.setdefault((scope, status, reason), [0, 0])

@@ -1,4 +1,7 @@
-"""An idempotency key may be personal, as "welcome-ada@example.com" is. Once erased, its hash holds it."""
+"""Erases idempotency keys, which may be personal, as "welcome-ada@example.com" is.
+
+A hash of each key is kept until the key expires, so that a repeated request is still recognised.
+"""
 
 from collections.abc import Callable, Collection, Sequence
 
@@ -42,7 +45,7 @@ async def erase(tx: Transaction, keyed_hash: Hash, submission_ids: Sequence[str]
 async def holders(
     tx: Transaction, keyed_hash: Hash, keys: Collection[tuple[str, str]], now: int
 ) -> dict[tuple[str, str], Row]:
-    """For each (team, key) that is held: its submission's id, its fingerprint and its expiry."""
+    """Returns the submission's id, fingerprint and expiry for each erased (team, key) still in use."""
     by_hash = {keyed_hash(to_json(key)): key for key in keys}
     sql = """
         SELECT k.digest, k.submission_id, k.fingerprint, k.expires_at FROM unnest(:rows) AS r(digest bigint)

@@ -1,4 +1,4 @@
-"""Finished deliveries."""
+"""The SQL of the history, which holds the finished deliveries."""
 
 from collections.abc import Sequence
 
@@ -40,7 +40,7 @@ async def load(tx: Transaction, ids: Sequence[str], *, lock: bool = False) -> li
 
 
 async def amend(tx: Transaction, deliveries: Sequence[Delivery]) -> None:
-    """Saves what was learnt after they finished."""
+    """Saves what was learnt about deliveries after they finished."""
     deliveries = [
         replace(d, events=impersonal_events(d), provider_id=None) if d.address is None else d
         for d in deliveries

@@ -15,7 +15,7 @@ _SUBMISSIONS_AT_ONCE = 200
 
 
 class Search(Struct, kw_only=True):
-    """All that is given must match. Ids lie strictly between `after` and `before`."""
+    """Filters for deliveries, all of which must match. Ids lie strictly between `after` and `before`."""
 
     after: str = ""
     before: str = AFTER_ALL
@@ -24,9 +24,9 @@ class Search(Struct, kw_only=True):
     template: str | None = None
     replace_key: str | None = None
     hashed_replace_key: str | None = None
-    """With it, `replace_key` finds sensitive notifications too."""
+    """The hash of `replace_key`. If it is given, sensitive notifications are found too."""
     searchable_categories: list[str] = []
-    """A key finds only these, since a sensitive one's key may have yet to be hashed."""
+    """The categories in which a plain key is looked for. A sensitive one's may not be hashed yet."""
     channel: str | None = None
     provider: str | None = None
     status: str | None = None
@@ -38,7 +38,10 @@ class Search(Struct, kw_only=True):
 
 
 async def of_notifications(tx: Transaction, ids: Collection[str]) -> list[Delivery]:
-    """In order of id. Outside a snapshot one that finishes meanwhile may be found twice, but never missed."""
+    """Returns these notifications' deliveries, in order of id.
+
+    The queue is read before the history, so even outside a snapshot none that finishes meanwhile is missed.
+    """
     ranges = [deliveries_of(each) for each in ids]
     found: dict[str, Delivery] = {}
     for columns, table, alias in ((queue.COLUMNS, "queue", "q"), (history.COLUMNS, "history", "h")):
@@ -61,7 +64,7 @@ async def count_dead_letters(tx: Transaction, at_most: int) -> int:
 
 
 async def newest(tx: Transaction, search: Search, limit: int) -> list[str]:
-    """The ids of the newest matching deliveries."""
+    """Returns the ids of the newest matching deliveries."""
     if not search.idempotency_key and (not search.template or search.user_number is not None):
         return await _scan(tx, search, search.after, search.before, limit)
 
@@ -122,7 +125,7 @@ def _of_request(column: str) -> str:
 
 
 def _conditions(search: Search) -> dict[str, list[str]]:
-    """For each table that can hold a match, what its rows must meet."""
+    """Returns the SQL conditions for each table that can hold a match."""
     shared = [
         f"d.{name} = :{name}"
         for name in ("user_number", "provider", "reason")

@@ -34,7 +34,7 @@ _SETTINGS = {
     "search_path": "tidings",
     # A frozen node must not keep its locks.
     "idle_in_transaction_session_timeout": "5s",
-    # Sooner, or each of its transactions that waits in line for one lock would get it and keep it as long.
+    # Shorter than that. Otherwise a frozen node's waiting transactions would each get the lock and keep it.
     "lock_timeout": "4s",
     # The queue swings between empty and millions faster than statistics follow. Every statement here is
     # written to walk an index, so one plan is right at any size.
@@ -76,6 +76,8 @@ def _unavailable(error: Exception) -> UnavailableError:
 
 
 class Postgres(Database):
+    """A pool of connections, which reruns a transaction after a conflict and detects outages."""
+
     dialect = "postgres"
     batch_size = 400  # Enough calls to keep the node busy during the next claim's round trips.
 
@@ -84,11 +86,11 @@ class Postgres(Database):
         self._url = url
         # Behind a pooler the next transaction may run on another backend, which lacks our statements.
         self._statements_cached = 0 if pooled else 256
-        # Each kind of access has its own connections, so that reports and chores cannot crowd out sends.
+        # Each kind of access has its own connections, so that reports and jobs cannot crowd out sends.
         self._slots = {access: asyncio.Semaphore(size) for access, size in _CONNECTIONS.items()}
         self._idle: dict[Access, list[asyncpg.Connection]] = {access: [] for access in _CONNECTIONS}
         self._busy: dict[asyncpg.Connection, float] = {}
-        """Since when each has been in use."""
+        """The connections in use, each with the time at which it was taken."""
         self._pooled = pooled
         self._mode: str | None = None
         self._hangs = False
@@ -179,7 +181,10 @@ class Postgres(Database):
             raise _unavailable(error) from None
 
     async def _check_mode(self, connection: asyncpg.Connection) -> None:
-        """`alone` cannot see a node that is cut off, so that node looks for itself when it comes back."""
+        """Raises UnavailableError if the database's mode has changed since this node started.
+
+        `alone` cannot see a node that is cut off, so that node checks when it reconnects.
+        """
         if (
             self._mode
             and (stamped := await connection.fetchval(_MODE, timeout=_CONNECT_SECONDS)) != self._mode
@@ -189,7 +194,10 @@ class Postgres(Database):
             )
 
     async def _watch(self) -> None:
-        """A slow statement may take its time. A server that answers nobody is an outage, so nobody waits."""
+        """Probes the server while a transaction is slow, and drops all connections if it does not answer.
+
+        So a slow statement may take its time, but nobody waits for a server that hangs.
+        """
         while True:
             await asyncio.sleep(_SUSPICIOUS_SECONDS / 4)
             long_ago = time.monotonic() - _SUSPICIOUS_SECONDS
@@ -203,7 +211,7 @@ class Postgres(Database):
                     await asyncio.sleep(_SUSPICIOUS_SECONDS)
 
     async def _answers(self) -> bool:
-        """A refusal is an answer too."""
+        """Tells whether the server answers a new connection in time. A refusal is an answer too."""
         try:
             async with asyncio.timeout(_PROBE_SECONDS):
                 connection = await asyncpg.connect(
@@ -242,7 +250,7 @@ class Postgres(Database):
                         raise
         if transaction.pinned_mode:
             self._mode = transaction.pinned_mode
-            self._drop_idle()  # They are named as those of a node that is starting.
+            self._drop_idle()  # Their `application_name` still says that the node is starting.
         for callback in transaction.on_commit:
             callback()
         return result
@@ -256,7 +264,7 @@ class Postgres(Database):
 
         async def checked(tx: Transaction) -> T:
             await tx.lock("schema")  # A node that starts now waits here.
-            if await self._has_company(tx):
+            if await self._has_other_nodes(tx):
                 raise ConfigError(
                     "Another Tidings is using this database. Stop every node first, whatever its role, "
                     "and have any pooler close its connections."
@@ -265,7 +273,7 @@ class Postgres(Database):
 
         return await self.write(checked)
 
-    async def _has_company(self, tx: Transaction) -> bool:
+    async def _has_other_nodes(self, tx: Transaction) -> bool:
         for _ in range(10):  # A connection that was just closed is listed for a moment longer.
             own = [connection.get_server_pid() for connection in chain(*self._idle.values(), self._busy)]
             if not await tx.value(_OTHER_NODES, own=own):

@@ -1,7 +1,7 @@
-"""Open deliveries.
+"""The SQL of the queue, which holds the open deliveries.
 
 A row is `waiting` for its time, `ready` in its lane, or `sending` under a claim. Only ready rows are in the
-index that claims walk, so a million held deliveries cost a claim nothing. A claim's token is its node's id
+index that claims walk, so a million waiting deliveries cost a claim nothing. A claim's token is its node's id
 followed by 32 bits that the node counts up.
 """
 
@@ -14,6 +14,7 @@ from tidings.model.ids import deliveries_of
 from tidings.store.database import Transaction, from_row
 
 COLUMNS = ", ".join(f"q.{name}" for name in Delivery.__struct_fields__)
+_PRIORITIES = [int(priority) for priority in Priority]
 
 
 async def insert(tx: Transaction, deliveries: Sequence[Delivery]) -> None:
@@ -66,13 +67,14 @@ async def remove(tx: Transaction, ids: Sequence[str]) -> None:
 
 
 async def remove_held(tx: Transaction, ids: Sequence[str], claims: Collection[int]) -> int:
-    """Removes those that are still under one of these claims. Returns how many."""
+    """Removes the deliveries that are still under one of these claims. Returns how many."""
     sql = "DELETE FROM queue WHERE id = ANY(:ids) AND claim = ANY(:claims)"
     return await tx.execute(sql, ids=ids, claims=list(claims))
 
 
 async def ready_lanes(tx: Transaction) -> dict[str, int]:
-    """Each lane with ready work, and when its oldest fell due. It hops from lane to lane in the index."""
+    """Returns each lane with ready work, and when its oldest fell due."""
+    # It hops from lane to lane in the index.
     return await tx.mapping("""
         WITH RECURSIVE lanes(lane) AS (
             SELECT (SELECT lane FROM queue WHERE state = 'ready' ORDER BY lane LIMIT 1)
@@ -90,6 +92,7 @@ async def ready_lanes(tx: Transaction) -> dict[str, int]:
 
 
 async def heads(tx: Transaction, lane: str, since: int, limit: int) -> list[tuple[int, str]]:
+    """Returns the due time and id of a lane's first ready deliveries, from `since` on."""
     sql = """
         SELECT due_at, id FROM queue WHERE state = 'ready' AND lane = :lane AND due_at >= :since
         ORDER BY due_at, id LIMIT :limit
@@ -155,7 +158,7 @@ async def lock_unclaimed_between(tx: Transaction, after: str, before: str, limit
 
 
 async def lock_replaced(tx: Transaction, replacements: Collection[tuple[int, str]]) -> list[Delivery]:
-    """The open deliveries of each (user number, replace key)."""
+    """Locks and returns the open deliveries of each (user number, replace key)."""
     ids = await tx.column(
         """
         SELECT q.id FROM unnest(:rows) AS r(user_number bigint, replace_key text)
@@ -179,9 +182,6 @@ async def any_expired(tx: Transaction, now: int) -> bool:
     return bool(await tx.value(sql, now=now))
 
 
-_PRIORITIES = [int(priority) for priority in Priority]
-
-
 async def any_due(tx: Transaction, now: int) -> bool:
     sql = """
         SELECT 1 FROM queue
@@ -191,7 +191,7 @@ async def any_due(tx: Transaction, now: int) -> bool:
 
 
 async def release_due(tx: Transaction, now: int, limit: int) -> list[tuple[str, str, int, str | None]]:
-    """Makes waiting rows ready, most urgent first. Returns the id, lane, due time and reason of each."""
+    """Makes waiting rows ready, by priority. Returns the id, lane, due time and reason of each."""
     rows: list[tuple[str, str, int, str | None]] = []
     for priority in _PRIORITIES:
         found = await tx.fetch(

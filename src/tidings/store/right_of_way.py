@@ -12,17 +12,17 @@ from contextlib import contextmanager
 
 _LONGEST_SECONDS = 0.012
 _LINGER_SECONDS = 0.001
-"""Bridges the gap from accepting to claiming, and from there to the call."""
+"""How long other work still waits afterwards. It bridges the gaps between accept, claim and call."""
 _OPEN_FOR_EACH_CLOSED = 1
-"""However much is urgent, other work keeps half of the time."""
+"""The ratio of open to closed time. However much critical work there is, other work keeps half."""
 
 
 class RightOfWay:
-    """`on_open` is called each time that other work may go on again."""
+    """A barrier that critical work closes for a moment. It calls `on_open` whenever it opens again."""
 
     def __init__(self, on_open: Callable[[], object] = lambda: None) -> None:
         self.closed = False
-        """Any thread may read it."""
+        """True while other work must wait. Any thread may read it."""
         self._holders = 0
         self._closed_at = self._open_until = self._left_at = 0.0
         self._timer: asyncio.TimerHandle | None = None
@@ -31,6 +31,7 @@ class RightOfWay:
 
     @contextmanager
     def taken(self) -> Iterator[None]:
+        """Closes the way for the length of the block, but at most for `_LONGEST_SECONDS`."""
         now = time.monotonic()
         if not self.closed and now >= self._open_until:
             self.closed, self._closed_at = True, now
@@ -48,13 +49,14 @@ class RightOfWay:
         return self._holders > 0 or time.monotonic() - self._left_at < seconds
 
     def when_open(self, callback: Callable[[], object]) -> None:
-        """On a later turn of the event loop."""
+        """Calls `callback` once the way is open, and never before this method returns."""
         if self.closed:
             self._waiting.append(callback)
         else:
             asyncio.get_running_loop().call_soon(callback)
 
     async def opened(self) -> None:
+        """Waits until the way is open."""
         if self.closed:
             event = asyncio.Event()
             self._waiting.append(event.set)

@@ -9,10 +9,10 @@ import time
 
 from tidings.store.database import Transaction
 
-_LOOK_SECONDS = 0.1
+_POLL_SECONDS = 0.1
 _WORKER_SILENCE_SECONDS = 3
 _NODE_SILENCE_SECONDS = 12
-"""Every node asks for the time every ten seconds, whatever its role."""
+"""A node is never silent this long: whatever its role, it asks for the time every ten seconds."""
 
 # A node that has yet to find the schema current has another `application_name`.
 _CONNECTIONS = """
@@ -31,11 +31,11 @@ async def any_running(tx: Transaction) -> bool:
     while connections or beats:
         if time.monotonic() - began > (_NODE_SILENCE_SECONDS if connections else _WORKER_SILENCE_SECONDS):
             break
-        await asyncio.sleep(_LOOK_SECONDS)
+        await asyncio.sleep(_POLL_SECONDS)
         await tx.run_script("SELECT pg_stat_clear_snapshot()")
         earlier_connections, earlier_beats = connections, beats
         connections, beats = await tx.mapping(_CONNECTIONS), await tx.mapping(_BEATS)
-        # A connection counts one look later: a pooler uses it just before renaming it for another client.
+        # Use counts only at the next poll: a pooler uses a connection just before renaming it for another.
         if used & connections.keys() or beats.items() - earlier_beats.items():
             return True
         used = {pid for pid, _ in connections.items() - earlier_connections.items()}

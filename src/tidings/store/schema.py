@@ -20,8 +20,9 @@ TABLES = {
 
 @cache
 def migrations(dialect: Dialect) -> list[str]:
-    """Version N is the folder `000N`: each `<subject>.sql`, then each `<subject>.<dialect>.sql`.
+    """Returns one script for each schema version, oldest first.
 
+    Version N is the folder `000N`: each `<subject>.sql`, then each `<subject>.<dialect>.sql`.
     The shared files are adapted to the dialect. Instants are milliseconds since the epoch.
     """
     scripts = []
@@ -44,7 +45,7 @@ async def tables(tx: Transaction) -> list[str]:
 
 
 async def version(tx: Transaction) -> int:
-    """0 for an empty database. Raises ConfigError for one that this release must not touch."""
+    """Returns the schema version, 0 if empty. Raises ConfigError if this release must not touch it."""
     present = await tables(tx)
     if not present:
         return 0
@@ -68,7 +69,7 @@ async def require_current(tx: Transaction) -> None:
 
 
 async def migrate(tx: Transaction, mode: Mode) -> None:
-    """A new database is stamped with `mode`."""
+    """Applies the missing migrations. A new database is stamped with `mode`."""
     await tx.lock("schema")
     scripts, found = migrations(tx.dialect), await version(tx)
     # Such a node knows no hold, cap or hashed key. On SQLite it would send all and record nothing.
@@ -89,7 +90,7 @@ async def migrate(tx: Transaction, mode: Mode) -> None:
 
 
 async def mode(tx: Transaction) -> str | None:
-    """None for an empty database."""
+    """Returns "live" or "sandbox", or None for an empty database."""
     return await get(tx, "mode") if await version(tx) else None
 
 

@@ -42,7 +42,9 @@ def open_read_only(path: Path) -> apsw.Connection:
     return connection
 
 
-class _Job:
+class _Request:
+    """A transaction that waits for a thread to run it, and then its result."""
+
     __slots__ = ("error", "future", "on_commit", "result", "work")
 
     def __init__(self, work: Callable[[Transaction], Coroutine[Any, Any, Any]]) -> None:
@@ -68,14 +70,14 @@ class _Job:
         self.on_commit = []
 
 
-def _report(jobs: list[_Job]) -> None:
-    for job in jobs:
-        if not job.future.cancelled():
-            if job.error:
-                job.future.set_exception(job.error)
+def _report(requests: list[_Request]) -> None:
+    for request in requests:
+        if not request.future.cancelled():
+            if request.error:
+                request.future.set_exception(request.error)
             else:
-                job.future.set_result(job.result)
-        for callback in job.on_commit:
+                request.future.set_result(request.result)
+        for callback in request.on_commit:
             try:
                 callback()
             except Exception:  # The rest of the group still waits for its answers.
@@ -83,18 +85,20 @@ def _report(jobs: list[_Job]) -> None:
 
 
 def _lacks_room(error: Exception | None) -> bool:
-    """A quota, or a limit on the size of files, shows as a failed write."""
+    """Tells whether the disk is full. A quota, or a limit on the size of files, shows as a failed write."""
     failed_writes = (apsw.SQLITE_IOERR_WRITE, apsw.SQLITE_IOERR_SHMSIZE)
     return isinstance(error, apsw.FullError) or getattr(error, "extendedresult", None) in failed_writes
 
 
 def _wait_a_moment(tries: int) -> bool:
-    """SQLite's own busy timeout sleeps for up to 100 ms at a time."""
+    """Sleeps 1 ms, and tells whether to try again. SQLite's own busy timeout sleeps for up to 100 ms."""
     time.sleep(0.001)
     return tries < _BUSY_MS
 
 
 class Sqlite(Database):
+    """One SQLite file, with its writer thread and its readers."""
+
     dialect = "sqlite"
     batch_size = 256  # A few milliseconds of the one writer, for which a login code waits.
 
@@ -114,8 +118,11 @@ class Sqlite(Database):
             self._unlock()
             raise
         self._full = False
-        self._waiting: dict[Access, deque[_Job]] = {"critical": deque(), "write": deque(), "bulk": deque()}
-
+        self._waiting: dict[Access, deque[_Request]] = {
+            "critical": deque(),
+            "write": deque(),
+            "bulk": deque(),
+        }
         self._closing = False
         self._idle_readers: list[apsw.Connection] = []
         self._readers = ThreadPoolExecutor(_READERS, "tidings-reader")
@@ -129,8 +136,8 @@ class Sqlite(Database):
         if not self.path.exists():
             self.path.touch(mode=0o600)  # It will hold addresses and message data.
         # A connection that may write changes the file by merely closing, so look first with one that cannot.
-        with closing(open_read_only(self.path)) as onlooker, onlooker:
-            _Job(schema.version).run(onlooker)
+        with closing(open_read_only(self.path)) as reader, reader:
+            _Request(schema.version).run(reader)
         if not try_lock(self._lock_file("open"), fcntl.LOCK_SH):
             raise ConfigError(f"`tidings db copy` or `set-mode` is working on {self.path}. Wait for it.")
         connection = self._open()
@@ -169,16 +176,16 @@ class Sqlite(Database):
     async def transact(self, access: Access, work: Callable[[Transaction], Coroutine[Any, Any, T]]) -> T:
         if self._closing:
             raise UnavailableError("Tidings has stopped.")
-        job = _Job(work)
+        request = _Request(work)
         if access == "read":
-            self._readers.submit(self._read, job)
+            self._readers.submit(self._read, request)
         else:
-            self._waiting[access].append(job)
+            self._waiting[access].append(request)
             self._has_work.set()
-        result: T = await job.future
+        result: T = await request.future
         return result
 
-    def _read(self, job: _Job) -> None:
+    def _read(self, request: _Request) -> None:
         try:
             try:
                 connection = self._idle_readers.pop()
@@ -187,12 +194,12 @@ class Sqlite(Database):
                 connection.pragma("query_only", True)
             try:
                 with connection:
-                    job.run(connection)
+                    request.run(connection)
             finally:
                 self._idle_readers.append(connection)
         except Exception as error:
-            job.fail(error)
-        self._loop.call_soon_threadsafe(_report, [job])
+            request.fail(error)
+        self._loop.call_soon_threadsafe(_report, [request])
 
     def _write_until_closed(self, connection: apsw.Connection) -> None:
         critical, writes, bulk = self._waiting.values()
@@ -200,42 +207,44 @@ class Sqlite(Database):
         while not self._closing or critical or writes or bulk:
             self._has_work.wait()
             self._has_work.clear()
-            # They take turns, so none starves: urgent work waits for one commit, and a write for one chore.
+            # They take turns. Critical work waits for one commit at most, and a write for one bulk write.
             while critical or ((writes or bulk) and not way.closed):
-                for jobs in (critical, writes, critical, bulk):
-                    if way.closed and jobs is not critical:
+                for requests in (critical, writes, critical, bulk):
+                    if way.closed and requests is not critical:
                         continue
-                    if count := min(len(jobs), 1) if jobs is bulk else len(jobs):
-                        group = [jobs.popleft() for _ in range(count)]
-                        # Chores go on while the disk is full, since retention is one and makes room.
-                        self._commit(connection, group, needs_room=self._full and jobs is not bulk)
+                    if count := min(len(requests), 1) if requests is bulk else len(requests):
+                        group = [requests.popleft() for _ in range(count)]
+                        # Bulk writes go on while the disk is full, since retention uses them to make room.
+                        self._commit(connection, group, needs_room=self._full and requests is not bulk)
         self._checkpointer.close()
         connection.close()
 
-    def _commit(self, connection: apsw.Connection, jobs: list[_Job], *, needs_room: bool) -> None:
-        error = self._attempt(connection, jobs, needs_room)
+    def _commit(self, connection: apsw.Connection, requests: list[_Request], *, needs_room: bool) -> None:
+        error = self._try_commit(connection, requests, needs_room)
         if _lacks_room(error):
             self._room.make(connection)
-            error = self._attempt(connection, jobs, needs_room)
+            error = self._try_commit(connection, requests, needs_room)
         if isinstance(error, apsw.FullError) and not self._full:
             self._full = True
             log.error("The database's disk is full. Free some room, or restart with a shorter `retention`.")
         if error:
-            for job in jobs:
-                job.fail(error)
-        self._loop.call_soon_threadsafe(_report, jobs)
+            for request in requests:
+                request.fail(error)
+        self._loop.call_soon_threadsafe(_report, requests)
 
-    def _attempt(self, connection: apsw.Connection, jobs: list[_Job], needs_room: bool) -> Exception | None:
+    def _try_commit(
+        self, connection: apsw.Connection, requests: list[_Request], needs_room: bool
+    ) -> Exception | None:
         try:
             self._room.check(connection)
             self._begin(connection)
             if needs_room:
-                self._prove_room(connection)
-            if len(jobs) == 1:
-                jobs[0].run(connection)
+                self._require_room(connection)
+            if len(requests) == 1:
+                requests[0].run(connection)
             else:
-                for job in jobs:
-                    self._run_isolated(connection, job)
+                for request in requests:
+                    self._run_isolated(connection, request)
             connection.execute("COMMIT")
         except Exception as error:
             with suppress(apsw.Error):  # After some errors SQLite has rolled back by itself.
@@ -244,7 +253,10 @@ class Sqlite(Database):
         return None
 
     def _begin(self, connection: apsw.Connection) -> None:
-        """Whoever waits for the write lock holds the turn, so no process takes the lock twice running."""
+        """Begins a write, taking turns with other processes.
+
+        A process holds the file lock `turn` while it waits, so no other gets the write lock twice in a row.
+        """
         turn, tries = self._lock_file("turn"), 0
         while not try_lock(turn, fcntl.LOCK_EX) and tries < _TURN_MS and _wait_a_moment(tries):
             tries += 1
@@ -253,22 +265,22 @@ class Sqlite(Database):
         finally:
             fcntl.flock(turn, fcntl.LOCK_UN)
 
-    def _prove_room(self, connection: apsw.Connection) -> None:
-        """A small write may fit where the next does not, and would make a full disk pass for ready."""
+    def _require_room(self, connection: apsw.Connection) -> None:
+        """Raises unless a large trial write fits. A small one might, and make a full disk look ready."""
         connection.execute(f"CREATE TABLE room AS SELECT zeroblob({_ROOM_TO_RESUME})")
         connection.cache_flush()
         connection.execute("ROLLBACK; BEGIN IMMEDIATE")
         self._full = False
 
     @staticmethod
-    def _run_isolated(connection: apsw.Connection, job: _Job) -> None:
+    def _run_isolated(connection: apsw.Connection, request: _Request) -> None:
         try:
             with connection:
-                job.run(connection)
+                request.run(connection)
         except Exception as error:
             if isinstance(error, _OUTAGES) or not connection.in_transaction:
                 raise
-            job.fail(error)
+            request.fail(error)
 
     async def join_as_worker(self) -> bool:
         if not try_lock(self._lock_file("worker"), fcntl.LOCK_EX):
@@ -284,7 +296,7 @@ class Sqlite(Database):
 
     @contextmanager
     def exclusively(self) -> Iterator[None]:
-        """Meanwhile no other Tidings has the file open, or can open it."""
+        """Keeps every other Tidings from opening the file. Raises ConfigError if one has it open."""
         try:
             if not try_lock(self._lock_file("open"), fcntl.LOCK_EX):
                 raise ConfigError(f"Another Tidings is using {self.path}. Stop it first, whatever its role.")
@@ -296,7 +308,7 @@ class Sqlite(Database):
         return None
 
     async def tidy(self) -> None:
-        """SQLite reuses a deleted row's space at once."""
+        """Does nothing, since SQLite reuses a deleted row's space at once."""
 
     async def statistics(self) -> dict[str, int]:
         wal = Path(f"{self.path}-wal")

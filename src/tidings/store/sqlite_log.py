@@ -8,14 +8,16 @@ from contextlib import suppress
 
 import apsw
 
+# All four are numbers of pages in the log.
 _COPY_EVERY = 1000
-"""In pages, as are the others."""
 _RESTART_FROM = 12_000
 _RESTART_AT_THE_LATEST = 15_000
 _FEW = 300
 
 
 class Checkpointer:
+    """Watches the log's length after each commit, and copies it before it grows too long."""
+
     def __init__(self, writer: apsw.Connection, own: apsw.Connection) -> None:
         own.pragma("synchronous", "full")
         own.pragma("fullfsync", True)

@@ -18,14 +18,14 @@ _MB = 1024 * 1024
 _FOR_THE_LOG = 2 * _MB
 _RESERVE = 16 * _MB
 _FOR_A_START = 256 * 1024
-"""What a node may add to a full database, so that it can start and prune."""
+"""The bytes that a node may add to a full database, so that it can start and prune."""
 _PLENTY = 256 * _MB
 _NO_LIMIT = 2**32 - 2
 _CHECK_SECONDS = 0.25
 
 
 class Room:
-    """Only the writer's thread uses it."""
+    """Keeps the reserve file and limits the database's size. Only the writer's thread uses it."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -37,7 +37,7 @@ class Room:
             self._reserve.unlink(missing_ok=True)
 
     def check(self, writer: apsw.Connection) -> None:
-        """Comes before each transaction, and looks at the disk a few times a second."""
+        """Adjusts the reserve and the limit, at most a few times a second. Call it before each write."""
         if time.monotonic() >= self._next_check:
             self._next_check = time.monotonic() + _CHECK_SECONDS
             with suppress(OSError):  # The write that follows reports a disk that is gone.
@@ -52,8 +52,8 @@ class Room:
         self._next_check = 0.0
 
     def _keep_reserve(self, writer: apsw.Connection) -> int:
-        """Returns how many bytes it lacks. A new database has nothing to prune, and needs none."""
-        if writer.pragma("page_count") * writer.pragma("page_size") < _MB:
+        """Grows the reserve, and returns how many bytes it still lacks. A new database needs none."""
+        if writer.pragma("page_count") * writer.pragma("page_size") < _MB:  # Nothing to prune yet.
             return 0
         missing = max(
             min(shutil.disk_usage(self._path.parent).total // 4, _RESERVE) - _size(self._reserve), 0
@@ -92,7 +92,7 @@ def _size(path: Path) -> int:
 
 
 def _empty_log(writer: apsw.Connection) -> bool:
-    """Returns False if its pages do not fit into the database file."""
+    """Moves the log into the database file. Returns False if its pages do not fit."""
     try:
         with suppress(apsw.BusyError):
             writer.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)

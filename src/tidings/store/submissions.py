@@ -1,4 +1,4 @@
-"""Accepted requests: their keys, their data and their attachments."""
+"""The SQL of submissions, which are the accepted requests: their keys, their data and their attachments."""
 
 from collections.abc import Collection, Mapping, Sequence
 
@@ -17,15 +17,17 @@ HAS_OPEN_WORK = """(
     EXISTS (SELECT 1 FROM queue q WHERE q.id > s.id AND q.id < s.id || '~')
     OR EXISTS (SELECT 1 FROM campaign_cursors c WHERE c.campaign_id = s.id)
 )"""
-"""A condition on `submissions s`."""
+"""A condition on `submissions s`: it has an open delivery, or a campaign's cursor."""
 
 
 class KeyHolder(Struct, gc=False):
+    """The submission that an idempotency key belongs to."""
+
     id: str
     fingerprint: int
     key_expires_at: int
     category: str | None = None
-    """None once the request is erased."""
+    """The request's category, or None once the request is erased."""
 
 
 async def key_holders(
@@ -35,7 +37,7 @@ async def key_holders(
     now: int,
     keyed_hash: erased_keys.Hash | None = None,
 ) -> dict[tuple[str, str], KeyHolder]:
-    """Who holds each (team, key). A key that has expired, and whose work is finished, is freed instead.
+    """Returns who holds each (team, key). It frees a key that has expired and whose work is finished.
 
     With `keyed_hash` it also finds erased keys, at the cost of a second statement only while there are any.
     """
@@ -83,7 +85,7 @@ async def load(tx: Transaction, ids: Collection[str]) -> dict[str, Submission]:
 
 
 async def to_render(tx: Transaction, ids: Collection[str]) -> Sequence[Row]:
-    """Each one's id, kind, template, version, data and options."""
+    """Returns each submission's id, kind, template, version, data and options."""
     sql = "SELECT id, kind, template, version, data, options FROM submissions WHERE id = ANY(:ids)"
     return await tx.fetch(sql, ids=list(ids))
 
@@ -112,7 +114,7 @@ async def attachments(tx: Transaction, submission_id: str) -> tuple[Attachment, 
 
 
 async def erase_data(tx: Transaction, ids: Sequence[str]) -> None:
-    """The key stays, so a repeated request is still recognised."""
+    """Erases data, options and attachments. The key stays, so a repeated request is still recognised."""
     sql = "UPDATE submissions SET data = NULL, options = NULL, sensitive = 0 WHERE id = ANY(:ids)"
     await tx.execute(sql, ids=ids)
     await tx.execute("DELETE FROM attachments WHERE submission_id = ANY(:ids)", ids=ids)
@@ -121,7 +123,10 @@ async def erase_data(tx: Transaction, ids: Sequence[str]) -> None:
 async def first_with_content(
     tx: Transaction, contents: Sequence[tuple[int, int, str, int]], now: int
 ) -> dict[tuple[int, int], str]:
-    """Records each (holder, digest, submission, expiry) unless an unexpired one is there. Says who is."""
+    """Records each (holder, content hash, submission id, expiry), unless an unexpired record is there.
+
+    Returns the id of the first submission for each (holder, content hash).
+    """
     firsts = {content[:2]: content for content in reversed(contents)}
     await tx.execute(
         """

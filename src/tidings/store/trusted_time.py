@@ -10,7 +10,7 @@ from tidings.store.database import Transaction
 
 async def load(tx: Transaction, clock: Clock) -> TrustedTime:
     now = clock.now()
-    if not clock.runs:  # Its owner has moved it on purpose.
+    if not clock.runs:  # A manual clock jumps only on purpose.
         return TrustedTime(now)
     if text := await tx.value("SELECT value FROM meta WHERE name = 'trusted_time'"):
         return advanced(decoder(TrustedTime).decode(text), now)
