@@ -29,6 +29,6 @@ CATEGORIES = BUILT_IN_CATEGORIES | {
         ("beta", "+beta/*", None),
     ],
 )
-def test_a_no_stands_until_a_narrower_yes_follows_it(category, said, expected):
+def test_an_opt_out_lasts_until_a_narrower_opt_in_follows_it(category, said, expected):
     choices = {word[1:]: Choice(word[0] == "+", at, "api") for at, word in enumerate(said.split())}
     assert refusal(category, CATEGORIES[category], "sms", choices, {}) == expected

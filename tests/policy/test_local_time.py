@@ -80,7 +80,7 @@ def test_a_release_is_never_inside_quiet_hours_and_never_later_than_needed(zone_
         assert released_at(now, zone_name, *windows) == expected, (to_datetime(now), windows)
 
 
-def test_windows_that_cover_the_whole_day_keep_holding():
+def test_windows_that_cover_the_whole_day_keep_delaying():
     now = instant("2027-01-14T12:00Z")
     assert released_at(now, "UTC", window(0, 720), window(720, 0)) >= now + 1440 * MINUTE
 

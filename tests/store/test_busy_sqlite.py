@@ -3,21 +3,24 @@
 import asyncio
 from contextlib import closing
 from pathlib import Path
+from uuid import uuid4
 
 import pytest
 from support.node import KEY
 
 from tidings.engine.operations.consistency import audit
-from tidings.store import sqlite, sqlite_log
+from tidings.store import schema, sqlite
 
 pytestmark = pytest.mark.only("sqlite")
 
 MB = 2**20
+LOG_KEPT = 64 * MB
+"""The log starts over before it is this long, and a longer file is cut back to this."""
 
 
 async def write_megabytes(node, count):
-    for turn in range(count):
-        await node.add_users(20, lambda i, turn=turn: {"attributes": {"notes": f"{turn:05}" * 10_000}})
+    for _ in range(count):
+        await node.tidings.core.db.write(schema.put, f"ballast {uuid4()}", "x" * MB)
 
 
 async def wal_bytes(node):
@@ -44,18 +47,11 @@ async def test_200_sends_at_once_get_in_during_a_sweep_and_an_import(node):
 
     assert [each["outcome"] for each in imported.json()["results"]] == ["created"] * 1000
     assert [each.status_code for each in sent] == [202] * 200
-    books = await node.tidings.core.db.read(audit)
-    assert (books.clean, books.open, books.pruned) == (True, 600, 601)
+    audited = await node.tidings.core.db.read(audit)
+    assert (audited.clean, audited.open, audited.pruned) == (True, 600, 601)
 
 
-@pytest.fixture
-def small_log(monkeypatch):
-    """It starts over at 8 MB at the latest."""
-    monkeypatch.setattr(sqlite_log, "_RESTART_FROM", 1500)
-    monkeypatch.setattr(sqlite_log, "_RESTART_AT_THE_LATEST", 2000)
-
-
-async def test_a_stalled_export_does_not_let_the_log_grow(small_log, node):
+async def test_a_stalled_export_does_not_let_the_log_grow(node):
     await node.add_users(200, lambda i: {"attributes": {"notes": "x" * 50_000}})
     url = (await node.http()).base_url
     reader, writer = await asyncio.open_connection(url.host, url.port)
@@ -64,21 +60,18 @@ async def test_a_stalled_export_does_not_let_the_log_grow(small_log, node):
 
     await node.campaign(channels=["email"])
     await node.run()
-    await write_megabytes(node, 30)
+    await write_megabytes(node, 70)
 
-    assert 0 < await wal_bytes(node) < 20 * MB
+    assert 0 < await wal_bytes(node) < LOG_KEPT
     writer.transport.abort()
 
 
-async def test_a_log_that_another_program_made_grow_shrinks_afterwards(
-    small_log, start, database, monkeypatch
-):
-    monkeypatch.setattr(sqlite, "_WAL_BYTES_KEPT", 10 * MB)
+async def test_a_log_that_another_program_made_grow_shrinks_afterwards(start, database):
     node = await start()
     with closing(sqlite.open_read_only(Path(database))) as other, other:
         other.execute("SELECT count(*) FROM meta").fetchall()
-        await write_megabytes(node, 15)
-        assert await wal_bytes(node) > 14 * MB
+        await write_megabytes(node, 70)
+        assert await wal_bytes(node) > 69 * MB
 
     await write_megabytes(node, 3)
-    assert await wal_bytes(node) <= 10 * MB
+    assert await wal_bytes(node) <= LOG_KEPT

@@ -75,6 +75,7 @@ async def test_a_crash_of_postgres_is_ridden_out(clock):
 
 @pytest.fixture
 def impatient(monkeypatch):
+    """Shortens the four real seconds that it takes to notice a hang."""
     monkeypatch.setattr(postgres, "_SUSPICIOUS_SECONDS", 0.1)
     monkeypatch.setattr(postgres, "_PROBE_SECONDS", 0.7)
 
@@ -104,8 +105,8 @@ async def test_a_postgres_that_hangs_is_ridden_out(postgres_database, clock, imp
 
 
 @pytest.mark.only("postgres")
-async def test_a_slow_statement_is_no_outage(impatient, node):
-    assert await node.tidings.core.db.read(lambda tx: tx.value("SELECT 1 FROM pg_sleep(0.3)")) == 1
+async def test_a_slow_statement_is_no_outage(node):
+    assert await node.tidings.core.db.read(lambda tx: tx.value("SELECT 1 FROM pg_sleep(1.6)")) == 1
 
 
 @pytest.mark.only("sqlite")
@@ -177,16 +178,16 @@ async def test_a_worker_finds_work_by_polling_even_after_its_connections_were_cu
 
 
 @pytest.mark.only("postgres")
-async def test_the_queue_is_vacuumed_without_autovacuum(node, monkeypatch):
+async def test_the_queue_is_vacuumed_without_autovacuum(node):
     db = node.tidings.core.db
 
-    async def churn(tx):
+    async def churn(tx, rows):
         await tx.run_script(
             "ALTER TABLE queue SET (autovacuum_enabled = off); SELECT pg_stat_force_next_flush()"
         )
-        await tx.execute("""
+        await tx.execute(f"""
             INSERT INTO queue (id, lane, priority, address, address_key, state, due_at)
-            SELECT n, '', 0, '', 0, 'ready', 0 FROM generate_series(1, 500) AS n
+            SELECT n, '', 0, '', 0, 'ready', 0 FROM generate_series(1, {rows}) AS n
         """)
         await tx.execute("DELETE FROM queue")
 
@@ -197,8 +198,13 @@ async def test_the_queue_is_vacuumed_without_autovacuum(node, monkeypatch):
         await db.tidy()
         return not await dead_rows()
 
-    await db.write(churn)
+    await db.write(churn, 500)
     await db.tidy()
     assert await eventually(dead_rows) == 500
-    monkeypatch.setattr(postgres, "_DEAD_ROWS_TO_VACUUM", 100)
+    await db.write(churn, 50_000)
+
+    async def bloated():
+        return await dead_rows() == 50_500
+
+    await eventually(bloated)
     await eventually(tidied)

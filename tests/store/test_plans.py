@@ -1,15 +1,19 @@
 """No statement of a mixed workload may read more as the tables grow. Reading is counted, not timed."""
 
 import asyncio
+from collections import Counter
+from contextlib import contextmanager, nullcontext
+from functools import partial
+from threading import get_ident
 
+import apsw
 import asyncpg
 import pytest
+from support.database import intercepting
 from support.scripted import DEAD, TRANSIENT, Scripted
 
 from tidings.model.ids import first_id_at
 from tidings.store import postgres, schema
-from tidings.store.postgres_sql import PostgresTransaction
-from tidings.store.sqlite_sql import SqliteTransaction
 
 BALLAST = 5000
 MOST_READ = {"sqlite": BALLAST, "postgres": 100}
@@ -80,40 +84,59 @@ async def workload(node, name):
     await node.run()
 
 
-def count_reading(monkeypatch):
-    """From now on, records the most that each statement has read."""
+@pytest.fixture
+def steps():
+    """Counts the steps of SQLite's machine for each thread, on every connection that is opened meanwhile."""
+    steps = Counter()
+
+    def count(connection):
+        connection.set_progress_handler(lambda: bool(steps.update({get_ident(): 100})), 100)
+
+    apsw.connection_hooks.append(count)
+    yield steps
+    apsw.connection_hooks.remove(count)
+
+
+@contextmanager
+def counting_reads(node, steps):
+    """Yields the most that each statement has read."""
     most = {}
 
-    def on_sqlite(method):
-        async def counted(tx, sql, /, **parameters):
-            hundreds = []
-            tx._connection.set_progress_handler(lambda: bool(hundreds.append(1)), 100)
-            try:
-                return await method(tx, sql, **parameters)
-            finally:
-                tx._connection.set_progress_handler(None)
-                most[sql] = max(most.get(sql, 0), 100 * len(hundreds))
+    def watch(tx):
+        fetch = tx.fetch
 
-        return counted
+        async def read_so_far():
+            return steps[get_ident()] if tx.dialect == "sqlite" else (await fetch(READ_SO_FAR))[0][0]
 
-    def on_postgres(method):
-        async def counted(tx, sql, /, **parameters):
-            before = await tx._connection.fetchval(READ_SO_FAR)
-            result = await method(tx, sql, **parameters)
-            most[sql] = max(most.get(sql, 0), await tx._connection.fetchval(READ_SO_FAR) - before)
+        async def counted(method, sql, /, **parameters):
+            before = await read_so_far()
+            result = await method(sql, **parameters)
+            most[sql] = max(most.get(sql, 0), await read_so_far() - before)
             return result
 
-        return counted
+        tx.fetch, tx.execute = partial(counted, tx.fetch), partial(counted, tx.execute)
+        return tx
 
-    for kind, wrap in ((SqliteTransaction, on_sqlite), (PostgresTransaction, on_postgres)):
-        for name in ("fetch", "execute"):
-            monkeypatch.setattr(kind, name, wrap(getattr(kind, name)))
-    return most
+    with intercepting(
+        node.tidings, lambda access, work, transact: transact(access, lambda tx: work(watch(tx)))
+    ):
+        yield most
+
+
+def on_one_connection(node):
+    """Runs transactions one at a time and as one kind, so that all use the same plans."""
+    lock = asyncio.Lock()
+
+    async def in_turn(_, work, transact):
+        async with lock:
+            return await transact("critical", work)
+
+    return intercepting(node.tidings, in_turn)
 
 
 @pytest.fixture
-async def node(start, monkeypatch):
-    monkeypatch.setattr(postgres, "_PLAN_SECONDS", 0)  # For ever.
+async def node(steps, start, monkeypatch):
+    monkeypatch.setattr(postgres, "_PLAN_SECONDS", 0)  # Plans last for ever, however slowly the test runs.
     node = await start(Scripted("email"), Scripted("sms"), limits={"sms": {"per_user": "100/h"}})
     await node.seed()
     template = {"category": "transactional", "dedupe_window": "1h", "sms": {"text": "{{ what }}"}}
@@ -123,11 +146,8 @@ async def node(start, monkeypatch):
 
 
 async def plan_while_empty(node, database):
-    """Leaves one connection, with a plan for every statement that was made for all but empty tables."""
+    """Has PostgreSQL make a plan for every statement while the tables are all but empty."""
     db = node.tidings.core.db
-    await db.close()
-    db.__init__(database, pooled=False)
-    db._slots = dict.fromkeys(db._slots, asyncio.Semaphore())
     tables = [f"tidings.{name}" for name in await db.read(schema.tables)]
     admin = await asyncpg.connect(database)
     indexes = await admin.fetch("SELECT indexname FROM pg_indexes WHERE schemaname = 'tidings'")
@@ -140,17 +160,18 @@ async def plan_while_empty(node, database):
     await workload(node, "first")
 
 
-async def test_no_statement_reads_a_large_table_whole(node, database, monkeypatch):
+async def test_no_statement_reads_a_large_table_whole(node, database, steps):
     db = node.tidings.core.db
-    if db.dialect == "postgres":
-        await plan_while_empty(node, database)
-    else:
-        await node.run()
-    await db.write(fill, node.clock.now())
-    most = count_reading(monkeypatch)
-    await workload(node, "second")
     scan = "SELECT count(*) FROM users WHERE profile = 'nobody'"
-    await db.read(lambda tx: tx.value(scan))
+    with on_one_connection(node) if db.dialect == "postgres" else nullcontext():
+        if db.dialect == "postgres":
+            await plan_while_empty(node, database)
+        else:
+            await node.run()
+        await db.write(fill, node.clock.now())
+        with counting_reads(node, steps) as most:
+            await workload(node, "second")
+            await db.read(lambda tx: tx.value(scan))
 
     assert len(most) > 40
     assert most.pop(scan) > MOST_READ[db.dialect]

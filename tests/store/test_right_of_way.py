@@ -6,24 +6,25 @@ from tidings.store import right_of_way, schema
 from tidings.store.connect import connect
 
 
-async def test_other_work_waits_for_urgent_work_but_not_for_ever(database, monkeypatch):
+async def test_other_work_waits_for_critical_work_but_not_for_ever(database, monkeypatch):
     db = await connect(database)
     try:
         await db.write(schema.prepare, "live")
+        # Five commits can take longer than the real limit.
         monkeypatch.setattr(right_of_way, "_LONGEST_SECONDS", 60)
         with db.right_of_way.taken():
-            chore = asyncio.create_task(db.write_bulk(schema.put, "bulk", "done"))
+            bulk_write = asyncio.create_task(db.write_bulk(schema.put, "bulk", "done"))
             for _ in range(5):
                 await db.write_critical(schema.put, "critical", "done")
-            assert not chore.done()
-        await chore
+            assert not bulk_write.done()
+        await bulk_write
 
-        monkeypatch.setattr(right_of_way, "_LONGEST_SECONDS", 0.005)
+        monkeypatch.undo()
 
         async def closes():
             with db.right_of_way.taken():
                 closed = db.right_of_way.closed
-                await db.write_bulk(schema.put, "bulk", "done although urgent work goes on")
+                await db.write_bulk(schema.put, "bulk", "done although critical work goes on")
             return closed
 
         await eventually(closes)

@@ -143,16 +143,16 @@ async def check_that_it_goes_on(database, clock):
             ("u3@example.com", "Hello offer", 0),
         ]
         assert node["push"].calls == []
-        books = await node.tidings.core.db.read(audit)
-        assert (books.problems, books.open) == ([], 0)
+        audited = await node.tidings.core.db.read(audit)
+        assert (audited.problems, audited.open) == ([], 0)
     finally:
         await node.close()
 
 
 async def check_what_was_kept(node):
     tidings = node.tidings
-    books = await tidings.core.db.read(audit)
-    assert books.clean and books.open and books.finished
+    audited = await tidings.core.db.read(audit)
+    assert audited.clean and audited.open and audited.finished
     first = await node.send("note", idempotency_key="first", data={"what": "finished"})
     assert await node.outcome(first) == ("sent", None)
     repeat = await node.send("note", idempotency_key="second", data={"what": "finished"})
