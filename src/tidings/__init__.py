@@ -1,4 +1,4 @@
-"""A notification service. Public are these names, and those of `tidings.types` and `tidings.testing`."""
+"""A notification service. These names are public, as are those of `tidings.types` and `tidings.testing`."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -24,7 +24,7 @@ __all__ = [
 ]
 
 # Loaded on first use, so that a program with only a client loads no server code.
-_HOMES = {
+_MODULES = {
     "BlockingClient": "client.clients",
     "BlockingTidings": "embedded",
     "Channel": "providers.custom",
@@ -36,9 +36,9 @@ _HOMES = {
     "TransientError": "model.message",
 }
 
-if not TYPE_CHECKING:  # Or type checkers would accept any name.
+if not TYPE_CHECKING:  # Otherwise type checkers would accept any name.
 
     def __getattr__(name: str) -> Any:
-        if name not in _HOMES:
+        if name not in _MODULES:
             raise AttributeError(f"module 'tidings' has no attribute {name!r}")
-        return getattr(import_module(f"tidings.{_HOMES[name]}"), name)
+        return getattr(import_module(f"tidings.{_MODULES[name]}"), name)

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 @pytest.fixture
 def tidings_config() -> Any:
-    """Override it to return your tidings.toml's path, or a mapping of the same shape."""
+    """The kit's config. Override it to return your tidings.toml's path, or a mapping of the same shape."""
     return None
 
 

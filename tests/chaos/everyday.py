@@ -14,7 +14,7 @@ _TEXT = {"text": "{{ label }}"}
 
 
 class LoginCodes(Workload):
-    """Twenty a second through the whole run, on a channel with one provider and on one with two."""
+    """Sends twenty login codes a second throughout, on a channel with one provider and on one with two."""
 
     _CHANNELS = ("pager", BACKED_UP_CHANNEL)
 

@@ -26,7 +26,7 @@ def request(template, channels, to, label):
 
 
 class Digests(Workload):
-    """Events keep coming while their windows close."""
+    """Sends events for digests, and keeps sending while their windows close."""
 
     async def prepare(self):
         self._events = set()
@@ -48,7 +48,7 @@ class Digests(Workload):
 
 
 class Steps(Workload):
-    """One kind falls back only from a rejection. The other follows after a wait that a crash falls into."""
+    """Sends two kinds of steps: a fallback from a rejection, and a follow-up whose wait spans a crash."""
 
     async def prepare(self):
         self._fallbacks = set()
@@ -75,11 +75,11 @@ class Steps(Workload):
 
 
 class Receipts(Workload):
-    """The provider reports as soon as it has a message, twice. Nothing may follow a bounce to its address."""
+    """Posts each receipt twice, as soon as the message arrives. Nothing may go to an address that bounced."""
 
     async def prepare(self):
         self._reports = {}
-        self._followers = []
+        self._reporting = []
         self._wrong = []
         self._signer = Webhook(webhook("pager", "")["secret"])
         self._few_at_once = asyncio.Semaphore(4)
@@ -99,21 +99,21 @@ class Receipts(Workload):
         await self.send_all(requests)
 
     async def finished(self):
-        return all(each.done() for each in self._followers)
+        return all(each.done() for each in self._reporting)
 
     async def faults(self, calls):
-        for delivery_id, status in await asyncio.gather(*self._followers):
+        for delivery_id, status in await asyncio.gather(*self._reporting):
             path = f"/v1/notifications/{delivery_id.partition('-')[0]}"
             [delivery] = (await self.fleet.call("GET", path))["deliveries"]
             if delivery["status"] != status:
                 self._wrong.append(f"{delivery_id} is {delivery['status']}, and was reported as {status}")
-        return self._wrong if self._followers else ["no receipt was posted"]
+        return self._wrong if self._reporting else ["no receipt was posted"]
 
     def _on_call(self, call):
         if call.answer == "accepted" and (reports := self._reports.pop(call.message.label, None)):
-            self._followers.append(asyncio.create_task(self._follow(call, reports)))
+            self._reporting.append(asyncio.create_task(self._report(call, reports)))
 
-    async def _follow(self, call, reports):
+    async def _report(self, call, reports):
         async with self._few_at_once:
             for status in [*reports, reports[0]]:
                 await self._post({"id": call.id, "status": status})
@@ -134,7 +134,7 @@ class Receipts(Workload):
 
 
 class Limits(Workload):
-    """A round brings at once what the provider's rate and one user's limit let through in five seconds."""
+    """Sends at once what the provider's rate and one user's limit let through in five seconds."""
 
     weight = 0
     _PER_USER = 4

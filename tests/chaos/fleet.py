@@ -11,9 +11,9 @@ from support.process import Process, webhook
 CHANNELS = ("pager", "radio")
 LIMITED_CHANNEL = "siren"
 BACKED_UP_CHANNEL = "beeper"
-"""It has two providers: one of its name, and "backup"."""
+"""The channel that has two providers: one of its name, and "backup"."""
 NEW_CHANNEL, NEW_CATEGORY = "lamp", "legal"
-"""Only every other node knows these."""
+"""A channel and a category that only every other node knows."""
 RATE = 40
 CONCURRENCY = 32
 CALL_SECONDS = 5
@@ -23,7 +23,7 @@ _PATIENCE_SECONDS = 120
 class Fleet:
     def __init__(self, folder, gateway, seed, settings):
         self.nodes = []
-        """Those that callers try, which may be dead or frozen."""
+        """The nodes that callers try, which may be dead or frozen."""
         self.processes = []
         self.up_to_date = set()
         """The processes that know the new channel and category."""

@@ -24,19 +24,19 @@ _SLOWEST_SECONDS = 0.02
 
 
 class Gateway(HttpServer):
-    """A node calls `/NODE/PROVIDER`. The seed fixes the answer to each message's first call, second, ..."""
+    """Answers calls to `/NODE/PROVIDER`. The seed fixes the answer to each message's nth call."""
 
     def __init__(self, seed):
         super().__init__()
         self.calls = []
         self.tries = Counter()
-        """By message."""
+        """The number of calls for each message."""
         self.calls_by = Counter()
-        """By node."""
+        """The number of calls from each node."""
         self.held = {}
         """For each node here, the deliveries whose calls are left in flight so that a crash finds some."""
         self.listeners = []
-        """Each is told of every call."""
+        """Functions that are told of every call."""
         self.refusing = set()
         """The providers that refuse their account."""
         self.always = {}

@@ -67,7 +67,7 @@ class Incidents:
         self.standstills.append(Standstill(began, time.monotonic()))
 
     async def _busy_node(self, round_size):
-        """Returns one once it is some way into the round."""
+        """Returns a node once it is some way into the round."""
         node, calls_by = self._chance.choice(self._fleet.nodes), self._gateway.calls_by
         enough = calls_by[node.name] + self._chance.randint(1, 1 + round_size // 10)
         await _wait(lambda: calls_by[node.name] >= enough, _TRAFFIC_SECONDS)

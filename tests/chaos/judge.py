@@ -1,4 +1,4 @@
-"""Holds the provider's log to the promises. It knows nothing of what Tidings believes."""
+"""Checks the provider's log against the promises. It knows nothing of what Tidings believes."""
 
 import math
 from bisect import bisect_left
@@ -71,7 +71,7 @@ class Asked(NamedTuple):
 
 
 class Standstill(NamedTuple):
-    """It interrupts the codes that are under way between these times, or only those asked of one node."""
+    """A pause that interrupts the codes under way between these times, or only those asked of one node."""
 
     start: float
     end: float
@@ -99,7 +99,7 @@ class Verdict:
 
 
 def judge(expected, calls, crashes, concurrency):
-    """`calls` are in the order of their arrival."""
+    """Checks the promises that hold for every message. `calls` are in the order of their arrival."""
     by_id, ids = defaultdict(list), defaultdict(set)
     for call in calls:
         by_id[call.id].append(call)
@@ -121,7 +121,7 @@ def judge(expected, calls, crashes, concurrency):
 
 
 def _judge_repeats(verdict, by_id, crashes, concurrency):
-    """A call may follow one that failed or got no answer. After any other, only a crash excuses it."""
+    """Checks repeats. One may follow a call that failed or got no answer. Any other needs a crash."""
     per_crash, after_waking, unexcused = Counter(), Counter(), []
     for calls in by_id.values():
         for earlier, later in pairwise(calls):
@@ -170,7 +170,7 @@ def judge_codes(requests, calls, standstills):
 
 
 def digest_faults(events, calls):
-    """Each event is in exactly one digest. A digest's words are the labels of its events."""
+    """Checks that each event is in exactly one digest. A digest's words are the labels of its events."""
     digests = {call.id: call for call in calls}.values()
     carried = Counter(call.message._replace(label=word) for call in digests for word in call.words)
     verdict = Verdict()
@@ -181,7 +181,7 @@ def digest_faults(events, calls):
 
 
 def fallback_faults(fallbacks, first_channel, calls):
-    """A fallback follows a rejection and nothing else. A crash may leave both answers, and so either."""
+    """Checks that a fallback follows only a rejection. If a crash left both answers, either is right."""
     answers, unfounded = defaultdict(set), []
     for call in calls:
         answers[call.message].add(call.answer)
@@ -198,7 +198,7 @@ def fallback_faults(fallbacks, first_channel, calls):
 
 
 def rate_faults(who, times, per_second, burst=0):
-    """`times` are in order."""
+    """Checks that no window has more calls than the rate allows. `times` are in order."""
     most = burst + per_second * (_RATE_WINDOW_SECONDS + _JITTER_SECONDS)
     busiest = max(
         (bisect_left(times, at + _RATE_WINDOW_SECONDS) - i for i, at in enumerate(times)), default=0

@@ -30,7 +30,7 @@ _TIMES_EACH = 3
 
 
 async def run(folder, cluster, seed, deliveries, *, short):
-    """On SQLite if there is no `cluster`. A short run has each kind of incident once."""
+    """Returns the verdict. It uses SQLite without a `cluster`. A short run has each incident once."""
     settings = {"database": cluster.url if cluster else str(folder / "tidings.db")}
     for workload in WORKLOADS:
         settings |= workload.settings

@@ -24,7 +24,7 @@ class Workload(ABC):
         self.expected = set()
 
     def judges_alone(self, call):
-        """Whether the promises that hold for every message do not fit this call."""
+        """Returns whether the promises that hold for every message do not fit this call."""
         return False
 
     @abstractmethod
@@ -34,11 +34,11 @@ class Workload(ABC):
     async def drive(self, round_number): ...
 
     async def finished(self):
-        """Whether it will make no more deliveries. The run itself waits for those that are open."""
+        """Returns whether it will make no more deliveries. The run itself waits for those that are open."""
         return True
 
     async def faults(self, calls):
-        """What is wrong beyond the promises that hold for every message."""
+        """Returns what is wrong beyond the promises that hold for every message."""
         return []
 
     async def put(self, name, **template):
@@ -61,7 +61,7 @@ class Workload(ABC):
 
 
 class Campaigns(Workload):
-    """One a round, on every channel, asked for by two callers at once."""
+    """Starts one campaign a round, on every channel, asked for by two callers at once."""
 
     weight = 15
 

@@ -24,7 +24,7 @@ class Terminal:
 
 @pytest.fixture
 def clock():
-    """Commands run on the real one."""
+    """The real clock, which is the one that commands use."""
     return Clock()
 
 

@@ -29,7 +29,10 @@ LocalConfig = Annotated[
 
 
 def remote_url(config: Path | None, url: str | None) -> str | None:
-    """What is typed beats the environment, so `-c dev.toml` never reaches the service in TIDINGS_URL."""
+    """Returns the URL to call, or None to open the database.
+
+    Options override the environment, so `-c dev.toml` never reaches the service in TIDINGS_URL.
+    """
     if config and url:
         raise typer.BadParameter("Give --url or --config, not both.")
     if url == "":  # As from an unset shell variable.

@@ -26,14 +26,16 @@ async def list_dead_letters(
 
     Example: tidings dead-letters list --channel email
     """
-    from tidings.cli.views import story
+    from tidings.cli.views import what_happened
 
     page = await tidings.dead_letters.list(
         options.given(
             user_id=user, template=template, campaign_id=campaign, channel=channel, limit=limit, cursor=cursor
         )
     )
-    rows = [(each.id, each.user_id or each.address, each.attempts, story(each)) for each in page.items]
+    rows = [
+        (each.id, each.user_id or each.address, each.attempts, what_happened(each)) for each in page.items
+    ]
     output.show(page, as_json, lambda _: output.table(("Id", "To", "Attempts", "What happened"), rows))
     if page.next_cursor and not as_json:
         output.note(f"There are more: add --cursor {page.next_cursor}")

@@ -22,6 +22,8 @@ from tidings.model.errors import TidingsError
 
 
 class _Commands(TyperGroup):
+    """The root command. It turns a `TidingsError` into a message and an exit status."""
+
     def invoke(self, ctx: Any) -> Any:
         try:
             return super().invoke(ctx)
@@ -92,5 +94,5 @@ app.add_typer(db.app, name="db")
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
-    atexit.register(gc.freeze)  # Or Python searches every loaded module for garbage before it exits.
+    atexit.register(gc.freeze)  # Otherwise Python searches every loaded module for garbage as it exits.
     app()

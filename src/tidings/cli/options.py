@@ -45,12 +45,12 @@ ByChannel = Annotated[str | None, typer.Option("--channel", help="Only this chan
 
 
 def given(**values: Any) -> dict[str, Any]:
-    """The options that were used."""
+    """Returns the options that were given, without those that are None or an empty list or dict."""
     return {name: value for name, value in values.items() if value not in (None, [], {})}
 
 
 def pairs(words: Sequence[str] | None) -> Iterator[tuple[str, Any]]:
-    """`name=text` is never guessed to be a number, so a code keeps its leading zeros."""
+    """Parses `name=text` and `name:=JSON`. Text is never taken for a number, so leading zeros stay."""
     from tidings.model.codec import from_json
     from tidings.model.errors import InvalidError
 

@@ -29,7 +29,7 @@ _STYLES = {word: colour for colour, words in _COLOURS.items() for word in words.
 
 
 def plain(value: object) -> str:
-    """One harmless line."""
+    """Formats a value as one line, with control codes escaped."""
     if value is None:
         return ""
     if isinstance(value, datetime):
@@ -60,7 +60,7 @@ def heading(text: str) -> None:
 
 
 def note(text: str) -> None:
-    """On standard error, so that a script's input stays clean."""
+    """Prints to standard error, so that a script's input stays clean."""
     print(plain(text), file=sys.stderr)
 
 
@@ -78,7 +78,7 @@ def show(value: T, as_json: bool, for_people: Callable[[T], None]) -> None:
 
 
 def table(titles: Sequence[str], rows: Iterable[Sequence[object]], *, empty: str = "None.") -> None:
-    """A column titled "Id" is never wrapped, so that it can be copied."""
+    """Prints a table. A column titled "Id" is never wrapped, so that it can be copied."""
     from rich.table import Column, Table
 
     columns = [Column(title, overflow="fold", no_wrap=title == "Id") for title in titles]
@@ -89,7 +89,7 @@ def table(titles: Sequence[str], rows: Iterable[Sequence[object]], *, empty: str
 
 
 def fields(values: Mapping[str, object]) -> None:
-    """Leaves out those that are empty."""
+    """Prints names and values in two columns, and leaves out empty values."""
     table(("", ""), [(styled(name, "dim"), value) for name, value in values.items() if plain(value)])
 
 
@@ -109,7 +109,7 @@ def counted(counts: Mapping[str, int]) -> str:
 
 @contextmanager
 def progress(*columns: "str | ProgressColumn", wanted: bool = True) -> Iterator["Progress"]:
-    """On standard error, and only in a terminal."""
+    """Shows a progress bar on standard error, if that is a terminal."""
     from rich.console import Console
     from rich.progress import Progress
 
@@ -121,7 +121,7 @@ def progress(*columns: "str | ProgressColumn", wanted: bool = True) -> Iterator[
 
 
 def _escaped(text: str) -> str:
-    """In JSON's notation, so JSON stays valid and equal."""
+    """Escapes control codes in JSON's notation, so that JSON stays valid and keeps its meaning."""
     return _CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 

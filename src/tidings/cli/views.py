@@ -1,4 +1,4 @@
-"""What several commands show in the same way."""
+"""Prints the notifications, users and providers that several commands show."""
 
 from collections.abc import Iterable
 
@@ -9,7 +9,8 @@ from tidings.model.features.users import UserView
 from tidings.model.wording import explain
 
 
-def story(delivery: DeliveryView) -> str:
+def what_happened(delivery: DeliveryView) -> str:
+    """Says in words what happened to a delivery."""
     words = explain(delivery.status, delivery.reason)
     if delivery.status == "queued" and delivery.reason and delivery.next_attempt_at:
         words += f" (next at {output.plain(delivery.next_attempt_at)})"
@@ -32,7 +33,10 @@ def notification(view: NotificationView) -> None:
     output.say()
     output.table(
         ("Channel", "To", "Status", "What happened"),
-        [(each.channel, each.address, output.status(each.status), story(each)) for each in view.deliveries],
+        [
+            (each.channel, each.address, output.status(each.status), what_happened(each))
+            for each in view.deliveries
+        ],
     )
 
 

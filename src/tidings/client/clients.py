@@ -1,4 +1,4 @@
-"""The two clients."""
+"""The async and the blocking client of a remote Tidings."""
 
 from typing import Self
 
@@ -11,7 +11,10 @@ from tidings.model.paging import every, every_blocking
 
 
 class Client(Surface[Async]):
-    """`url` and `api_key` default to TIDINGS_URL and TIDINGS_API_KEY. `timeout` is seconds per try."""
+    """Calls a remote Tidings over HTTP.
+
+    `url` and `api_key` default to TIDINGS_URL and TIDINGS_API_KEY. `timeout` is seconds per try.
+    """
 
     every = staticmethod(every)
 

@@ -18,7 +18,7 @@ DEFAULT_URL = "http://127.0.0.1:8400"
 
 _FIRST_WAIT = 0.25
 _LONGEST_WAIT = 30.0
-_NEVER_LEFT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout)
+_NOT_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout)
 
 
 def settings(url: str | None, api_key: str | None, timeout: float) -> dict[str, Any]:
@@ -53,7 +53,7 @@ class Tries:
             raise InvalidError(None, f"The request cannot be sent as JSON: {error}") from None
 
     def wait_after(self, outcome: httpx2.Response | httpx2.TransportError) -> float:
-        """The seconds until the next try. Raises the error if there is none."""
+        """Returns the seconds until the next try, or raises the error if there will be no next try."""
         error: TidingsError
         asked = 0.0
         if isinstance(outcome, httpx2.Response):
@@ -66,7 +66,7 @@ class Tries:
             error = UnavailableError(
                 f"No answer from Tidings at {where}: {outcome or type(outcome).__name__}."
             )
-            again = self._request.repeatable or isinstance(outcome, _NEVER_LEFT)
+            again = self._request.repeatable or isinstance(outcome, _NOT_SENT)
         if not again or self._failures >= self._retries or asked > _LONGEST_WAIT:
             raise error
         self._failures += 1

@@ -12,27 +12,31 @@ T = TypeVar("T")
 
 
 class Async:
-    """Methods are awaited."""
+    """The mode in which methods are awaited."""
 
 
 class Blocking:
-    """Methods return their answer."""
+    """The mode in which methods block and return their answer."""
 
 
 Mode = TypeVar("Mode", Async, Blocking)
 
 
 class Request(Struct, Generic[T]):
+    """An HTTP request, and the function that reads its answer."""
+
     method: str
     path: str
     read: Callable[[bytes], T]
     body: object = None
     query: object = None
     repeatable: bool = True
-    """Doing it twice does no harm, so it may be sent again when no answer came."""
+    """Whether doing it twice does no harm, so that it may be sent again when no answer came."""
 
 
 class Invocation(Struct):
+    """One call of a method. A client sends `request`, and `BlockingTidings` calls the method by name."""
+
     section: str
     name: str
     args: tuple[Any, ...]
@@ -53,6 +57,8 @@ class Section(Generic[Mode]):
 
 
 class operation(Generic[P, T]):
+    """Turns a method that returns a `Request` into one that has the section's backend carry it out."""
+
     def __init__(self, describe: Callable[Concatenate[Any, P], Request[T]]) -> None:
         self.describe = describe
 
@@ -75,7 +81,7 @@ class operation(Generic[P, T]):
 
 
 def path(pattern: str, *parts: str | int) -> str:
-    """Each part stays one segment, whatever it holds: dots too, which a URL would otherwise resolve."""
+    """Fills in a path, with each part escaped as one segment. Dots are too, or a URL would resolve them."""
     return pattern.format(
         *(quote(str(part), safe="", errors="surrogatepass").replace(".", "%2E") for part in parts)
     )

@@ -22,6 +22,8 @@ from tidings.client.operation import Backend, Mode
 
 
 class Surface(Generic[Mode]):
+    """Every section of methods, bound to one backend."""
+
     def __init__(self, backend: Backend) -> None:
         self.notifications: Notifications[Mode] = Notifications("notifications", backend)
         self.campaigns: Campaigns[Mode] = Campaigns("campaigns", backend)

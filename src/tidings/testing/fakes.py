@@ -1,4 +1,4 @@
-"""Stands in for every provider."""
+"""The fake providers of the test kit."""
 
 from collections.abc import Iterator
 from itertools import repeat
@@ -9,6 +9,8 @@ from tidings.providers.base import Provider, ProviderContext, ProviderSettings
 
 
 class Fake(Provider[ProviderSettings]):
+    """A provider that captures each message, unless it was told to fail."""
+
     def __init__(self, channel: str, captured: list[Message]) -> None:
         super().__init__(f"fake-{channel}", ProviderSettings(), ProviderContext())
         self.route = channel
@@ -27,5 +29,5 @@ class Fake(Provider[ProviderSettings]):
 
 
 def fakes(own_channels: set[str], captured: list[Message]) -> dict[str, Fake]:
-    """One for each channel. The inbox stays real, since it needs no vendor."""
+    """Makes a fake for each channel. The inbox stays real, since it needs no vendor."""
     return {name: Fake(name, captured) for name in sorted(CHANNELS.keys() - {INBOX.name} | own_channels)}

@@ -20,10 +20,10 @@ Settings = Mapping[str, Any] | Path | str | None
 How = Literal["transient", "throttled", "unknown_outcome", "setup", "dead_address", "rejected"]
 
 START = datetime(2030, 1, 7, 12, tzinfo=UTC)
-"""A Monday."""
+"""Where the clock starts by default: noon UTC on a Monday."""
 
 
-class _Stage:
+class _BaseKit:
     """What both kits share: a scratch database, fake providers and a clock."""
 
     def __init__(self, config: Settings, channels: Sequence[str], start: datetime) -> None:
@@ -45,7 +45,7 @@ class _Stage:
         return to_datetime(self.clock.now())
 
     def fail(self, channel: str, how: How = "transient", *, times: int | None = None) -> None:
-        """The channel's provider fails the next `times` calls, or all until `recover`."""
+        """Makes the channel's provider fail the next `times` calls, or all until `recover`."""
         self._fakes[channel].fail(Fault(how), times)
 
     def recover(self, channel: str) -> None:
@@ -69,8 +69,11 @@ class _Stage:
         return to_datetime(next(instant for instant in days if instant >= self.clock.now()))
 
 
-class Kit(_Stage):
-    """Give `kit.tidings` to the code under test. `config` is a tidings.toml or a mapping of its shape."""
+class Kit(_BaseKit):
+    """A real embedded Tidings with fake providers and a clock that moves only when told.
+
+    Give `kit.tidings` to the code under test. `config` is a tidings.toml or a mapping of its shape.
+    """
 
     def __init__(
         self, config: Settings = None, *, channels: Sequence[str] = (), start: datetime = START
@@ -79,16 +82,16 @@ class Kit(_Stage):
         self.tidings = BlockingTidings(self._settings, clock=self.clock, providers=[*self._fakes.values()])
 
     def messages(self, channel: str | None = None, *, user_id: str | int | None = None) -> list[Message]:
-        """Delivers all that is due, then gives what has been sent so far, oldest first."""
+        """Delivers all that is due, then returns what has been sent so far, oldest first."""
         self.tidings.run_until_idle()
         return self._matching(channel, user_id)
 
     def advance(self, **delta: float) -> None:
-        """Takes `timedelta`'s arguments. What is due before the jump is delivered first."""
+        """Moves the clock by `timedelta`'s arguments. What is due before the jump is delivered first."""
         self.advance_to(self.now + timedelta(**delta))
 
     def advance_to(self, when: datetime | str, timezone: str | None = None) -> None:
-        """To an instant, or to the next time that clocks in `timezone` show a time such as "07:00"."""
+        """Moves the clock to an instant, or to the next time of day such as "07:00" in `timezone`."""
         self.tidings.run_until_idle()
         self.clock.set(self._moment(when, timezone))
         self.tidings.run_until_idle()
@@ -101,7 +104,7 @@ class Kit(_Stage):
         self._folder.cleanup()
 
 
-class AsyncKit(_Stage):
+class AsyncKit(_BaseKit):
     """`Kit` for async code: `async with AsyncKit() as kit`."""
 
     tidings: Tidings

@@ -62,7 +62,7 @@ def _request(
     )
 
 
-def _described(command: Callable[..., Awaitable[None]]) -> Callable[..., Awaitable[None]]:
+def _with_request_options(command: Callable[..., Awaitable[None]]) -> Callable[..., Awaitable[None]]:
     """Puts the options of `_request` in the place of the command's `request`."""
     shared = inspect.signature(_request).parameters
 
@@ -78,7 +78,7 @@ def _described(command: Callable[..., Awaitable[None]]) -> Callable[..., Awaitab
 
 @app.command()
 @connected
-@_described
+@_with_request_options
 async def send(
     tidings: Service,
     request: dict[str, Any],
@@ -95,17 +95,17 @@ async def send(
     """
     from hashlib import sha256
 
-    from tidings.cli.campaigns import views as campaign_views
+    from tidings.cli.campaigns import views
     from tidings.model.codec import to_canonical_json
 
     if not yes:
         forecast = await tidings.campaigns.preview(request)
         if not as_json:
-            campaign_views.forecast(forecast)
+            views.forecast(forecast)
         options.confirm(f"Send {forecast.template} to {forecast.reached:,} of {forecast.audience:,} users?")
     own_key = f"cli-{sha256(to_canonical_json(request)).hexdigest()[:32]}"
     accepted = await tidings.campaigns.send(request | {"idempotency_key": own_key if key is None else key})
-    if accepted.duplicate and key is None:  # A slip or a wish to repeat it: only the user knows.
+    if accepted.duplicate and key is None:  # Only the user knows whether the repeat is meant.
         detail = f"The same campaign was accepted before, as {accepted.campaign_id}, so nothing new is sent."
         raise InvalidError(None, f"{detail} To repeat it, give a --key.", code="duplicate_campaign")
     if accepted.duplicate:
@@ -114,14 +114,14 @@ async def send(
         await warn_if_idle(tidings)
     if wait:
         output.note(f"Following {accepted.campaign_id}. Ctrl-C stops watching, not sending.")
-        await campaign_views.follow(tidings, accepted.campaign_id, as_json)
+        await views.follow(tidings, accepted.campaign_id, as_json)
     else:
         output.show(accepted, as_json, lambda _: output.say("Accepted as", accepted.campaign_id))
 
 
 @app.command()
 @connected
-@_described
+@_with_request_options
 async def preview(
     tidings: Service,
     request: dict[str, Any],
@@ -131,9 +131,9 @@ async def preview(
 
     Example: tidings campaigns preview sale --where plan=pro percent:=20
     """
-    from tidings.cli.campaigns import views as campaign_views
+    from tidings.cli.campaigns import views
 
-    output.show(await tidings.campaigns.preview(request), as_json, campaign_views.forecast)
+    output.show(await tidings.campaigns.preview(request), as_json, views.forecast)
 
 
 @app.command()
@@ -149,16 +149,16 @@ async def status(
 
     Example: tidings campaigns status 0665f1c2a4b30c1d9e7f --wait
     """
-    from tidings.cli.campaigns import views as campaign_views
+    from tidings.cli.campaigns import views
 
     if campaign_id is None:
         if wait:
             raise typer.BadParameter("--wait needs a campaign's id.")
-        output.show((await tidings.campaigns.list({"limit": limit})).items, as_json, campaign_views.campaigns)
+        output.show((await tidings.campaigns.list({"limit": limit})).items, as_json, views.campaigns)
     elif wait:
-        await campaign_views.follow(tidings, campaign_id, as_json)
+        await views.follow(tidings, campaign_id, as_json)
     else:
-        output.show(await tidings.campaigns.get(campaign_id), as_json, campaign_views.campaign)
+        output.show(await tidings.campaigns.get(campaign_id), as_json, views.campaign)
 
 
 @app.command()
@@ -168,9 +168,9 @@ async def pause(tidings: Service, campaign_id: CampaignId, as_json: options.AsJs
 
     Example: tidings campaigns pause 0665f1c2a4b30c1d9e7f
     """
-    from tidings.cli.campaigns import views as campaign_views
+    from tidings.cli.campaigns import views
 
-    output.show(await tidings.campaigns.pause(campaign_id), as_json, campaign_views.campaign)
+    output.show(await tidings.campaigns.pause(campaign_id), as_json, views.campaign)
 
 
 @app.command()
@@ -182,11 +182,11 @@ async def resume(
 
     Example: tidings campaigns resume 0665f1c2a4b30c1d9e7f --rate 100/s
     """
-    from tidings.cli.campaigns import views as campaign_views
+    from tidings.cli.campaigns import views
 
     if rate is not None:
         await tidings.campaigns.update(campaign_id, {"rate": rate})
-    output.show(await tidings.campaigns.resume(campaign_id), as_json, campaign_views.campaign)
+    output.show(await tidings.campaigns.resume(campaign_id), as_json, views.campaign)
 
 
 @app.command()
@@ -196,9 +196,9 @@ async def cancel(tidings: Service, campaign_id: CampaignId, as_json: options.AsJ
 
     Example: tidings campaigns cancel 0665f1c2a4b30c1d9e7f
     """
-    from tidings.cli.campaigns import views as campaign_views
+    from tidings.cli.campaigns import views
 
-    output.show(await tidings.campaigns.cancel(campaign_id), as_json, campaign_views.campaign)
+    output.show(await tidings.campaigns.cancel(campaign_id), as_json, views.campaign)
 
 
 def _audience(
@@ -210,8 +210,8 @@ def _audience(
 ) -> dict[str, Any]:
     if everyone == bool(topics or where):
         raise typer.BadParameter("Say who gets it: either --all, or --topic, --where or both.")
-    tests: dict[str, dict[str, list[Any]]] = {}
+    conditions: dict[str, dict[str, list[Any]]] = {}
     for name, value in options.pairs(where):
-        tests.setdefault(name, {"in": []})["in"].append(value)
+        conditions.setdefault(name, {"in": []})["in"].append(value)
     exclude = options.given(topics=excluded_topics, user_ids=excluded_users)
-    return options.given(all=everyone, topics=topics, where=tests, exclude=exclude)
+    return options.given(all=everyone, topics=topics, where=conditions, exclude=exclude)

@@ -103,7 +103,7 @@ async def follow(tidings: Service, campaign_id: str, as_json: bool) -> None:
 
 
 def _progress(view: CampaignView) -> tuple[int, int]:
-    """Deliveries that have ended, and about how many there will be once the audience is walked."""
+    """Returns how many deliveries have ended, and about how many there will be after expansion."""
     made = sum(view.counts.values())
     done = made - view.counts.get("queued", 0) - view.counts.get("sending", 0)
     return done, round(made / view.expanded) if view.expanded else 0

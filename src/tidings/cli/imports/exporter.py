@@ -1,4 +1,4 @@
-"""Pages all users out of the service into a file."""
+"""Reads all users from the service, page by page, and writes them to a file."""
 
 import sys
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ class Exporter(Protocol):
 
 @contextmanager
 def destination(path: Path | None) -> Iterator[BinaryIO]:
-    """A file appears only once it is whole, and only its owner may read it."""
+    """Opens `path`, or standard output. A file appears only when complete, and only its owner may read it."""
     if path is None:
         if sys.stdout.isatty():  # Cells are written as they are, control codes included.
             raise InvalidError(None, "Name a file to write to, or pipe the output.")

@@ -42,17 +42,19 @@ class RowProblem(Struct):
 
 
 class Report(Struct, kw_only=True):
+    """The result of an import, as `--json` prints it."""
+
     dry_run: bool
     encoding: str
     columns: dict[str, str]
-    """What each column was taken for."""
+    """The field that each column was read as."""
     created: int = 0
     updated: int = 0
     unchanged: int = 0
     refused: int = 0
     kept_opt_outs: int = 0
     problems: list[RowProblem] = []
-    """The first 1,000. All of them go to standard error."""
+    """The first 1,000 problems. All of them go to standard error."""
     stopped: str | None = None
 
     def count(self, line: int, result: Imported | TidingsError) -> None:
@@ -105,7 +107,7 @@ async def run_import(importer: Importer, source: Source, *, dry_run: bool) -> Re
         task = progress.add_task("Checking" if dry_run else "Importing", total=source.size)
         try:
             for batch in _batches(source):
-                results = await _patiently(importer, [_to_send(row) for _, row in batch], dry_run)
+                results = await _apply_with_retries(importer, [_to_send(row) for _, row in batch], dry_run)
                 for (last_line, row), result in zip(batch, results, strict=True):
                     report.count(last_line, row.problem if isinstance(row, BadRow) else result)
                 progress.update(task, completed=source.file.tell())
@@ -116,7 +118,10 @@ async def run_import(importer: Importer, source: Source, *, dry_run: bool) -> Re
 
 
 def _to_send(row: Given[UserRecord] | BadRow) -> Given[UserRecord]:
-    """No record has the field `unreadable`, so the service refuses a bad row too, and keeps its opt-outs."""
+    """Returns the record to send for a row.
+
+    A bad row gets the unknown field `unreadable`, so the service refuses it too, but keeps its opt-outs.
+    """
     return row.remains | {"unreadable": True} if isinstance(row, BadRow) else row
 
 
@@ -132,10 +137,10 @@ def _batches(source: Source) -> Iterator[list[Row]]:
     yield batch
 
 
-async def _patiently(
+async def _apply_with_retries(
     importer: Importer, records: Sequence[Given[UserRecord]], dry_run: bool
 ) -> list[Imported | TidingsError]:
-    """Importing a record twice does no harm, so a short outage is waited out."""
+    """Imports a batch, and retries through a short outage. Importing a record twice does no harm."""
     for seconds in _RETRY_SECONDS:
         with suppress(UnavailableError):
             return await importer.apply(records, dry_run=dry_run)

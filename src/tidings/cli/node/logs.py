@@ -18,7 +18,7 @@ log = logging.getLogger("tidings")
 
 
 def start_logging(stream: TextIO) -> None:
-    """Plain lines on a terminal, and otherwise one JSON object a line."""
+    """Sends the log to `stream`: plain lines on a terminal, and otherwise one JSON object a line."""
     handler = _Handler(stream)
     handler.setFormatter(_Plain() if stream.isatty() else _Json())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)

@@ -83,7 +83,7 @@ def _states(notifications: "list[NotificationView]") -> dict[str, object]:
 
 
 def _line(notification: "NotificationView", delivery: "DeliveryView", as_json: bool) -> None:
-    from tidings.cli.views import story
+    from tidings.cli.views import what_happened
 
     if as_json:
         output.print_json(delivery)
@@ -93,7 +93,7 @@ def _line(notification: "NotificationView", delivery: "DeliveryView", as_json: b
         output.styled(notification.notification_id, "dim"),
         f"{notification.template} {delivery.channel} to {delivery.user_id or delivery.address}:",
         output.status(delivery.status),
-        *([f"({story(delivery)})"] if delivery.reason else []),
+        *([f"({what_happened(delivery)})"] if delivery.reason else []),
     )
 
 

@@ -141,7 +141,7 @@ def set_mode(mode: Literal["live", "sandbox"], config: ConfigFile = None) -> Non
 
 
 def _audited(config: Path | None, action: str, act: "Callable[[Tidings], Awaitable[T]]") -> T:
-    """Like `_attached`, with an entry in the audit log."""
+    """Runs `act` as `_attached` does, and records it in the audit log."""
     import logging
 
     from tidings.model.features.keys import Bearer
@@ -159,7 +159,7 @@ def _audited(config: Path | None, action: str, act: "Callable[[Tidings], Awaitab
 
 
 def _attached(config: Path | None, act: "Callable[[Tidings], Awaitable[T]]") -> T:
-    """Acts on the config's database, which must exist and is migrated first."""
+    """Runs `act` on the config's database, which must exist and is migrated first."""
     import asyncio
 
     from tidings.config import load_config

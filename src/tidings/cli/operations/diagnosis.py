@@ -1,4 +1,4 @@
-"""What `tidings doctor` looks at."""
+"""The checks that `tidings doctor` runs."""
 
 from collections import Counter
 from collections.abc import Iterator

@@ -219,9 +219,9 @@ def _print_field(found: "list[Render]", field: str) -> None:
 
 
 def _save(path: Path, wanted: "Template | Layout", force: bool) -> str:
-    from tidings.cli.templates.files import holds, write
+    from tidings.cli.templates.files import matches, write
 
-    if holds(path, wanted):
+    if matches(path, wanted):
         return "unchanged"
     if path.exists() and not force:
         return "The file differs, and was kept. --force overwrites it."

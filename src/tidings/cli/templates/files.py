@@ -1,4 +1,4 @@
-"""A folder of templates: `<id>.toml` for each, and `layouts/<id>.toml`."""
+"""Reads and writes a folder of templates: `<id>.toml` for each, and `layouts/<id>.toml`."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -24,7 +24,7 @@ class Problem(Struct):
 
 
 def path_of(folder: Path, name: str) -> Path:
-    """An id may hold anything, and must neither leave the folder nor hide in it."""
+    """Returns the file for an id, escaped so that no id can leave the folder or name a hidden file."""
     stem = "".join(each if each.isalnum() else quote(each, safe="") for each in name)
     return folder / f"{'%2E' + stem[1:] if stem.startswith('.') else stem}.toml"
 
@@ -63,7 +63,7 @@ def _read_into(found: TemplateSet, folder: Path, path: Path) -> None:
 
 
 def _document(path: Path) -> dict[str, Any]:
-    """TOML's dates become the text that JSON would carry."""
+    """Reads a TOML file. Its dates become the text that JSON would carry."""
     try:
         document: dict[str, Any] = to_plain(read_toml(path))
     except RecursionError:
@@ -71,8 +71,8 @@ def _document(path: Path) -> dict[str, Any]:
     return document
 
 
-def holds(path: Path, wanted: Template | Layout) -> bool:
-    """Whether the file means the same, whatever its comments and order."""
+def matches(path: Path, wanted: Template | Layout) -> bool:
+    """Returns whether the file means the same as `wanted`, whatever its comments and order."""
     try:
         document = _document(path)
         document.pop("id", None)

@@ -24,7 +24,7 @@ class Render(Struct):
 
 @asynccontextmanager
 async def scratch_service(config: Path | None) -> AsyncIterator[Tidings]:
-    """It knows the config's categories, channels and defaults, and needs none of its secrets."""
+    """Opens a throwaway service with the config's categories, channels and defaults. It needs no secret."""
     async with AsyncKit(config or (DEFAULT_FILE if DEFAULT_FILE.exists() else None)) as kit:
         yield kit.tidings
 

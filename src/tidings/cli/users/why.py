@@ -59,7 +59,7 @@ def _preferences(preferences: "PreferencesView") -> None:
 
 
 def _recent(notifications: "list[NotificationView]") -> None:
-    from tidings.cli.views import story
+    from tidings.cli.views import what_happened
 
     output.table(
         ("Accepted", "Template", "Channel", "Status", "What happened"),
@@ -69,7 +69,7 @@ def _recent(notifications: "list[NotificationView]") -> None:
                 each.template,
                 delivery.channel,
                 output.status(delivery.status),
-                story(delivery),
+                what_happened(delivery),
             )
             for each in notifications
             for delivery in each.deliveries

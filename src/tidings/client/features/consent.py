@@ -1,3 +1,5 @@
+"""The client's methods for preferences."""
+
 import builtins
 from collections.abc import Sequence
 

@@ -1,3 +1,5 @@
+"""The client's methods for dead letters and refused outbox requests."""
+
 from tidings.client.answers import answer
 from tidings.client.operation import Mode, Request, Section, operation
 from tidings.model.codec import Given

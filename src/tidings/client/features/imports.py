@@ -1,3 +1,5 @@
+"""The client's methods for importing and exporting users."""
+
 import builtins
 from collections.abc import Sequence
 

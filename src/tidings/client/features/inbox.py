@@ -1,3 +1,5 @@
+"""The client's methods for the in-app inbox."""
+
 from tidings.client.answers import answer
 from tidings.client.operation import Mode, Request, Section, operation, path
 from tidings.model.codec import Given

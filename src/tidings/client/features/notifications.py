@@ -1,3 +1,5 @@
+"""The client's methods for notifications."""
+
 import builtins
 from collections.abc import Sequence
 
@@ -20,14 +22,14 @@ from tidings.model.paging import Page
 class Notifications(Section[Mode]):
     @operation
     def send(self, notification: Given[NotificationRequest]) -> Request[Accepted]:
-        """Returns once it is on disk. The same key and request sends nothing twice."""
+        """Sends a notification, and returns once it is on disk. A repeat with its key sends nothing more."""
         return Request("POST", "/v1/notifications", answer(Accepted), notification)
 
     @operation
     def send_batch(
         self, notifications: Sequence[Given[NotificationRequest]]
     ) -> Request[builtins.list[Accepted | TidingsError]]:
-        """Up to 1,000. A refusal is returned in its place, not raised."""
+        """Sends up to 1,000 notifications. A refusal is returned in its place, not raised."""
         return Request("POST", "/v1/notifications/batch", results(Accepted), {"notifications": notifications})
 
     @operation

@@ -1,3 +1,5 @@
+"""The client's methods for the suppression list."""
+
 import builtins
 from collections.abc import Sequence
 
@@ -24,7 +26,7 @@ class Blocks(Section[Mode]):
 
     @operation
     def remove(self, block: str | Given[BlockedAddress]) -> Request[None]:
-        """By its id, or by channel and address."""
+        """Removes a block by its id, or by channel and address."""
         if isinstance(block, str):
             return Request("DELETE", path("/v1/blocks/{}", block), nothing)
         return Request("DELETE", "/v1/blocks", nothing, block)

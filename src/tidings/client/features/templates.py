@@ -1,3 +1,5 @@
+"""The client's methods for templates and layouts."""
+
 from collections.abc import Mapping
 from typing import Any
 
@@ -24,7 +26,7 @@ class Templates(Section[Mode]):
 
     @operation
     def push(self, given: Given[TemplateSet]) -> Request[Page[Pushed]]:
-        """Stores all of them or none."""
+        """Stores a set of templates and layouts: all of them, or none."""
         return Request("POST", "/v1/templates", answer(Page[Pushed]), given)
 
     @operation
@@ -47,7 +49,7 @@ class Templates(Section[Mode]):
 
     @operation
     def waiting(self, template_id: str) -> Request[Waiting]:
-        """How much waits on versions before the current one."""
+        """Counts the work that waits on versions before the current one."""
         return Request("GET", path("/v1/templates/{}/waiting", template_id), answer(Waiting))
 
     @operation

@@ -1,3 +1,5 @@
+"""The client's methods for users, their devices and erasure."""
+
 import builtins
 from collections.abc import Sequence
 from typing import Any
