@@ -12,8 +12,10 @@ from pathlib import Path
 from typing import Any
 
 import psutil
+from support.launch import Program, environment, served_url
+from support.postgres import Cluster, free_port
 
-from bench.rig import ROOT, BenchError, Rig, free_port, listening, require, wait_for
+from bench.rig import ROOT, BenchError, Rig, require, wait_for
 
 API_KEY = "bench-" + "k" * 32
 PROGRAM = Path(os.environ.get("TIDINGS", ROOT / ".venv/bin/tidings")).absolute()
@@ -40,7 +42,7 @@ def push_user(user_id: str) -> dict[str, Any]:
 @dataclass
 class System:
     port: int = field(default_factory=free_port)
-    processes: list[subprocess.Popen] = field(default_factory=list)
+    processes: list[Program | Cluster] = field(default_factory=list)
 
     @property
     def url(self) -> str:
@@ -75,7 +77,8 @@ class Node(System):
         self.rig, self.config_file = rig, rig.dir / "tidings.toml"
         self.location, self.postgres = str(rig.dir / "tidings.db"), None
         if database == "postgres":
-            self.location, self.postgres = rig.postgres()
+            self.postgres = rig.postgres()
+            self.location = self.postgres.url
             self.processes.append(self.postgres)
 
     def configure(self, settings: str) -> None:
@@ -83,15 +86,14 @@ class Node(System):
         self.config_file.write_text(own + settings)
 
     def start(self, settings: str | None = None, *, memory_cap: int | None = None) -> None:
-        """Without `settings`, it keeps those that it had."""
+        """Starts the service and waits until it is ready. Without `settings`, it keeps those that it had."""
         if settings is not None:
             self.configure(settings)
         capped = ("prlimit", f"--data={memory_cap}") if memory_cap else ()
         self._server = self.rig.start(*capped, PROGRAM, "serve", env={"TIDINGS_API_KEY": API_KEY})
         self.processes.append(self._server)
         self.process = psutil.Process(self._server.pid)
-        wait_for(lambda: self._server.poll() is not None or listening(self.port), 60, "tidings serve")
-        require(self._server.poll() is None, "tidings serve did not start")
+        wait_for(lambda: served_url(self._server), 60, "tidings serve")
 
     def stop(self) -> None:
         self._server.terminate()
@@ -99,7 +101,7 @@ class Node(System):
         self.processes.remove(self._server)
 
     def command(self, *arguments: object) -> str:
-        env = os.environ | {"TIDINGS_API_KEY": API_KEY, "TIDINGS_URL": self.url, "no_proxy": "*"}
+        env = environment(API_KEY) | {"TIDINGS_URL": self.url, "no_proxy": "*"}
         argv = [PROGRAM, *map(str, arguments)]
         done = subprocess.run(argv, cwd=self.rig.dir, env=env, capture_output=True, text=True)
         require(done.returncode == 0, f"tidings {arguments}: {done.stdout[-1000:]}{done.stderr[-1000:]}")
@@ -116,7 +118,7 @@ class Node(System):
         return results
 
     def peak_memory_mb(self) -> float:
-        """Of the service alone, since it started."""
+        """Returns the peak resident memory of the service alone, since it started."""
         status = Path(f"/proc/{self.process.pid}/status").read_text()
         return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) / 1024
 
@@ -124,22 +126,22 @@ class Node(System):
         return self.process.memory_info().rss / 2**20
 
     def cpu_seconds(self) -> float:
-        """The database's included."""
+        """Returns the CPU time used so far, the database's included."""
         return sum(map(_cpu_seconds, self.processes))
 
     def database_cpu_seconds(self) -> float:
-        """SQLite runs in the service's threads, all but the first."""
+        """Returns the database's CPU time. SQLite runs in the service's threads, all but the first."""
         if self.postgres:
             return _cpu_seconds(self.postgres)
         return sum(t.user_time + t.system_time for t in self.process.threads() if t.id != self.process.pid)
 
 
-def _family(root: subprocess.Popen) -> list[psutil.Process]:
+def _family(root: Program | Cluster) -> list[psutil.Process]:
     process = psutil.Process(root.pid)
     return [process, *process.children(recursive=True)]
 
 
-def _cpu_seconds(root: subprocess.Popen) -> float:
+def _cpu_seconds(root: Program | Cluster) -> float:
     total = 0.0
     for process in _family(root):
         with contextlib.suppress(psutil.NoSuchProcess):

@@ -12,6 +12,9 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from support.launch import Program, environment
+from support.postgres import Cluster, free_port
+
 ROOT = Path(__file__).parent.parent
 
 
@@ -22,12 +25,6 @@ class BenchError(Exception):
 def require(holds: object, fault: str) -> None:
     if not holds:
         raise BenchError(fault)
-
-
-def free_port() -> int:
-    with socket.socket() as s:
-        s.bind(("127.0.0.1", 0))
-        return s.getsockname()[1]
 
 
 def wait_for(condition: Callable[[], object], seconds: float, what: str, every: float = 0.02) -> None:
@@ -54,23 +51,14 @@ class Rig(contextlib.ExitStack):
         self.log.touch()
         self.push(self._show_log)
 
-    def start(
-        self,
-        *argv: object,
-        env: dict[str, str] | None = None,
-        user: str | None = None,
-        output: Path | None = None,
-    ) -> subprocess.Popen:
-        with (output or self.log).open("a") as log:
-            process = subprocess.Popen(
-                [str(a) for a in argv], cwd=self.dir, env=os.environ | (env or {}), user=user,
-                stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True,
-            )  # fmt: skip
+    def start(self, *argv: object, env: dict[str, str] | None = None, output: Path | None = None) -> Program:
+        env = environment(key=None) | (env or {})
+        process = Program(argv, output or self.log, cwd=self.dir, env=env, start_new_session=True)
         self.callback(self._stop, process)
         return process
 
     @staticmethod
-    def _stop(process: subprocess.Popen) -> None:
+    def _stop(process: Program) -> None:
         if process.returncode is not None:  # Its id may be another's by now.
             return
         for how in (signal.SIGINT, signal.SIGKILL):
@@ -82,24 +70,11 @@ class Rig(contextlib.ExitStack):
         if kind and issubclass(kind, Exception):
             print(self.log.read_text(errors="replace")[-2000:], file=sys.stderr)
 
-    def postgres(self) -> tuple[str, subprocess.Popen]:
-        binaries = max(Path("/usr/lib/postgresql").glob("*/bin"))
-        data, port = self.dir / "pg", free_port()
-        user = "postgres" if os.geteuid() == 0 else None
-        data.mkdir()
-        if user:
-            shutil.chown(data, user)
-        initdb = (binaries / "initdb", "-N", "-A", "trust", "-U", "postgres", "-E", "UTF8", data)
-        self.start(*initdb, user=user, output=self.dir / "initdb.log").wait()
-        server = self.start(
-            binaries / "postgres", "-D", data, "-p", port, "-k", "", "-h", "127.0.0.1",
-            "-c", "shared_buffers=1GB", "-c", "max_wal_size=8GB", user=user,
-        )  # fmt: skip
-        ready = [binaries / "pg_isready", "-q", "-h", "127.0.0.1", "-p", str(port)]
-        wait_for(lambda: subprocess.run(ready).returncode == 0, 20, "PostgreSQL")
-        return f"postgresql://postgres@127.0.0.1:{port}/postgres", server
+    def postgres(self) -> Cluster:
+        cluster = Cluster(durable=True, shared_buffers="1GB", max_wal_size="8GB", max_connections=100)
+        return self.enter_context(cluster)
 
-    def redis(self) -> tuple[str, subprocess.Popen]:
+    def redis(self) -> tuple[str, Program]:
         port = free_port()
         server = self.start(
             "redis-server", "--bind", "127.0.0.1", "--port", port, "--appendonly", "yes", "--save", ""

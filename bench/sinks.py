@@ -6,7 +6,9 @@ import re
 import time
 from pathlib import Path
 
-from bench.rig import Rig, free_port, listening, require, wait_for
+from support.postgres import free_port
+
+from bench.rig import Rig, listening, require, wait_for
 
 _NGINX = """
 include /etc/nginx/modules-enabled/*.conf;

@@ -35,8 +35,8 @@ def celery(rig: Rig, sink: Sink, users: int) -> System:
 
 
 def pgqueuer(rig: Rig, sink: Sink, users: int) -> System:
-    dsn, postgres = rig.postgres()
-    system, env = _peer(rig, sink, users, "peer_pgqueuer", DSN=dsn)
+    postgres = rig.postgres()
+    system, env = _peer(rig, sink, users, "peer_pgqueuer", DSN=postgres.url)
     system.processes += [postgres, rig.start(sys.executable, "-m", "bench.compare.peer_pgqueuer", env=env)]
     time.sleep(2)
     return system

@@ -1,4 +1,4 @@
-"""Runs jobs that need size, each on a new database, and audits the books afterwards."""
+"""Runs jobs that need size, each on a new database, and audits the counts afterwards."""
 
 from argparse import Namespace
 

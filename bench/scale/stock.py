@@ -59,7 +59,7 @@ class Database:
 
     @contextlib.contextmanager
     def _without_indexes(self, table: str) -> Iterator[None]:
-        """Building one afterwards is much quicker than growing it."""
+        """Drops the indexes meanwhile: building one afterwards is much quicker than growing it."""
         indexes = self.run(
             f"""SELECT indexname, indexdef FROM pg_indexes WHERE tablename = '{table}'
                 AND indexname NOT IN (SELECT conname FROM pg_constraint)"""
@@ -116,7 +116,7 @@ def send_model(node: Node, template: str, state: tuple[str, str | None], **field
 
 
 def copy_notification(db: Database, model: str, count: int, users: int) -> None:
-    """Spreads copies over the users and the past week, and keeps the books balanced."""
+    """Spreads copies over the users and the past week, and keeps the counts right."""
     finished = db.run(f"SELECT 1 FROM history WHERE id > '{model}' AND id < '{model}~'")
     table, status = ("history", "sent") if finished else ("queue", "queued")
     progress("Storing", count, status, "deliveries")
@@ -140,7 +140,7 @@ def copy_notification(db: Database, model: str, count: int, users: int) -> None:
 
 
 def size_bytes(node: Node) -> int:
-    """Without the write-ahead log."""
+    """Returns the database's size, without the write-ahead log."""
     with contextlib.closing(Database(node)) as db:
         pages = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
         return db.run("SELECT pg_database_size(current_database())" if db.postgres else pages)[0][0]

@@ -4,12 +4,12 @@ import asyncio
 import os
 import re
 import signal
-import socket
 import subprocess
 from contextlib import suppress
 from pathlib import Path
 
-from support.process import COMMAND
+from support.launch import COMMAND, environment
+from support.postgres import free_port
 from support.smtp_server import SmtpServer
 
 PAGE = Path(__file__).parents[2] / "docs/tutorial.md"
@@ -17,18 +17,12 @@ STEP = re.compile(r"```sh\n(.*?)```(?:\s*```text\n(.*?)```)?", re.DOTALL)
 END_OF_STEP = "--- end of step ---"
 
 
-def free_address():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return f"127.0.0.1:{listener.getsockname()[1]}"
-
-
 def run(script, folder):
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("TIDINGS_")}
-    environment |= {"PATH": f"{COMMAND.parent}{os.pathsep}{os.environ['PATH']}", "TZ": "UTC"}
+    own = {"PATH": f"{COMMAND.parent}{os.pathsep}{os.environ['PATH']}", "TZ": "UTC"}
     with subprocess.Popen(
         ["bash", "-ec", script],
         cwd=folder,
-        env=environment,
+        env=environment(key=None) | own,
         stdout=subprocess.PIPE,
         text=True,
         start_new_session=True,
@@ -43,7 +37,7 @@ def run(script, folder):
 
 
 async def test_each_step_prints_what_the_page_shows_and_the_last_sends_a_real_email(tmp_path):
-    steps, address = STEP.findall(PAGE.read_text()), free_address()
+    steps, address = STEP.findall(PAGE.read_text()), f"127.0.0.1:{free_port()}"
     script = "".join(f"{commands}echo '{END_OF_STEP}'\n" for commands, _ in steps)
     async with SmtpServer(tls="starttls", directory=tmp_path, login=("me@example.com", "...")) as smtp:
         for written, own in {

@@ -1,4 +1,4 @@
-"""A throwaway PostgreSQL cluster, made from the installed programs. It also works as root."""
+"""A throwaway PostgreSQL cluster for the tests and the benchmarks, made from the installed programs."""
 
 import os
 import shutil
@@ -15,18 +15,20 @@ def free_port():
 
 
 def programs():
-    """The folder that holds initdb, or None."""
+    """Returns the folder that holds initdb, or None."""
     found = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
     return Path(found).resolve().parent if found else None
 
 
 class Cluster:
-    def __init__(self, *, durable=False):
+    """A server on loopback that exists inside a `with` block. Other keywords are PostgreSQL's settings."""
+
+    def __init__(self, *, durable=False, **settings):
         self.folder = Path(tempfile.mkdtemp(prefix="tidings-postgres-"))
         self.port = free_port()
         self.url = f"postgresql://postgres@127.0.0.1:{self.port}/postgres"
         self.user = "postgres" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root.
-        self._fsync = "on" if durable else "off"
+        self._settings = {"fsync": "on" if durable else "off", "max_connections": 200, **settings}
 
     def __enter__(self):
         if self.user:
@@ -40,14 +42,17 @@ class Cluster:
             self.stop()
         shutil.rmtree(self.folder)
 
+    @property
+    def pid(self):
+        return int((self.folder / "data/postmaster.pid").read_text().split()[0])
+
     def start(self):
-        options = (
-            f"-p {self.port} -h 127.0.0.1 -k {self.folder} -c fsync={self._fsync} -c max_connections=200"
-        )
+        settings = " ".join(f"-c {name}={value}" for name, value in self._settings.items())
+        options = f"-p {self.port} -h 127.0.0.1 -k {self.folder} {settings}"
         self._run("pg_ctl", "start", "--wait", "-l", self.folder / "log", "-o", options)
 
     def stop(self):
-        """As a crash would."""
+        """Stops the server at once, as a crash would."""
         self._run("pg_ctl", "stop", "--wait", "-m", "immediate")
 
     def _run(self, program, *arguments):

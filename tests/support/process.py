@@ -2,19 +2,13 @@
 
 import asyncio
 import json
-import os
-import re
 import signal
-import subprocess
-import sys
-from pathlib import Path
 
 import httpx2
 import psutil
 
+from support.launch import COMMAND, Program, environment, served_url
 from support.node import KEY, eventually
-
-COMMAND = Path(sys.executable).with_name("tidings")
 
 
 def webhook(channel, url, **settings):
@@ -35,26 +29,19 @@ class Process:
         self.name = name
         self.http = None
         """A client with the admin key, once it is ready."""
-        config, self._log = folder / f"{name}.toml", folder / f"{name}.log"
+        config = folder / f"{name}.toml"
         settings = {"listen": "127.0.0.1:0", "public_url": "https://notify.example.com", **settings}
         config.write_text("".join(f"{setting} = {_toml(value)}\n" for setting, value in settings.items()))
-        environment = {each: value for each, value in os.environ.items() if not each.startswith("TIDINGS_")}
-        with self._log.open("w") as log:
-            self._child = subprocess.Popen(
-                [COMMAND, *arguments, "--config", config],
-                env=environment | ({"TIDINGS_API_KEY": key} if key else {}),
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-            )
+        command = [COMMAND, *arguments, "--config", config]
+        self._child = Program(command, folder / f"{name}.log", env=environment(key))
 
     @property
     def output(self):
-        return self._log.read_text()
+        return self._child.output
 
     @property
     def running(self):
-        return self._child.poll() is None
+        return self._child.running
 
     @property
     def listens(self):
@@ -66,16 +53,12 @@ class Process:
         return any(each.path == str(path) for each in psutil.Process(self._child.pid).open_files())
 
     async def ready(self):
-        def serving():
-            assert self.running, self.output
-            return re.search(r"Serving (http://[\d.]+:\d+)", self.output)
-
-        url = (await eventually(serving, timeout=60))[1]
+        url = await eventually(lambda: served_url(self._child), timeout=60)
         self.http = httpx2.AsyncClient(base_url=url, headers={"authorization": f"Bearer {KEY}"}, verify=False)
         return self
 
     async def call(self, method, path, body=None):
-        """The answer of a request that must succeed."""
+        """Returns the answer to a request that must succeed."""
         reply = await self.http.request(method, path, json=body, timeout=30)
         assert reply.is_success, reply.text
         return reply.json()
