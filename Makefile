@@ -1,31 +1,35 @@
 PYTHON ?= python3
-BIN := .venv/bin
+VENV := .venv
+BIN := $(VENV)/bin
 
-.PHONY: demo test lint chaos bench
+.PHONY: demo test test-fast lint chaos bench
 
 demo: $(BIN)/tidings
 	$(BIN)/tidings demo
 
-test: .venv/dev
+test: $(VENV)/dev
 	$(BIN)/pytest -q -n auto $(ARGS)
 
-lint: .venv/dev
+test-fast: $(VENV)/dev
+	$(BIN)/pytest -q -n auto --fast $(ARGS)
+
+lint: $(VENV)/dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-chaos: .venv/dev
+chaos: $(VENV)/dev
 	PYTHONPATH=tests $(BIN)/python -m chaos $(ARGS)
 
-bench: .venv/dev
+bench: $(VENV)/dev
 	bench/run $(ARGS)
 
 $(BIN)/tidings: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install -q -c constraints.txt -e .
 	touch $@
 
-.venv/dev: $(BIN)/tidings
+$(VENV)/dev: $(BIN)/tidings
 	$(BIN)/pip install -q -c constraints.txt -e '.[dev]'
 	touch $@

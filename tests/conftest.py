@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import asyncpg
@@ -9,6 +10,21 @@ from support.postgres import Cluster, programs
 from support.scripted import Scripted
 
 from tidings.model.clock import ManualClock
+
+# What `--fast` leaves out, besides the PostgreSQL half of each test.
+SLOW_FIXTURES = {"postgres_server", "page", "serve"}
+SLOW_PATHS = {
+    Path(__file__).parent / name
+    for name in (
+        "api/test_odd_values.py",
+        "api/test_openapi.py",
+        "cli/test_tutorial.py",
+        "fuzz",
+        "holds/test_restoring.py",
+        "operations/test_monitoring.py",
+        "store/test_outages.py",
+    )
+}
 
 
 @pytest.fixture(scope="session")
@@ -46,7 +62,7 @@ def sqlite_database(tmp_path):
 
 
 def pytest_generate_tests(metafunc):
-    """A test runs on both databases, unless it is marked `only("sqlite")` or `only("postgres")`."""
+    """Runs a test on both databases, unless it is marked `only("sqlite")` or `only("postgres")`."""
     if "database" in metafunc.fixturenames:
         only = metafunc.definition.get_closest_marker("only")
         metafunc.parametrize("database", only.args if only else ["sqlite", "postgres"], indirect=True)
@@ -89,6 +105,24 @@ async def node(start):
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="Fail a test that would be skipped.")
+    parser.addoption("--fast", action="store_true", help="Leave out PostgreSQL, the browser and slow files.")
+
+
+def _is_slow(item):
+    on_postgres = hasattr(item, "callspec") and item.callspec.params.get("database") == "postgres"
+    return on_postgres or not SLOW_FIXTURES.isdisjoint(item.fixturenames)
+
+
+def pytest_ignore_collect(collection_path, config):
+    if config.getoption("--fast") and collection_path in SLOW_PATHS:
+        return True
+    return None
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--fast"):
+        config.hook.pytest_deselected(items=[item for item in items if _is_slow(item)])
+        items[:] = [item for item in items if not _is_slow(item)]
 
 
 @pytest.hookimpl(wrapper=True)
