@@ -1,4 +1,4 @@
-"""Compiled templates. A version never changes, so each is compiled once and then shared."""
+"""Loads and compiles templates. A version never changes, so each is compiled once and then shared."""
 
 from collections import deque
 from contextlib import suppress
@@ -45,9 +45,9 @@ class Catalog:
         self._config = config
         self._compiled: BoundedCache[tuple[str, int], CompiledTemplate] = BoundedCache(512)
         self._by_source: WeakValueDictionary[bytes, CompiledTemplate] = WeakValueDictionary()
-        """Finds one whose version is not committed yet, for as long as anything holds it."""
+        """Finds a template by a hash of its text, even before its version commits, while it is in use."""
         self._prepared: deque[CompiledTemplate] = deque(maxlen=8)
-        """Holds the latest few until their first use. A large set must not crowd out those in use."""
+        """Keeps the latest few for their first use, apart from the cache, which a large push would flush."""
         self.critical = CriticalTemplates(config)
 
     def compile(self, template: Template, layouts: dict[str, Layout]) -> CompiledTemplate:
@@ -57,7 +57,7 @@ class Catalog:
         )
 
     def prepare(self, template: Template, layouts: dict[str, Layout]) -> tuple[CompiledTemplate, str, str]:
-        """Checks it by compiling it. Also returns both as text to store. Any thread may call this."""
+        """Compiles a template, and returns it with its text and its layouts' text. It is thread-safe."""
         with suppress(TypeError, ValueError, RecursionError):
             source = to_text(template), to_text(layouts)
             if decoder(Template).decode(source[0]) == template:
@@ -72,17 +72,18 @@ class Catalog:
             stored = await content_queries.load(tx, template_id, version)
             assert stored is not None, "versions are never deleted"
             compiled = self._from_source(stored.document, stored.layouts)
-            # Not sooner: if the version was written in this commit and that fails, its number is used again.
+            # Cached only after the commit: if that fails, a version written in it has its number used again.
             tx.on_commit.append(partial(self._compiled.put, (template_id, version), compiled))
         return compiled
 
     async def current(self, tx: Transaction, ids: set[str]) -> dict[str, tuple[int, CompiledTemplate]]:
+        """Returns the current version, and its compiled form, of each of these templates that exists."""
         versions = await content_queries.current_versions(tx, ids)
         return {each: (version, await self.load(tx, each, version)) for each, version in versions.items()}
 
     def _from_source(self, document: str, layouts: str) -> CompiledTemplate:
         key = sha256((document + layouts).encode()).digest()
         if (compiled := self._by_source.get(key)) is None:
-            template, frames = decoder(Template).decode(document), decoder(dict[str, Layout]).decode(layouts)
-            compiled = self._by_source[key] = self.compile(template, frames)
+            template, used = decoder(Template).decode(document), decoder(dict[str, Layout]).decode(layouts)
+            compiled = self._by_source[key] = self.compile(template, used)
         return compiled

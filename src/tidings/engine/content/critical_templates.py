@@ -17,10 +17,12 @@ from tidings.store.database import Database
 _REFRESH_SECONDS = 0.1
 _TRUSTED_SECONDS = 1.0
 _LONGEST_WAIT_SECONDS = 1.0
-"""Accepting must go on while long reads take every connection."""
+"""How long a request waits for the names. Accepting must go on while long reads take every connection."""
 
 
 class CriticalTemplates:
+    """A cache of the names of the templates whose category is critical."""
+
     def __init__(self, config: Config) -> None:
         self._categories = [name for name, rules in config.categories.items() if rules.priority == "critical"]
         self._names: set[str] = set()
@@ -28,6 +30,7 @@ class CriticalTemplates:
         self._reading: asyncio.Task[None] | None = None
 
     async def has(self, db: Database, template_id: str) -> bool:
+        """Tells whether a template is critical. It waits for a read only if the names are stale."""
         now = time.monotonic()
         if now - self._asked_at > _REFRESH_SECONDS:
             self._start_reading(db)
@@ -37,12 +40,12 @@ class CriticalTemplates:
         return template_id in self._names
 
     async def has_now(self, db: Database, template_id: str) -> bool:
-        """Reads first. Callers that ask together share the read."""
+        """Reads the names again, and tells whether it is critical. Callers that ask together share a read."""
         await asyncio.wait([self._start_reading(db)], timeout=_LONGEST_WAIT_SECONDS)
         return template_id in self._names
 
     async def refresh(self, db: Database) -> None:
-        """Afterwards it knows all that was stored before the call."""
+        """Reads the names, so that they include all that was stored before the call."""
         began = self._asked_at = time.monotonic()
         with suppress(UnavailableError):
             names = await db.read(content_queries.of_categories, self._categories)

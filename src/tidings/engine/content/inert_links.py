@@ -1,4 +1,7 @@
-"""A link in a message changes its recipient's choices, which a key that only reads must not do."""
+"""Disables the unsubscribe and preferences links in an answer.
+
+Such a link changes its recipient's choices, which a key that only reads must not do.
+"""
 
 from typing import Any, TypeVar, cast
 
@@ -12,7 +15,7 @@ T = TypeVar("T")
 
 
 def with_inert_links(renderer: Renderer, answer: T) -> T:
-    """An inbox item may print a link, and a vendor's error may quote one."""
+    """Disables the links anywhere in `answer`. An inbox item or a vendor's error may quote one."""
     text = to_text(answer)
     return answer if renderer.with_inert_links(text) == text else cast(T, _rewritten(renderer, answer))
 

@@ -20,7 +20,7 @@ _read_data = decoder(dict[str, Any]).decode
 
 
 class RenderInputs:
-    """Loads what submissions give to their messages. A campaign's is kept while it is being sent."""
+    """Loads render inputs from submissions. A campaign's is cached while it is being sent."""
 
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
@@ -29,12 +29,12 @@ class RenderInputs:
     async def load(
         self, tx: Transaction, lane: Lane, deliveries: Sequence[Delivery]
     ) -> list[RenderInput | TidingsError]:
-        """One for each delivery. An error means that its template can no longer be compiled."""
+        """Returns each delivery's render input, or an error if its template no longer compiles."""
         keys = [(delivery.id[:SUBMISSION_LENGTH], delivery.version) for delivery in deliveries]
         return await self._load(tx, lane, keys)
 
     async def of_campaign(self, tx: Transaction, lane: Lane, version: int) -> RenderInput:
-        """Raises TidingsError if that version can no longer be compiled."""
+        """Returns a campaign's render input. Raises TidingsError if that version no longer compiles."""
         [render_input] = await self._load(tx, lane, [(lane.campaign_id, version)])
         if isinstance(render_input, TidingsError):
             raise render_input

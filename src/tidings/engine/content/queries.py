@@ -22,7 +22,7 @@ async def current_versions(tx: Transaction, ids: Collection[str]) -> dict[str, i
 
 
 async def of_categories(tx: Transaction, categories: Collection[str]) -> set[str]:
-    """The ids of those whose current version has one of these."""
+    """Returns the ids of the templates whose current version has one of these categories."""
     return set(
         await tx.column("SELECT id FROM templates WHERE category = ANY(:names)", names=list(categories))
     )

@@ -21,7 +21,7 @@ _MOST_RENDERS = 40
 
 
 async def check_data_suffices(renderer: Renderer, render_input: RenderInput, lane: Lane) -> None:
-    """Raises what would fail for everyone of a locale. What depends on the user fails only for some."""
+    """Raises the error that every user of some locale would meet. It ignores what depends on the user."""
     for locale in (_UNTRANSLATED, *map(normalize_locale, render_input.template.template.locales)):
         anyone = replace(_ANYONE, locale=locale, attributes={}, addresses={})
         await asyncio.to_thread(_check_locale, renderer, render_input, lane, anyone)
@@ -53,7 +53,7 @@ def reads_user(render_input: RenderInput, lane: Lane) -> bool:
 
 
 def _check_locale(renderer: Renderer, render_input: RenderInput, lane: Lane, anyone: Profile) -> None:
-    """A render stops at its first error, so each value that the made-up user lacks gets a stand-in."""
+    """Renders for a made-up user. A render stops at its first error, so a missing value gets a stand-in."""
     untried: dict[UserPath, Iterator[Any]] = {}
     for _ in range(_MOST_RENDERS):
         if (error := render_error(renderer, render_input, lane, anyone)) is None:
@@ -70,7 +70,7 @@ def _check_locale(renderer: Renderer, render_input: RenderInput, lane: Lane, any
 
 
 def _give(profile: Profile, path: UserPath, value: Any) -> bool:
-    """Returns False if the path leads to none of a user's attributes or addresses."""
+    """Sets a value in the profile. Returns False if the path is not under `attributes` or `addresses`."""
     if len(path) < 2 or path[0] not in ("attributes", "addresses"):
         return False
     holder = getattr(profile, path[0])

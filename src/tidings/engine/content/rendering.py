@@ -1,4 +1,4 @@
-"""From a delivery to the message that a provider is given."""
+"""Renders a delivery into the message that a provider is given."""
 
 from typing import Any, Self
 
@@ -22,19 +22,19 @@ LINK_VARIABLES = frozenset({"unsubscribe_url", "preferences_url"})
 
 
 class RenderInput(Struct, gc=False):
-    """All that a submission gives to its messages."""
+    """The template, data and options from which a submission's messages are rendered."""
 
     template: CompiledTemplate
     data: dict[str, Any]
     options: Options = NO_OPTIONS
     awaits_events: bool = False
-    """A digest that is not sealed, so it has no data."""
+    """True for a digest that is not sealed, and so has no data yet."""
     expires_at: int | None = None
-    """Of a sealed digest."""
+    """When a sealed digest expires."""
 
     @classmethod
     def of_one(cls, template: CompiledTemplate, data: dict[str, Any], options: Options) -> Self:
-        """For one request's data, which a digest's template sees as a digest of one."""
+        """Builds the input for one request's data, which a digest's template sees as a digest of one."""
         digest = template.template.digest
         return cls(template, Collected.of_one(digest, data).variables() if digest else data, options)
 
@@ -43,6 +43,8 @@ class RenderInput(Struct, gc=False):
 
 
 class Renderer:
+    """Renders messages, with their unsubscribe and preferences links."""
+
     def __init__(self, config: Config, hasher: Hasher) -> None:
         self._root = config.link_root
         self._hasher = hasher
@@ -62,7 +64,7 @@ class Renderer:
         device: Device | None,
         inert: bool = False,
     ) -> Message:
-        """Raises TidingsError if the template cannot be rendered."""
+        """Renders a delivery's message, or raises TidingsError. With `inert`, its links do nothing."""
         channel = lane.channel
         links = unsubscribe_url = None
         if self._root and self.needs_links(render_input.template, lane):
@@ -93,11 +95,11 @@ class Renderer:
     def sample(
         self, delivery: Delivery, lane: Lane, render_input: RenderInput, profile: Profile | None
     ) -> Content:
-        """The content for anyone but its recipient: its links do nothing."""
+        """Renders the content to show to anyone but its recipient: its links do nothing."""
         return self.message(delivery, lane, render_input, profile, None, inert=True).content
 
     def with_inert_links(self, text: str) -> str:
-        """For text that may quote a message. Links that Tidings did not sign stay as they are."""
+        """Disables the links in text that may quote a message. Those that Tidings did not sign stay."""
         return token_masking.without_tokens(text, self._is_signed)
 
     def _is_signed(self, token: str) -> bool:

@@ -26,11 +26,12 @@ _RESPELLINGS = {
 
 
 def inert(token: str) -> str:
-    """As long as the real one, so that an SMS has as many segments."""
+    """Returns a dummy token as long as the real one, so that an SMS has as many segments."""
     return "preview".ljust(len(token), "0")
 
 
 def without_tokens(text: str, is_signed: Callable[[str], bool]) -> str:
+    """Replaces each signed token with a dummy, also where it was escaped or broken across lines."""
     plain = text = _masked(text, is_signed)
     for sign, respelling in _RESPELLINGS.items():
         plain = respelling.sub(sign, plain)

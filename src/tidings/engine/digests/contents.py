@@ -1,7 +1,7 @@
 """Decides which of a digest's events go into its message, by rendering it before it is sealed.
 
 An event that does not fit is never dropped. It moves to a new digest that closes at once, and that digest is
-checked in its turn. This ends, because a digest always keeps at least one event of its own version.
+checked likewise. This ends, because a digest always keeps at least one event of its own version.
 """
 
 import time
@@ -39,14 +39,15 @@ _Renders = Callable[[Collected], bool]
 async def choose_contents(
     tx: Transaction, core: Core, catalog: Catalog, ids: Collection[str], now: int
 ) -> dict[str, Collected | None]:
-    """For locked digests that have deliveries and no content. None means that it has no event left.
+    """Chooses the content of locked digests that have deliveries. It is None if no event is left.
 
-    Rendering can be slow, so the answer may cover only the first few. Ask again for the others.
+    They must not be sealed yet. Rendering can be slow, so the answer may cover only the first few. Ask again
+    for the others.
     """
     await digest_queries.remove_expired_events(tx, ids, now)
     # The user's choices are checked for the digest's category, so it must carry no other.
     await split_off(tx, core, await digest_queries.events_unlike(tx, ids, "category"), now)
-    requests, totals = await submissions.load(tx, ids), await digest_queries.totals(tx, ids)
+    stored, totals = await submissions.load(tx, ids), await digest_queries.totals(tx, ids)
     deliveries: dict[str, dict[str, Delivery]] = {each: {} for each in ids}
     numbers: dict[str, int] = {}
     for delivery in await lookup.of_notifications(tx, ids):
@@ -58,35 +59,36 @@ async def choose_contents(
     contents: dict[str, Collected | None] = dict.fromkeys(set(ids) - totals.keys())
     deadline = time.monotonic() + _SLICE_SECONDS
     for digest_id in sorted(totals):
-        request, profile = requests[digest_id], profiles.get(numbers.get(digest_id, 0))
+        submission, profile = stored[digest_id], profiles.get(numbers.get(digest_id, 0))
         templates = []
         for delivery in deliveries[digest_id].values():
-            with suppress(TidingsError):  # Screening fails it if its template no longer compiles.
-                version = delivery.version or request.version
-                templates.append((delivery, await catalog.load(tx, request.template, version)))
-        renders = partial(_renders, catalog.renderer, templates, options_from(request.options), profile)
+            with suppress(TidingsError):  # The gate fails it if its template no longer compiles.
+                version = delivery.version or submission.version
+                templates.append((delivery, await catalog.load(tx, submission.template, version)))
+        renders = partial(_renders, catalog.renderer, templates, options_from(submission.options), profile)
         contents[digest_id] = await _choose(tx, core, digest_id, totals[digest_id], renders, now)
         if time.monotonic() >= deadline:
             break
     return contents
 
 
-async def split_off(tx: Transaction, core: Core, homes: Mapping[str, str], now: int) -> None:
+async def split_off(tx: Transaction, core: Core, digest_of: Mapping[str, str], now: int) -> None:
     """Moves events, each given with its locked digest, to new digests that take no others."""
-    if not homes:
+    if not digest_of:
         return
-    owners = await digest_queries.owners(tx, set(homes.values()))
+    owners = await digest_queries.owners(tx, set(digest_of.values()))
     fresh = {}
     for old, user_number in owners.items():
         new = core.ids.next_for_part_of(old, now)
         fresh[old] = OpenDigest(new, user_number, core.hasher.hash(new.encode()), None, now)
     await digest_queries.open_missing(tx, {(each.user_number, each.subject): each for each in fresh.values()})
-    await digest_queries.move_events(tx, {event: fresh[old].id for event, old in homes.items()})
+    await digest_queries.move_events(tx, {event: fresh[old].id for event, old in digest_of.items()})
 
 
 async def _choose(
     tx: Transaction, core: Core, digest_id: str, totals: Totals, renders: _Renders, now: int
 ) -> Collected | None:
+    """Returns the content that renders and fits, and splits off the events that prevent it."""
     events = await digest_queries.first_data(tx, digest_id, MOST_ITEMS)
     sizes = accumulate(len(text.encode()) for text in events.values())
     items = {
@@ -124,6 +126,7 @@ def _renders(
     profile: Profile | None,
     content: Collected,
 ) -> bool:
+    """Tells whether this content renders, and fits, on each of the digest's channels."""
     for delivery, template in templates:
         lane, render_input = lane_of(delivery.lane), RenderInput(template, content.variables(), options)
         try:

@@ -19,9 +19,9 @@ from tidings.store.database import Transaction
 class DigestSealer:
     """Seals the digests among one claim's deliveries, and stops those that have nothing to send."""
 
-    def __init__(self, contents: dict[str, Collected], put_off: set[str]) -> None:
+    def __init__(self, contents: dict[str, Collected], postponed: set[str]) -> None:
         self._contents = contents
-        self._put_off = put_off
+        self._postponed = postponed
 
     @classmethod
     async def lock(
@@ -38,8 +38,8 @@ class DigestSealer:
 
     def stop(self, delivery: Delivery, render_input: RenderInput) -> Stop | None:
         """Returns why a digest cannot be sent by this claim, if it cannot."""
-        if notification_of(delivery.id) in self._put_off:
-            # This claim had no time to check it. It keeps its place in line, and its history shows no hold.
+        if notification_of(delivery.id) in self._postponed:
+            # This claim had no time to check it. It keeps its place in line, and its history shows no delay.
             delivery.reason = "scheduled"
             return Stop("hold", delivery.reason, delivery.due_at)
         if render_input.awaits_events and notification_of(delivery.id) not in self._contents:

@@ -1,4 +1,4 @@
-"""Sends digests on their way when their time comes, and ends the events of those that are sealed."""
+"""Closes digests when their time comes, and ends the events of those that are sealed."""
 
 from tidings.engine.content.catalog import Catalog
 from tidings.engine.core import ledger
@@ -16,6 +16,8 @@ _EVENTS = 250
 
 
 class CloseDigests(TransactionJob):
+    """Closes the digests that are due. With none due, it ends the events of those that have an outcome."""
+
     def __init__(self, core: Core, catalog: Catalog) -> None:
         super().__init__(core)
         self._catalog = catalog

@@ -1,4 +1,4 @@
-"""Digests that collect, and the events in them.
+"""SQL for the digests that collect, and for the events in them.
 
 Whoever adds an event, takes one out or seals a digest first locks the digest's row.
 """
@@ -36,7 +36,7 @@ _COLUMNS = ", ".join(f"d.{name}" for name in OpenDigest.__struct_fields__)
 
 
 async def open_missing(tx: Transaction, digests: Mapping[Subject, OpenDigest]) -> None:
-    """Where one is open already, that one is locked instead."""
+    """Opens a digest for each subject. Where one is open already, it locks that one instead."""
     await tx.execute(
         """
         INSERT INTO digests (id, user_number, subject, schedule, closes_at) SELECT * FROM unnest(:rows) AS r(
@@ -60,13 +60,13 @@ async def collecting(tx: Transaction, subjects: Collection[Subject]) -> dict[Sub
 
 
 async def lock(tx: Transaction, ids: Collection[str]) -> dict[str, str | None]:
-    """The outcome of each, which is None while it collects."""
+    """Locks digests, and returns the outcome of each, which is None while it collects."""
     sql = "SELECT id, outcome FROM digests WHERE id = ANY(:ids) ORDER BY user_number, subject FOR UPDATE"
     return await tx.mapping(sql, ids=list(ids))
 
 
 async def lock_collecting(tx: Transaction, ids: Collection[str]) -> set[str]:
-    """Those of these notifications that are digests and still collect."""
+    """Locks and returns those of these notifications that are digests and still collect."""
     # Spelt so that the planner cannot walk the index of all open digests instead of looking these up.
     sql = """
         SELECT id FROM digests WHERE id = ANY(:ids) AND coalesce(outcome, '') = ''
@@ -84,7 +84,7 @@ async def lock_closing(tx: Transaction, now: int, limit: int) -> list[OpenDigest
 
 
 async def lock_scheduled(tx: Transaction, user_numbers: Collection[int]) -> list[OpenDigest]:
-    """Those that wait for a wall time."""
+    """Locks and returns the users' digests that wait for a time of day."""
     sql = f"""
         SELECT {_COLUMNS} FROM digests d WHERE user_number = ANY(:numbers) AND outcome IS NULL
         AND schedule IS NOT NULL AND closes_at + 0 IS NOT NULL ORDER BY user_number, subject FOR UPDATE
@@ -140,7 +140,7 @@ async def add_events(tx: Transaction, events: Sequence[tuple[str, str, int | Non
 
 
 async def of_events(tx: Transaction, ids: Collection[str]) -> dict[str, tuple[str, int | None]]:
-    """The digest that each waits in, and when that closes."""
+    """Returns the digest that each event waits in, and when that closes."""
     rows = await tx.fetch(
         """
         SELECT e.id, d.id, d.closes_at FROM digest_events e
@@ -162,7 +162,7 @@ async def remove_expired_events(tx: Transaction, digest_ids: Collection[str], no
 
 
 async def newest_events(tx: Transaction, digest_ids: Collection[str], now: int) -> dict[str, str]:
-    """Of each digest that has an event which has not expired."""
+    """Returns the newest unexpired event of each digest that has one."""
     sql = """
         SELECT r.id, (
             SELECT e.id FROM digest_events e WHERE e.digest_id = r.id AND e.expires_at > :now
@@ -174,7 +174,7 @@ async def newest_events(tx: Transaction, digest_ids: Collection[str], now: int) 
 
 
 async def first_events(tx: Transaction, digest_ids: Collection[str], limit: int) -> dict[str, str]:
-    """Each with its digest, in order of digest."""
+    """Returns the first events of these digests, each with its digest, in order of digest."""
     sql = """
         SELECT id, digest_id FROM digest_events WHERE digest_id = ANY(:ids)
         ORDER BY digest_id, id LIMIT :limit
@@ -183,7 +183,7 @@ async def first_events(tx: Transaction, digest_ids: Collection[str], limit: int)
 
 
 async def totals(tx: Transaction, digest_ids: Collection[str]) -> dict[str, Totals]:
-    """Of each digest that has events."""
+    """Returns the totals of each digest that has events."""
     sql = f"""
         SELECT digest_id, count(*), count(DISTINCT distinct_value), nullif(max(expires_at), {NEVER})
         FROM digest_events WHERE digest_id = ANY(:ids) GROUP BY digest_id
@@ -192,7 +192,7 @@ async def totals(tx: Transaction, digest_ids: Collection[str]) -> dict[str, Tota
 
 
 async def first_data(tx: Transaction, digest_id: str, limit: int) -> dict[str, str]:
-    """By event, oldest first."""
+    """Returns the data of a digest's first events, by event id, oldest first."""
     sql = """
         SELECT e.id, (SELECT s.data FROM submissions s WHERE s.id = e.id) FROM digest_events e
         WHERE e.digest_id = :id ORDER BY e.digest_id, e.id LIMIT :limit
@@ -203,7 +203,7 @@ async def first_data(tx: Transaction, digest_id: str, limit: int) -> dict[str, s
 async def events_unlike(
     tx: Transaction, digest_ids: Collection[str], column: Literal["category", "team", "version"]
 ) -> dict[str, str]:
-    """The events whose request differs in this from their digest's, each with its digest."""
+    """Returns the events whose submission differs from their digest's in `column`, each with its digest."""
     sql = f"""
         SELECT e.id, d.id FROM unnest(:rows) AS r(id text)
         CROSS JOIN submissions d ON d.id = r.id
@@ -213,23 +213,23 @@ async def events_unlike(
     return await tx.mapping(sql, rows=[(each,) for each in digest_ids])
 
 
-async def move_events(tx: Transaction, homes: Mapping[str, str]) -> None:
+async def move_events(tx: Transaction, digest_of: Mapping[str, str]) -> None:
     await tx.execute(
         """
         UPDATE digest_events SET digest_id = r.digest_id
         FROM unnest(:rows) AS r(id text, digest_id text) WHERE digest_events.id = r.id
         """,
-        rows=list(homes.items()),
+        rows=list(digest_of.items()),
     )
 
 
 async def owners(tx: Transaction, ids: Collection[str]) -> dict[str, int]:
-    """Each digest's user number."""
+    """Returns each digest's user number."""
     return await tx.mapping("SELECT id, user_number FROM digests WHERE id = ANY(:ids)", ids=list(ids))
 
 
 async def teams(tx: Transaction, digest_ids: Collection[str]) -> dict[str, str]:
-    """The team that sent all of each digest's events, or `SEVERAL_TEAMS`."""
+    """Returns the team that sent all of each digest's events, or `SEVERAL_TEAMS`."""
     sql = """
         SELECT r.id, CASE WHEN min(s.team) = max(s.team) THEN min(s.team) ELSE :several END
         FROM unnest(:rows) AS r(id text)
@@ -251,7 +251,7 @@ async def set_teams(tx: Transaction, owning: Mapping[str, str]) -> None:
 
 
 async def share(tx: Transaction, joined: Collection[tuple[str, str]]) -> None:
-    """Takes closed digests from their teams, if the team that is given with each is another."""
+    """Sets a closed digest's team to `SEVERAL_TEAMS` if the team that is paired with it is not its own."""
     await tx.execute(
         """
         UPDATE submissions SET team = :several FROM unnest(:rows) AS r(id text, team text)

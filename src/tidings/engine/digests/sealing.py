@@ -13,11 +13,11 @@ from tidings.store.database import Transaction
 
 DIGESTED = "digested"
 UNTRIED = "untried"
-"""The outcome of a digest that ended with no attempt, until a duty has decided about its events."""
+"""The outcome of a digest that ended with no attempt, until a job has decided about its events."""
 
 
 async def seal(tx: Transaction, contents: Mapping[str, Collected]) -> None:
-    """For locked digests that have no content yet."""
+    """Stores the content of locked digests that have none yet."""
     await submissions.set_data(tx, {each: to_text(content) for each, content in contents.items()})
     await digest_queries.set_teams(tx, await digest_queries.teams(tx, contents.keys()))
     await digest_queries.set_outcomes(tx, dict.fromkeys(contents, DIGESTED))
@@ -40,13 +40,13 @@ async def withdraw(tx: Transaction, stopped: Sequence[Delivery], reason: str, no
     deliveries = await queue.lock_of_notifications(tx, ids)
     outcomes: dict[str, str | None] = {}
     while True:  # Until its digest is locked, an event can expire or move to another.
-        homes = {event: home for event, (home, _) in (await digest_queries.of_events(tx, ids)).items()}
-        if not (unlocked := set(homes.values()) - outcomes.keys()):
+        digest_of = {event: each for event, (each, _) in (await digest_queries.of_events(tx, ids)).items()}
+        if not (unlocked := set(digest_of.values()) - outcomes.keys()):
             break
         outcomes |= await digest_queries.lock(tx, unlocked)
     await digest_queries.remove_events(tx, ids)
     for delivery in deliveries:
-        digest_id = homes.get(notification_of(delivery.id), "")
+        digest_id = digest_of.get(notification_of(delivery.id), "")
         end_event(delivery, digest_id, DIGESTED if outcomes.get(digest_id) == DIGESTED else reason, now)
     return deliveries
 

@@ -1,6 +1,6 @@
-"""Events join a digest, and when its time comes the digest becomes a notification of its own.
+"""Adds events to digests, and turns a digest into a notification of its own when its time comes.
 
-It goes on collecting until its first attempt, which seals it.
+A digest goes on collecting until its first attempt, which seals it.
 """
 
 from collections.abc import Collection, Sequence
@@ -61,25 +61,23 @@ async def join(tx: Transaction, core: Core, events: Sequence[DigestEvent], now: 
         distinct = None if value is None else core.hasher.hash(to_canonical_json(value))
         joining.append((event.id, subject, distinct, event.expires_at))
     await digest_queries.open_missing(tx, fresh)
-    homes = await digest_queries.collecting(tx, fresh.keys())
+    digests = await digest_queries.collecting(tx, fresh.keys())
     await digest_queries.add_events(
-        tx, [(e, homes[subject].id, d, expiry) for e, subject, d, expiry in joining]
+        tx, [(e, digests[subject].id, d, expiry) for e, subject, d, expiry in joining]
     )
     senders = {(event.subject, event.team) for event in events}
-    if late := [(homes[each].id, team) for each, team in senders if homes[each].closes_at is None]:
+    if late := [(digests[each].id, team) for each, team in senders if digests[each].closes_at is None]:
         await digest_queries.share(tx, late)
 
 
 async def close(
     tx: Transaction, core: Core, catalog: Catalog, closing: Sequence[OpenDigest], now: int
 ) -> None:
-    """Gives locked digests their deliveries. Each takes after its newest event. An empty one is dropped."""
+    """Gives locked digests their deliveries, modeled on the newest event's. An empty digest is dropped."""
     newest = await digest_queries.newest_events(tx, [each.id for each in closing], now)
     events = await submissions.load(tx, newest.values())
-    teams, totals = (
-        await digest_queries.teams(tx, newest.keys()),
-        await digest_queries.totals(tx, newest.keys()),
-    )
+    teams = await digest_queries.teams(tx, newest.keys())
+    totals = await digest_queries.totals(tx, newest.keys())
     known = {
         user.number: user for user in await user_queries.by_number(tx, {each.user_number for each in closing})
     }
@@ -107,7 +105,7 @@ async def close(
         )
         made.append(submission)
         planned = _plan(core, submission, user, models[event.id], now)
-        with suppress(TidingsError):  # Screening fails the deliveries of a template that no longer compiles.
+        with suppress(TidingsError):  # The gate fails the deliveries of a template that no longer compiles.
             template = await catalog.load(tx, event.template, event.version)
             plan_steps(template.template.steps, planned, now, totals[digest.id].expires_at)
         deliveries += planned
@@ -120,16 +118,16 @@ async def close(
 async def settle_untried(
     tx: Transaction, core: Core, catalog: Catalog, ids: Collection[str], now: int
 ) -> None:
-    """For locked digests that ended with no attempt.
+    """Decides what becomes of the events of locked digests that ended with no attempt.
 
     A failed one gets its content, so that it can be replayed. The events of a suppressed one share its
     reason, apart from those that the reason is not about.
     """
     deliveries = await lookup.of_notifications(tx, ids)
-    requests = await submissions.load(tx, ids)
+    stored = await submissions.load(tx, ids)
     failed = {notification_of(each.id) for each in deliveries if each.state == "failed"}
     # A sensitive digest is never replayed, and nothing would erase content that it was given this late.
-    replayable = {each for each in failed if not core.config.rules_of(requests[each].category).sensitive}
+    replayable = {each for each in failed if not core.config.rules_of(stored[each].category).sensitive}
     if replayable:
         contents = await choose_contents(tx, core, catalog, replayable, now)
         await seal(tx, {each: content for each, content in contents.items() if content})
@@ -142,7 +140,7 @@ async def settle_untried(
         if notification_of(delivery.id) not in failed:
             outcomes[notification_of(delivery.id)] = delivery.reason or DIGESTED
     by_team = [
-        e for e, reason in outcomes.items() if reason == "canceled" and requests[e].team != SEVERAL_TEAMS
+        e for e, reason in outcomes.items() if reason == "canceled" and stored[e].team != SEVERAL_TEAMS
     ]
     others = await digest_queries.events_unlike(tx, outcomes.keys(), "category")
     await split_off(tx, core, others | await digest_queries.events_unlike(tx, by_team, "team"), now)
@@ -152,7 +150,7 @@ async def settle_untried(
 def _plan(
     core: Core, digest: Submission, user: User | None, models: list[Delivery], now: int
 ) -> list[Delivery]:
-    """On the channels that `models` are on, to the addresses that the user has by now."""
+    """Plans a digest on the channels that `models` are on, to the addresses that the user has by now."""
     planner = Planner(core, digest.category, Priority(digest.priority))
     options = options_from(digest.options)
     deliveries: list[Delivery] = []

@@ -1,4 +1,7 @@
-"""An event ends `digested` when its digest is sealed. Whether that was then sent is looked up on reading."""
+"""Shows on an event that its digest was not sent.
+
+An event ends `digested` when its digest is sealed, so what became of the digest is looked up on reading.
+"""
 
 from collections.abc import Sequence
 
@@ -29,7 +32,7 @@ async def show_failed_digests(tx: Transaction, views: Sequence[DeliveryView]) ->
 
 
 def _unsent(deliveries: Sequence[Delivery], channel: str) -> Delivery | None:
-    """The delivery that shows that the digest failed on this channel, or went out on none."""
+    """Returns the delivery that shows that the digest failed on this channel, or went out on none."""
     own = [each for each in deliveries if lane_of(each.lane).channel.name == channel]
     if not all(each.state in _UNSENT for each in own):
         return None

@@ -1,4 +1,4 @@
-"""The state of token buckets. Whoever changes those of a channel holds its lock."""
+"""SQL for the state of token buckets. Whoever changes those of a channel holds its lock."""
 
 from collections.abc import Collection, Mapping
 
@@ -15,7 +15,7 @@ class UserBucket(Struct, gc=False):
     """The last few notifications that paid, so that their other devices do not pay again."""
     taken_at: int = 0
     urgent_full_at: int = 0
-    """Of a second bucket, from which only urgent work takes. It is never later than `full_at`."""
+    """When a second bucket, from which only urgent work takes, is full. It is never later than `full_at`."""
 
 
 async def lock(tx: Transaction, channel: str) -> None:

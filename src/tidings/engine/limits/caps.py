@@ -1,4 +1,4 @@
-"""The caps of channels and categories, for the deliveries of one transaction.
+"""Applies the caps of channels and categories.
 
 A delivery that must wait for a cap joins a line, and sleeps until its own turn. So a large campaign is not
 looked at again whenever one place is free. If other work has used its turn, it joins a second line, which
@@ -31,7 +31,7 @@ _CAPPED = Stop("suppress", "capped")
 _WAITING = "rate_limited"
 _DAY_MS = 86_400_000
 _PERIODS_ASLEEP = 7
-"""No delivery sleeps longer than this, or than a day if that is more, so that a raised cap is noticed."""
+"""A delivery sleeps at most this many periods, or a day if that is more, so that a raised cap is noticed."""
 _BETWEEN_WARNINGS_MS = 60_000
 _MAY_HAVE_LEFT = frozenset({Fault.UNKNOWN, *ReceiptKind})
 """The kinds of event after which a vendor may have the message."""
@@ -43,10 +43,10 @@ class _Limit(Struct, frozen=True, gc=False):
     name: str
     rate: Rate
     table: str
-    """Of the config."""
+    """The table of the config that sets it."""
     kind: Literal["per_address", "per_country", "total"]
-    holds: bool = False
-    """Past it, the delivery waits and does not end."""
+    delays: bool = False
+    """Whether a delivery past the cap waits. Otherwise it is suppressed."""
 
 
 class CapAlerts:
@@ -54,7 +54,7 @@ class CapAlerts:
 
     def __init__(self, clock: Clock) -> None:
         self.counts: Counter[tuple[str, str]] = Counter()
-        """By channel and kind of cap."""
+        """How many deliveries met a cap, by channel and kind of cap."""
         self._clock = clock
         self._warned_at: dict[str, int] = {}
 
@@ -63,7 +63,7 @@ class CapAlerts:
         for (channel, limit), number in met.items():
             self.counts[channel, limit.kind] += number
             setting = f'{limit.table}.cap.{limit.kind} = "{limit.rate}"'
-            effect = "wait for it" if limit.holds else "are suppressed as capped"
+            effect = "wait for it" if limit.delays else "are suppressed as capped"
             warning = f"{setting} is reached on {channel}, so messages {effect}."
             if abs(now - self._warned_at.get(warning, 0)) >= _BETWEEN_WARNINGS_MS:
                 self._warned_at[warning] = now
@@ -71,6 +71,8 @@ class CapAlerts:
 
 
 class Caps:
+    """The sliding windows that count the deliveries of one transaction."""
+
     def __init__(self, core: Core, limits: dict[str, list[_Limit]], stored: dict[str, Entries]) -> None:
         self._core = core
         self._limits = limits
@@ -84,7 +86,7 @@ class Caps:
     async def lock(
         cls, tx: Transaction, core: Core, lane: Lane, deliveries: Sequence[Delivery]
     ) -> Self | None:
-        """None if no cap counts any of them."""
+        """Locks the windows that count these deliveries. Returns None if no cap counts any of them."""
         if not core.config.caps_of(lane.channel.name, lane.category):
             return None
         if not (limits := _limits_by_delivery(core, deliveries)):
@@ -92,35 +94,35 @@ class Caps:
         distinct = {limit for own in limits.values() for limit in own}
         # A line changes only together with its window, whose lock covers it.
         stored = await window_queries.lock(tx, {limit.name for limit in distinct})
-        if lines := [_line(limit, lane, n) for limit in distinct if limit.holds for n in (1, 2)]:
+        if lines := [_line(limit, lane, n) for limit in distinct if limit.delays for n in (1, 2)]:
             stored |= await window_queries.load(tx, lines)
         return cls(core, limits, stored)
 
     @classmethod
     async def read(cls, tx: Transaction, core: Core, deliveries: Sequence[Delivery]) -> Self | None:
-        """For a preview, which only calls `stop`."""
+        """Reads the windows without locking them, for a preview, which only calls `stop`."""
         if not (limits := _limits_by_delivery(core, deliveries)):
             return None
         names = {limit.name for own in limits.values() for limit in own}
         return cls(core, limits, await window_queries.load(tx, names))
 
     def stop(self, delivery: Delivery, at: int) -> Stop | None:
-        """What the caps would say at that time, if nothing else were sent or waiting."""
+        """Returns what the caps would say at that time, if nothing else were sent or waiting."""
         for limit in self._limits.get(delivery.id, ()):
             window = Window(limit.rate, self._stored.get(limit.name, []), at)
             if not window.left:
-                return Stop("hold", _WAITING, window.room_at(1)) if limit.holds else _CAPPED
+                return Stop("hold", _WAITING, window.room_at(1)) if limit.delays else _CAPPED
         return None
 
     def turn_away(self, delivery: Delivery, lane: Lane, now: int) -> Stop | None:
-        """Ends it or puts it in line, if one of its caps is reached."""
+        """Returns a stop that ends the delivery or puts it in line, if one of its caps is reached."""
         full = [limit for limit in self._limits.get(delivery.id, ()) if not self._window(limit, now).left]
         if not full:
             return None
         limit, has_waited = full[0], delivery.reason == _WAITING
-        if not (limit.holds and has_waited):
+        if not (limit.delays and has_waited):
             self._met[lane.channel.name, limit] += 1
-        if not limit.holds:
+        if not limit.delays:
             return _CAPPED
         return Stop("hold", _WAITING, self._next_turn(limit, _line(limit, lane, 2 if has_waited else 1), now))
 
@@ -155,7 +157,7 @@ class Caps:
 
 
 async def give_back_unsent(tx: Transaction, core: Core, finished: Sequence[Delivery]) -> None:
-    """Uncounts those that no provider took, so that an outage does not use up a cap."""
+    """Stops counting the deliveries that no provider took, so that an outage does not use up a cap."""
     counted = [
         (limit, each.first_tried_at)
         for each in finished
@@ -174,7 +176,7 @@ async def give_back_unsent(tx: Transaction, core: Core, finished: Sequence[Deliv
 
 
 def _line(limit: _Limit, lane: Lane, number: int) -> str:
-    """Each campaign has its own, so that no other work waits behind it."""
+    """Names a waiting line. Each campaign has its own, so that no other work waits behind it."""
     return f"{limit.name} line {number} {lane.campaign_id}"
 
 
@@ -184,7 +186,7 @@ def _limits_by_delivery(core: Core, deliveries: Sequence[Delivery]) -> dict[str,
 
 
 def _limits_of(core: Core, delivery: Delivery) -> list[_Limit]:
-    """Those that end it come first."""
+    """Returns the limits that count a delivery. Those that would end it come first."""
     lane = lane_of(delivery.lane)
     channel, caps = lane.channel, core.config.caps_of(lane.channel.name, lane.category)
     if not caps or delivery.address is None:
@@ -206,6 +208,7 @@ def _limits_of(core: Core, delivery: Delivery) -> list[_Limit]:
 
 @lru_cache(maxsize=4096)
 def _shared(lane: Lane, table: str, rate: Rate, country: str | None) -> _Limit:
+    """Returns a country's or a whole channel's limit. Critical work is counted apart from all other."""
     share = "critical" if lane.priority is Priority.CRITICAL else "other"
     name = f"cap {table} {lane.channel.name} {country or 'total'} {share}"
-    return _Limit(name, rate, table, "per_country" if country else "total", holds=not lane.urgent)
+    return _Limit(name, rate, table, "per_country" if country else "total", delays=not lane.urgent)

@@ -1,4 +1,4 @@
-"""The per-user limit of one channel, for the deliveries of one transaction.
+"""Applies the per-user limit of a channel.
 
 Each user has two buckets. `normal` and `low` work takes from the first. `high` work needs a token only from
 the second, so that bulk never spends its allowance, and takes from the first too while that has any.
@@ -23,19 +23,21 @@ _MOST_REMEMBERED = 200
 
 
 class UserLimits:
+    """The users' token buckets on one channel, for the deliveries of one transaction."""
+
     def __init__(self, channel: str, bucket: Bucket, states: dict[int, UserBucket]) -> None:
         self._channel = channel
         self._bucket = bucket
         self._states = states
         self._charged: dict[int, UserBucket] = {}
         self._ahead: Counter[int] = Counter()
-        self._holds: dict[str, Stop] = {}
+        self._waits: dict[str, Stop] = {}
 
     @classmethod
     async def load(
         cls, tx: Transaction, config: Config, channel: str, deliveries: Sequence[Delivery]
     ) -> Self | None:
-        """None if the channel has no such limit."""
+        """Loads the recipients' buckets. Returns None if the channel has no per-user limit."""
         if not (rate := config.limits_of(channel).per_user):
             return None
         return cls(
@@ -45,7 +47,10 @@ class UserLimits:
         )
 
     def admit(self, delivery: Delivery, lane: Lane, now: int) -> Stop | None:
-        """Charges for it, or holds it. A held one reserves nothing, so the most urgent goes next."""
+        """Takes a token for a delivery, or returns how long it must wait.
+
+        One that waits reserves nothing, so the highest priority goes next.
+        """
         if lane.priority is Priority.CRITICAL or delivery.first_tried_at is not None:
             return None
         holder, notification = _holder(delivery), notification_of(delivery.id)
@@ -66,12 +71,12 @@ class UserLimits:
                 state.admitted = " ".join([*state.admitted.split(), notification][-kept:])
             self._states[holder] = self._charged[holder] = state
             return None
-        if notification not in self._holds:
+        if notification not in self._waits:
             # Each wakes for a token of its own, so that they are not all claimed again for every one.
             until = bucket.next_token_at(full_at, behind=self._ahead[holder])
-            self._holds[notification] = Stop("hold", "rate_limited", until)
+            self._waits[notification] = Stop("hold", "rate_limited", until)
             self._ahead[holder] += 1
-        return self._holds[notification]
+        return self._waits[notification]
 
     async def save(self, tx: Transaction) -> None:
         if self._charged:

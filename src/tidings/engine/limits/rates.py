@@ -1,4 +1,4 @@
-"""The rates that one claim must keep: its provider's, its channel's and each campaign's."""
+"""Keeps the rates that apply to one claim: its provider's, its channel's and each campaign's."""
 
 from collections.abc import Mapping
 from typing import Any, Self
@@ -62,7 +62,7 @@ class Rates:
         provider: Provider[Any],
         campaigns: Mapping[str, Campaign],
     ) -> Self:
-        """Also takes the lock for the channel's per-user limit and cap."""
+        """Locks and loads the buckets. The same lock covers the channel's per-user limit and cap."""
         channel = channel_of(provider.route)
         limits = core.config.limits_of(channel)
         rates = shared_rates(core.config, channel, provider.name, provider.settings.rate)
@@ -100,11 +100,11 @@ class Rates:
             limiter.give_back(tokens, taken_at)
 
     def wait_ms(self, lane: Lane) -> int:
-        """Until the lane may send one more."""
+        """Returns how long until the lane may send one more."""
         return max((limiter.wait_ms(lane.priority) for limiter in self._limiters_of(lane)), default=0)
 
     def provider_waits_ms(self) -> dict[Priority, int]:
-        """Until the provider's own rate has room for each priority. The channel's does not count."""
+        """Returns how long until the provider's own rate, not the channel's, has room for each priority."""
         own = self._own
         return {each: own.wait_ms(each) for each in Priority} if own else {}
 

@@ -1,4 +1,4 @@
-"""The entries of sliding windows, by name."""
+"""SQL for the entries of sliding windows, by name."""
 
 from collections.abc import Collection, Mapping
 
@@ -15,7 +15,7 @@ async def load(tx: Transaction, names: Collection[str]) -> dict[str, Entries]:
 
 
 async def lock(tx: Transaction, names: Collection[str]) -> dict[str, Entries]:
-    """Like `load`. A name that has no row gets an empty one, so that there is something to lock."""
+    """Locks and loads windows. A name with no row gets an empty one, so that there is something to lock."""
     await tx.execute(
         """
         INSERT INTO windows SELECT name, '[]', 0 FROM unnest(:rows) AS r(name text)
@@ -27,7 +27,7 @@ async def lock(tx: Transaction, names: Collection[str]) -> dict[str, Entries]:
 
 
 async def save(tx: Transaction, by_name: Mapping[str, tuple[Entries, int]]) -> None:
-    """Each with the time from which it may be deleted."""
+    """Stores each window's entries, with the time from which it may be deleted."""
     await tx.execute(
         """
         INSERT INTO windows SELECT * FROM unnest(:rows) AS r(name text, entries text, expires_at bigint)

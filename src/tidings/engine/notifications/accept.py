@@ -1,4 +1,7 @@
-"""The one accept path. A request, its key and its deliveries commit together or not at all."""
+"""Accepts validated requests. A request, its key and its deliveries commit together or not at all.
+
+Single sends, batches and the outbox all come through `accept`.
+"""
 
 import math
 import time
@@ -10,7 +13,7 @@ from tidings.engine.core.idempotency import conflict
 from tidings.engine.core.permissions import may_steer
 from tidings.engine.core.wiring import Core
 from tidings.engine.digests.service import join
-from tidings.engine.notifications.drafts import Draft, Drafter, contents_of
+from tidings.engine.notifications.drafts import Draft, Drafter, dedupe_entries
 from tidings.engine.notifications.validation import ValidatedRequest
 from tidings.engine.users import copied_address_queries
 from tidings.engine.users.loaded import LoadedUsers, tokens_in
@@ -24,15 +27,16 @@ from tidings.store.database import Transaction
 from tidings.store.submissions import KeyHolder
 
 SLICE_SECONDS = 0.05
-"""Ordinary orders never take this long together. One heavy template's render can."""
+"""How long one transaction spends on drafts. Only heavy templates take this long, and one render may."""
 
 Answers = list[Accepted | TidingsError]
+"""One for each request, in the same order: its acceptance or its refusal."""
 
 
 async def accept_in_slices(
     write: Callable[..., Awaitable[Answers]], core: Core, catalog: Catalog, batch: Sequence[ValidatedRequest]
 ) -> Answers:
-    """Takes more transactions when rendering is slow, so that other writes get in between."""
+    """Accepts a whole batch, in several transactions if rendering is slow, so that other writes get in."""
     answers: Answers = []
     while len(answers) < len(batch):
         answers += await write(accept, core, catalog, batch[len(answers) :], SLICE_SECONDS)
@@ -46,20 +50,22 @@ async def accept(
     batch: Sequence[ValidatedRequest],
     seconds: float = math.inf,
 ) -> Answers:
-    """After drafting for `seconds` it takes no further order, and answers only those that it took."""
-    user_ids = {validated.user_id for validated in batch if validated.user_id}
-    if patches := [validated.patch for validated in batch if validated.patch]:
+    """Drafts and stores the requests. One that repeats an idempotency key gets the first one's id.
+
+    After drafting for `seconds` it takes no further request, and answers only those that it took.
+    """
+    user_ids = {each.user_id for each in batch if each.user_id}
+    if patches := [each.patch for each in batch if each.patch]:
         loaded = await LoadedUsers.lock(tx, core, user_ids, tokens_in(patches))
     else:
         loaded = await LoadedUsers.read(tx, core, user_ids)
     now = core.clock.now()
-    # Both forms are looked up, since the key's first request may have been of another category.
-    hashed = {validated.key: core.hasher.hashed_key(validated.key) for validated in batch}
-    keys = {
-        (validated.caller.team, key) for validated in batch for key in (validated.key, hashed[validated.key])
-    }
+    # A sensitive notification's key is stored hashed. Both forms are looked up, since the key's first
+    # request may have been of another category.
+    hashed = {each.key: core.hasher.hashed_key(each.key) for each in batch}
+    keys = {(each.caller.team, key) for each in batch for key in (each.key, hashed[each.key])}
     holders = await submissions.key_holders(tx, "notification", keys, now, core.hasher.hash)
-    templates = await catalog.current(tx, {validated.request.template for validated in batch})
+    templates = await catalog.current(tx, {each.request.template for each in batch})
     drafter = Drafter(core, catalog.renderer, loaded, templates, now)
 
     drafts: list[Draft] = []
@@ -69,11 +75,9 @@ async def accept(
         if answers and time.monotonic() >= deadline:
             break
         caller = validated.caller
-        secret_holder = holders.get((caller.team, hashed[validated.key]))
-        holder = (secret_holder and _known_to(caller, secret_holder)) or holders.get(
-            (caller.team, validated.key)
-        )
-        if holder:
+        plain_holder = holders.get((caller.team, validated.key))
+        hashed_holder = holders.get((caller.team, hashed[validated.key]))
+        if holder := _visible_to(caller, hashed_holder) or plain_holder:
             same = holder.fingerprint == validated.fingerprint
             answers.append(Accepted(holder.id, True) if same else conflict(notification_id=holder.id))
             continue
@@ -84,7 +88,7 @@ async def accept(
             continue
         submission = draft.submission
         if submission.sensitive:
-            if secret_holder:
+            if hashed_holder:  # The key is taken, by a notification that this caller may not learn of.
                 answers.append(conflict())
                 continue
             _hash_keys(core, draft)
@@ -99,18 +103,21 @@ async def accept(
     if drafts:
         if patches:
             await loaded.save()
-        repeats = await _store_requests(tx, core, drafts, now)
+        repeats = await _store_submissions(tx, core, drafts, now)
         await _store_deliveries(tx, core, drafts, repeats, now)
     return answers
 
 
-def _known_to(caller: Caller, holder: KeyHolder) -> KeyHolder | None:
-    """A caller who may not send a sensitive category gets no answer that confirms one of its keys."""
+def _visible_to(caller: Caller, holder: KeyHolder | None) -> KeyHolder | None:
+    """Hides a sensitive key's holder from a caller who may not send its category, so as not to confirm it."""
+    if holder is None:
+        return None
     allowed = caller.categories is None or holder.category is None or holder.category in caller.categories
     return holder if allowed else None
 
 
 def _hash_keys(core: Core, draft: Draft) -> None:
+    """Replaces a sensitive notification's keys with their hashes, since a key may hold a login code."""
     submission, hashed = draft.submission, core.hasher.hashed_key
     submission.idempotency_key = hashed(submission.idempotency_key)
     if submission.replace_key:
@@ -119,16 +126,16 @@ def _hash_keys(core: Core, draft: Draft) -> None:
             delivery.replace_key = submission.replace_key
 
 
-async def _store_requests(tx: Transaction, core: Core, drafts: list[Draft], now: int) -> set[str]:
-    """Returns the ids of those that repeat recent content, and so are suppressed."""
+async def _store_submissions(tx: Transaction, core: Core, drafts: list[Draft], now: int) -> set[str]:
+    """Stores the submissions and attachments. Suppresses repeats of recent content, and returns their ids."""
     await submissions.insert(tx, [draft.submission for draft in drafts])
     repeats: set[str] = set()
-    if contents := contents_of(core, drafts, now):
-        firsts = await submissions.first_with_content(tx, contents, now)
+    if entries := dedupe_entries(core, drafts, now):
+        firsts = await submissions.first_with_content(tx, entries, now)
         repeats = {
-            each
-            for holder, content_hash, each, _ in contents
-            if firsts.get((holder, content_hash), each) != each
+            submission_id
+            for user_number, content_hash, submission_id, _ in entries
+            if firsts.get((user_number, content_hash), submission_id) != submission_id
         }
     for draft in drafts:
         if draft.submission.id in repeats:
@@ -141,6 +148,7 @@ async def _store_requests(tx: Transaction, core: Core, drafts: list[Draft], now:
 async def _store_deliveries(
     tx: Transaction, core: Core, drafts: list[Draft], repeats: set[str], now: int
 ) -> None:
+    """Queues the deliveries, adds events to their digests, and cancels what a `replace_key` replaces."""
     await ledger.add(tx, core, [delivery for draft in drafts for delivery in draft.deliveries])
     if copies := {
         (delivery.address_key, draft.user.number)
@@ -153,7 +161,7 @@ async def _store_deliveries(
     # A repeat is not sent, so it must not replace what it repeats.
     replacing = [d for d in drafts if d.submission.replace_key and d.submission.id not in repeats]
     replaced = await _lock_replaced(tx, core, replacing) if replacing else []
-    # In the order that all writers keep: deliveries are locked first, and then digests, all at once.
+    # The lock order: deliveries first, and then all digests at once.
     if events := [d for d in drafts if d.digest_subject and any(each.is_open for each in d.deliveries)]:
         await join(tx, core, [each.digest_event(core) for each in events], now)
     if replaced:
@@ -161,7 +169,10 @@ async def _store_deliveries(
 
 
 async def _lock_replaced(tx: Transaction, core: Core, drafts: list[Draft]) -> list[Delivery]:
-    """Each replaces only what came before it, and only what its caller could cancel."""
+    """Locks and returns the deliveries that these drafts replace.
+
+    A draft replaces only what came before it, and only what its caller could cancel.
+    """
     await tx.lock("replace")  # Of two at once on different nodes, one must see the other.
     latest: dict[tuple[int, str], dict[Caller, str]] = {}
     for draft in drafts:
@@ -169,14 +180,15 @@ async def _lock_replaced(tx: Transaction, core: Core, drafts: list[Draft]) -> li
             for form in (key, core.hasher.hashed_key(key)):
                 latest.setdefault((draft.user.number, form), {})[draft.validated.caller] = draft.submission.id
     found = await queue.lock_replaced(tx, latest)
-    requests = await submissions.load(tx, {notification_of(each.id) for each in found})
-    new = {draft.submission.id for draft in drafts}
+    stored = await submissions.load(tx, {notification_of(each.id) for each in found})
+    new_ids = {draft.submission.id for draft in drafts}
 
     def is_replaced(delivery: Delivery) -> bool:
-        was = requests[notification_of(delivery.id)]
+        earlier = stored[notification_of(delivery.id)]
         return any(
-            (was.id not in new or was.id < newest) and may_steer(caller, was.team, was.category)
-            for caller, newest in latest[delivery.user_number or 0, was.replace_key or ""].items()
+            (earlier.id not in new_ids or earlier.id < newest)
+            and may_steer(caller, earlier.team, earlier.category)
+            for caller, newest in latest[delivery.user_number or 0, earlier.replace_key or ""].items()
         )
 
     return list(filter(is_replaced, found))

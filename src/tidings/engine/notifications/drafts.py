@@ -1,4 +1,7 @@
-"""From an order to the notification that would be stored. Nothing is written here, so previews use it too."""
+"""Turns a validated request into a draft: the submission and the deliveries that would be stored.
+
+Nothing is written here, so previews use it too.
+"""
 
 from collections.abc import Sequence
 
@@ -25,13 +28,15 @@ from tidings.templates import CompiledTemplate
 
 
 class Draft(Struct, gc=False):
+    """A notification that is planned but not yet stored."""
+
     validated: ValidatedRequest
     user: User | None
     render_input: RenderInput
     submission: Submission
     deliveries: list[Delivery]
     digest_subject: Subject | None = None
-    """Set for an event that goes into a digest."""
+    """Says which digest the notification joins. It is None if it is sent on its own."""
 
     def digest_event(self, core: Core) -> DigestEvent:
         """Describes this notification, which has a `digest_subject`, to the digest that it joins."""
@@ -55,7 +60,7 @@ class Draft(Struct, gc=False):
 
 
 class Drafter:
-    """For the orders of one transaction."""
+    """Makes the drafts of one transaction, from the users and templates that it has loaded."""
 
     def __init__(
         self,
@@ -74,7 +79,7 @@ class Drafter:
         self._default_channels: dict[str, list[ChannelSpec]] = {}
 
     def draft(self, validated: ValidatedRequest) -> Draft:
-        """Raises TidingsError if the order must be refused."""
+        """Plans a request's deliveries, and renders each channel once. Raises TidingsError to refuse it."""
         core, request, now = self._core, validated.request, self._now
         if request.template not in self._templates:
             raise unknown_template(request.template)
@@ -93,7 +98,8 @@ class Drafter:
             wall_time = None if request.send_at.tzinfo else request.send_at
             due = at_wall_time(wall_time, core.zone_of(user)) if wall_time else to_instant(request.send_at)
         lifetime = lifetime_ms(core, template, request.expires_in)
-        expires_at, due = None if lifetime is None else due + lifetime, max(due, now)
+        expires_at = None if lifetime is None else due + lifetime
+        due = max(due, now)
 
         options = NO_OPTIONS
         if validated.to or validated.locale or wall_time or request.attachments:
@@ -136,10 +142,11 @@ class Drafter:
         )
         draft = Draft(validated, user, render_input, submission, deliveries)
         if template.template.digest and priority != Priority.CRITICAL:
-            self._hold_for_digest(draft, channels, due)
+            self._wait_for_digest(draft, channels, due)
         elif template.template.steps:
             plan_steps(template.template.steps, deliveries, now)
         if not validated.to and request.channels is None and len(channels) < len(template.template.content):
+            # The history says why a channel of the template was not sent.
             left_out = template.template.content.keys() - {channel.name for channel in channels}
             for name in sorted(left_out):
                 deliveries.append(
@@ -147,7 +154,8 @@ class Drafter:
                 )
         return draft
 
-    def _hold_for_digest(self, draft: Draft, channels: list[ChannelSpec], due: int) -> None:
+    def _wait_for_digest(self, draft: Draft, channels: list[ChannelSpec], due: int) -> None:
+        """Works out which digest the notification joins, and has its deliveries wait for that."""
         validated, user = draft.validated, draft.user
         if due > self._now:
             raise InvalidError("send_at", "the template's digest says when this is sent. Leave this out.")
@@ -171,6 +179,7 @@ class Drafter:
                 delivery.wait("digest", NEVER, self._now)
 
     def _user(self, validated: ValidatedRequest) -> User | None:
+        """Returns the recipient, with the request's changes. There is none if it gives only `to`."""
         if validated.patch:
             return self._loaded.patched(validated.patch, self._now)
         if validated.user_id is None:
@@ -181,6 +190,7 @@ class Drafter:
         return self._loaded.users[validated.user_id]
 
     def _channels(self, validated: ValidatedRequest, template: CompiledTemplate) -> list[ChannelSpec]:
+        """Returns the channels in `channels`, or else those in `to`, or else all that can be sent."""
         request = validated.request
         if validated.to:
             if missing := [name for name in request.channels or () if name not in validated.to]:
@@ -207,16 +217,19 @@ class Drafter:
         return self._planners[category, priority]
 
 
-def contents_of(core: Core, drafts: Sequence[Draft], now: int) -> list[tuple[int, int, str, int]]:
-    """For each draft that is deduplicated: who gets it, a digest of what, its id, and the window's end."""
-    contents = []
+def dedupe_entries(core: Core, drafts: Sequence[Draft], now: int) -> list[tuple[int, int, str, int]]:
+    """Returns an entry for each draft that its template's `dedupe_window` applies to.
+
+    An entry is the user's number, a hash of the content, the draft's id, and the end of the window.
+    """
+    entries = []
     for draft in drafts:
         window, validated = draft.render_input.template.template.dedupe_window, draft.validated
         if window and draft.submission.priority != Priority.CRITICAL:
-            digest = core.hasher.hash(
+            content_hash = core.hasher.hash(
                 to_canonical_json((validated.request.template, validated.data, validated.to))
             )
-            contents.append(
-                (draft.user.number if draft.user else 0, digest, draft.submission.id, now + window.ms)
+            entries.append(
+                (draft.user.number if draft.user else 0, content_hash, draft.submission.id, now + window.ms)
             )
-    return contents
+    return entries

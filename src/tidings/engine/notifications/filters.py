@@ -1,4 +1,4 @@
-"""From a caller's filter to the store's search."""
+"""Turns a caller's filter into the store's search."""
 
 from tidings.engine.content.sensitive import searchable_categories
 from tidings.engine.core.wiring import Core
@@ -15,7 +15,8 @@ _NOBODY = -1
 
 async def search_for(tx: Transaction, core: Core, wanted: Filter, before: str = AFTER_ALL) -> Search:
     search = Search(before=before, status=wanted.status, searchable_categories=searchable_categories(core))
-    # A code can be canceled by its replace key. A dry run could try guesses and leave no mark on the code.
+    # A sensitive notification can be canceled by its replace key, which is stored hashed. A dry run must
+    # not find it, or a caller could test guesses at a login code and leave no trace.
     if isinstance(wanted, CancelRequest) and wanted.replace_key is not None and not wanted.dry_run:
         search.hashed_replace_key = core.hasher.hashed_key(check_id(wanted.replace_key, "replace_key"))
     for name in ("idempotency_key", "template", "provider", "reason"):

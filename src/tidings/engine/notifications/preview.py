@@ -1,9 +1,9 @@
-"""What would happen to planned deliveries, asked of the same gate and limits as sending asks."""
+"""Predicts what would happen to a notification, with the same gate and limits that sending uses."""
 
 from tidings.engine.content.catalog import Catalog
 from tidings.engine.core.wiring import Core
 from tidings.engine.digests import queries as digest_queries
-from tidings.engine.notifications.drafts import Draft, Drafter, contents_of
+from tidings.engine.notifications.drafts import Draft, Drafter, dedupe_entries
 from tidings.engine.notifications.validation import ValidatedRequest
 from tidings.engine.notifications.views import status_of, time_of
 from tidings.engine.planning.prediction import predict
@@ -26,7 +26,7 @@ async def preview(tx: Transaction, core: Core, catalog: Catalog, validated: Vali
     loaded = await LoadedUsers.read(tx, core, [validated.user_id] if validated.user_id else [], tokens)
     templates = await catalog.current(tx, {validated.request.template})
     draft = Drafter(core, catalog.renderer, loaded, templates, now).draft(validated)
-    contents = [content[:2] for content in contents_of(core, [draft], now)]
+    contents = [entry[:2] for entry in dedupe_entries(core, [draft], now)]
     if contents and await submissions.recent_content(tx, contents, now):
         draft.suppress("duplicate", now)
     await _predict_steps(tx, core, draft, now)
@@ -55,24 +55,22 @@ async def preview(tx: Transaction, core: Core, catalog: Catalog, validated: Vali
 
 
 async def _predict_steps(tx: Transaction, core: Core, draft: Draft, now: int) -> None:
-    """Each step as if those before it neither failed nor met its condition."""
-    template, deliveries, subject = (
-        draft.render_input.template.template,
-        draft.deliveries,
-        draft.digest_subject,
-    )
+    """Predicts each step as if the earlier ones neither failed nor made it needless."""
+    template = draft.render_input.template.template
+    deliveries, subject = draft.deliveries, draft.digest_subject
     start = min((each.due_at for each in deliveries if each.is_open), default=now)
     if template.digest and subject:
-        home = (await digest_queries.collecting(tx, [subject])).get(subject)
-        start = (home.closes_at or now) if home else closes_at(template.digest, core.zone_of(draft.user), now)
+        digest = (await digest_queries.collecting(tx, [subject])).get(subject)
+        zone = core.zone_of(draft.user)
+        start = (digest.closes_at or now) if digest else closes_at(template.digest, zone, now)
         for delivery in deliveries:
             if delivery.is_open:
                 delivery.wait("digest", start, now)
         plan_steps(template.steps, deliveries, now)
     for position in sorted({each.step or 0 for each in deliveries}):
-        turn = [each for each in deliveries if (each.step or 0) == position and each.is_open]
-        for delivery in turn:
+        in_step = [each for each in deliveries if (each.step or 0) == position and each.is_open]
+        for delivery in in_step:
             if delivery.reason == "step":
                 delivery.due_at = due_at(template.steps, position, earlier_than(delivery, deliveries), start)
-        timed = [(each, draft.user) for each in turn if each.due_at != NEVER]
+        timed = [(each, draft.user) for each in in_step if each.due_at != NEVER]
         await predict(tx, core, timed, now, direct=bool(draft.validated.to))

@@ -1,4 +1,4 @@
-"""Sending, previewing, reading and canceling notifications."""
+"""Sends, previews, shows and cancels notifications."""
 
 from collections.abc import Collection, Sequence
 from functools import partial
@@ -39,10 +39,12 @@ from tidings.store.lookup import Search
 
 _CANCEL_CHUNK = 500
 _MOST_CRITICAL_IN_CHUNK = 20
-"""More are a bulk job, which must not fill the queue that single login codes depend on."""
+"""More critical requests than this in one chunk count as bulk, so that they delay no single login code."""
 
 
 class Notifications:
+    """The methods of `tidings.notifications`. Requests that arrive together share a transaction."""
+
     def __init__(self, core: Core, catalog: Catalog) -> None:
         self._core = core
         self._catalog = catalog
@@ -60,7 +62,7 @@ class Notifications:
     async def send(
         self, notification: Given[NotificationRequest], *, key: str | None = None, caller: Caller = OWNER
     ) -> Accepted:
-        """Returns once it is on disk. `key` stands in for the request's `idempotency_key`."""
+        """Accepts a notification, and returns once it is on disk. `key` stands in for `idempotency_key`."""
         validated = self._validate(notification, caller, key)
         if not await self._is_critical(validated):
             try:
@@ -76,7 +78,7 @@ class Notifications:
     async def send_batch(
         self, notifications: Sequence[Given[NotificationRequest]], *, caller: Caller = OWNER
     ) -> Answers:
-        """Up to 1,000. Each is accepted or refused on its own."""
+        """Accepts up to 1,000 notifications. Each is accepted or refused on its own."""
         return await in_chunks(
             notifications,
             "notifications",
@@ -85,7 +87,7 @@ class Notifications:
         )
 
     async def preview(self, notification: Given[NotificationRequest], *, caller: Caller = OWNER) -> Preview:
-        """What would be sent, where and when, or why not. It stores nothing and needs no key."""
+        """Tells what would be sent, where and when, or why not. It stores nothing and needs no key."""
         validated = validate(self._core, parsed(notification, NotificationRequest), caller, key="")
         return await self._core.db.read(preview, self._core, self._catalog, validated)
 
@@ -97,18 +99,18 @@ class Notifications:
         return found[0]
 
     async def list(self, query: Given[ListQuery] | None = None) -> Page[NotificationView]:
-        """Newest first: those with a delivery that matches."""
+        """Lists the notifications that have a matching delivery, newest first."""
         return await self._core.db.read(self._list, parsed(query or {}, ListQuery))
 
     async def cancel(self, notification_id: str, *, caller: Caller = OWNER) -> Canceled:
-        """Stops what has not left."""
+        """Cancels those of a notification's deliveries that have not been sent."""
         found = await self.get(notification_id)
         require_steering(caller, found.team, found.category)
         after, before = deliveries_of(notification_id)
         return await self._cancel(Search(after=after, before=before), dry_run=False)
 
     async def cancel_matching(self, request: Given[CancelRequest], *, caller: Caller = OWNER) -> Canceled:
-        """Also stops the campaigns that match. Leaves out what the caller may not cancel."""
+        """Cancels the notifications and campaigns that match, leaving out what the caller may not cancel."""
         wanted = parsed(request, CancelRequest)
         if wanted.replace_key is not None and wanted.user_id is None:
             raise InvalidError("user_id", "is required with replace_key.")
@@ -122,7 +124,7 @@ class Notifications:
         # Campaigns first, or they would plan new deliveries behind the ones that are being canceled.
         for each in await db.read(canceling.matching, wanted, search, caller):
             stopped[each] = await db.write(canceling.stop, self._core, each, search, wanted.dry_run)
-        # A duty ends a canceled campaign's deliveries too, so those were counted when it was canceled.
+        # A job also ends a canceled campaign's deliveries, so they were counted when it was canceled.
         counted = {each: how.queued for each, how in stopped.items() if how.queued is not None}
         total = await self._cancel(search, dry_run=wanted.dry_run, counted=counted)
         total.canceled += sum(counted.values())
@@ -134,18 +136,21 @@ class Notifications:
         return request.priority == "critical" or await self._catalog.critical.has(core.db, request.template)
 
     async def _accept_chunk(self, batch: Sequence[ValidatedRequest]) -> Answers:
-        """A few critical orders go first, unless they follow another with the same user or key."""
+        """Accepts part of a batch.
+
+        A few critical requests go first, unless they follow another with the same user or key.
+        """
         core = self._core
         first: dict[int, ValidatedRequest] = {}
         rest: dict[int, ValidatedRequest] = {}
-        passed: set[str | None] = set()
+        subjects_of_rest: set[str | None] = set()
         for place, validated in enumerate(batch):
             subjects = {validated.key, validated.user_id or validated.key}
-            if await self._is_critical(validated) and passed.isdisjoint(subjects):
+            if await self._is_critical(validated) and subjects_of_rest.isdisjoint(subjects):
                 first[place] = validated
             else:
                 rest[place] = validated
-                passed |= subjects
+                subjects_of_rest |= subjects
         if not 0 < len(first) <= _MOST_CRITICAL_IN_CHUNK:
             return await accept_in_slices(core.db.write_bulk, core, self._catalog, batch)
         answers = await accept_in_slices(core.db.write_critical, core, self._catalog, [*first.values()])
@@ -184,6 +189,7 @@ class Notifications:
     async def _cancel_chunk(
         self, tx: Transaction, ids: Sequence[str], dry_run: bool, counted: Collection[str]
     ) -> tuple[int, int]:
+        """Returns how many it canceled, apart from the `counted` campaigns', and how many are in flight."""
         deliveries = await queue.lock(tx, ids)
         in_flight = sum(delivery.state == "sending" for delivery in deliveries)
         known = sum(each.state != "sending" and each.id[:SUBMISSION_LENGTH] in counted for each in deliveries)

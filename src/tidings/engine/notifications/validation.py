@@ -1,4 +1,4 @@
-"""A request for one notification, with all that can be checked without the database."""
+"""Checks a request for one notification, as far as that needs no database."""
 
 import re
 from typing import Any
@@ -27,12 +27,16 @@ _read_data = decoder(dict[str, Any]).decode
 
 
 class ValidatedRequest(Struct, kw_only=True, gc=False):
+    """A request that has passed `validate`, with its values normalized."""
+
     request: NotificationRequest
     caller: Caller
     key: str
+    """The idempotency key."""
     fingerprint: int
+    """A hash of the request, which tells a repeat from another request with the same key."""
     data: dict[str, Any]
-    """As it will be read back, so that checking and sending render the same values."""
+    """The data as it will be read back, so that checking and sending render the same values."""
     data_text: str
     user_id: str | None
     patch: UserPatch | None
@@ -41,12 +45,13 @@ class ValidatedRequest(Struct, kw_only=True, gc=False):
 
     @property
     def weight(self) -> int:
-        """About how many ordinary requests it costs as much as."""
+        """Estimates its cost for the group commit, where an ordinary request costs 1."""
         size = len(self.data_text) + sum(len(file.content) for file in self.request.attachments)
         return 1 + size // _BYTES_PER_UNIT
 
 
 def validate(core: Core, request: NotificationRequest, caller: Caller, key: str) -> ValidatedRequest:
+    """Checks and normalizes a request. Raises TidingsError to refuse it."""
     check_id(request.template, "template")
     check_send_at(request.send_at, core.clock.now())
     data_text = check_data(request.data, "data")
@@ -75,7 +80,7 @@ def validate(core: Core, request: NotificationRequest, caller: Caller, key: str)
         _check_attachments(request.attachments)
 
     data = _read_data(data_text)
-    # A generated file often differs between two runs of the same job, so its bytes do not count.
+    # A generated file often differs between two runs of the caller's program, so its bytes do not count.
     files = [replace(file, content=b"") for file in request.attachments]
     same = replace(request, idempotency_key=None, user_id=user_id, user=patch, data=data, attachments=files)
     fingerprint = core.hasher.hash(to_canonical_json(same))

@@ -1,4 +1,4 @@
-"""Deliveries and notifications as callers see them."""
+"""Builds the views of deliveries and notifications that callers see."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -33,11 +33,11 @@ async def delivery_views(tx: Transaction, core: Core, deliveries: Sequence[Deliv
     needs_statuses = any(delivery.state == "ready" for delivery in deliveries)
     statuses = await ProviderStatuses.load(tx, core) if needs_statuses else ProviderStatuses(core, {}, [])
     events = {notification_of(delivery.id) for delivery in deliveries if delivery.reason == "digest"}
-    homes = await digest_queries.of_events(tx, events) if events else {}
+    digests = await digest_queries.of_events(tx, events) if events else {}
     deliveries = await hold_guard.as_shown(tx, core, deliveries)
     rows = await submissions.template_versions(tx, {each.id[:SUBMISSION_LENGTH] for each in deliveries})
     accepted_with = {submission_id: version for submission_id, _, version in rows}
-    views = [_delivery_view(each, statuses, homes.get(notification_of(each.id))) for each in deliveries]
+    views = [_delivery_view(each, statuses, digests.get(notification_of(each.id))) for each in deliveries]
     for view, delivery in zip(views, deliveries, strict=True):
         view.template_version = delivery.version or accepted_with.get(delivery.id[:SUBMISSION_LENGTH])
     await show_failed_digests(tx, views)
@@ -45,12 +45,12 @@ async def delivery_views(tx: Transaction, core: Core, deliveries: Sequence[Deliv
 
 
 def time_of(delivery: Delivery) -> datetime | None:
-    """When an open one is due. None if it waits for something other than a time."""
+    """Returns when an open delivery is due, or None if it waits for something other than a time."""
     return None if delivery.due_at == NEVER else to_datetime(delivery.due_at)
 
 
 async def notification_views(tx: Transaction, core: Core, ids: Sequence[str]) -> list[NotificationView]:
-    """In the order of `ids`, without those that do not exist."""
+    """Loads notifications in the order of `ids`, leaving out those that do not exist."""
     grouped: dict[str, list[DeliveryView]] = {}
     for view in await delivery_views(tx, core, await lookup.of_notifications(tx, ids)):
         grouped.setdefault(view.notification_id, []).append(view)
@@ -64,7 +64,7 @@ async def notification_views(tx: Transaction, core: Core, ids: Sequence[str]) ->
         views.append(
             NotificationView(
                 notification_id=notification_id,
-                # Callers sometimes build the key from the code.
+                # Callers sometimes build the key from a login code.
                 idempotency_key=None
                 if hidden or is_hashed(submission.idempotency_key)
                 else submission.idempotency_key,
@@ -86,15 +86,15 @@ async def notification_views(tx: Transaction, core: Core, ids: Sequence[str]) ->
 
 
 def _delivery_view(
-    delivery: Delivery, statuses: ProviderStatuses, home: tuple[str, int | None] | None
+    delivery: Delivery, statuses: ProviderStatuses, digest: tuple[str, int | None] | None
 ) -> DeliveryView:
-    """`home` is the digest that it waits in, and when that closes."""
+    """Builds one view. `digest` is the id of the digest that it waits in, and when that closes."""
     channel, events = lane_of(delivery.lane).channel, delivery.history()
     errors = [event.detail or event.kind for event in events if event.kind not in _NOT_ERRORS]
     status = status_of(delivery)
     digest_id = next((event.detail for event in events if event.kind == DIGESTED), None)
-    if home and delivery.is_open:
-        digest_id, delivery = home[0], replace(delivery, due_at=home[1] or NEVER)
+    if digest and delivery.is_open:
+        digest_id, delivery = digest[0], replace(delivery, due_at=digest[1] or NEVER)
     return DeliveryView(
         id=delivery.id,
         notification_id=notification_of(delivery.id),

@@ -1,4 +1,4 @@
-"""Feeds what `tidings.enqueue` wrote to the one accept path. A refusal is kept, since its caller has gone."""
+"""Accepts the requests that `tidings.enqueue` wrote. A refusal is stored, since its caller has gone."""
 
 import logging
 from collections import defaultdict
@@ -36,14 +36,18 @@ _CHUNK = 200
 
 
 class _Names(Struct):
+    """What a refusal needs of a request, which may not be valid."""
+
     idempotency_key: str = ""
     template: str = ""
     data: Any = None
 
 
 class AcceptEnqueued(TransactionJob):
+    """Moves requests from the outbox through `accept`, highest priority first."""
+
     _limit = _CHUNK
-    """Less while rendering is slow, or every turn would read again what it has no time for."""
+    """How many rows a chunk reads: fewer while rendering is slow, or each would read more than it accepts."""
 
     def __init__(self, core: Core, catalog: Catalog) -> None:
         super().__init__(core)
@@ -53,7 +57,7 @@ class AcceptEnqueued(TransactionJob):
         return await outbox_queries.any_waiting(tx) and bool(await self._lanes_by_priority(tx))
 
     async def work(self, tx: Transaction, now: int) -> bool:
-        rows = await self._lock_most_urgent(tx)
+        rows = await self._lock_next(tx)
         batch: dict[int, ValidatedRequest] = {}
         answers: dict[int, Accepted | TidingsError] = {}
         for row_id, text, enqueued_at in rows:
@@ -61,10 +65,10 @@ class AcceptEnqueued(TransactionJob):
                 batch[row_id] = self._validate(text, min(enqueued_at, now))
             except TidingsError as refusal:
                 answers[row_id] = refusal
-        if batch:  # Those that this turn leaves unanswered stay for the next.
-            turn = await accept(tx, self.core, self._catalog, [*batch.values()], SLICE_SECONDS)
-            for row_id, answer in zip(batch, turn, strict=False):
-                if not isinstance(answer, UnavailableError):  # That one is for another node.
+        if batch:  # Those that this time slice leaves unanswered stay for the next chunk.
+            results = await accept(tx, self.core, self._catalog, [*batch.values()], SLICE_SECONDS)
+            for row_id, answer in zip(batch, results, strict=False):
+                if not isinstance(answer, UnavailableError):  # Such a row stays for another node.
                     answers[row_id] = answer
         await outbox_queries.remove(tx, answers)
         self._limit = max(1, len(answers)) if len(answers) < len(rows) else min(2 * self._limit, _CHUNK)
@@ -79,8 +83,8 @@ class AcceptEnqueued(TransactionJob):
             tx.on_commit.append(partial(log.warning, message, len(refused)))
         return bool(answers)
 
-    async def _lock_most_urgent(self, tx: Transaction) -> Sequence[Row]:
-        """The oldest rows of one priority, so that a code does not share its turn with a bulk job."""
+    async def _lock_next(self, tx: Transaction) -> Sequence[Row]:
+        """Locks the oldest rows of the highest priority, so that a login code shares no chunk with bulk."""
         by_priority = await self._lanes_by_priority(tx)
         for priority in sorted(by_priority):
             ids = await outbox_queries.oldest(tx, by_priority[priority], self._limit)
@@ -91,7 +95,7 @@ class AcceptEnqueued(TransactionJob):
         return []
 
     async def _lanes_by_priority(self, tx: Transaction) -> dict[Priority, list[outbox_queries.Lane]]:
-        """Without those whose category only another node knows."""
+        """Groups the outbox's lanes by priority, leaving out those whose category only another node knows."""
         core, lanes = self.core, await outbox_queries.lanes(tx)
         templates = await self._catalog.current(tx, {template for template, _ in lanes})
         by_priority: defaultdict[Priority, list[outbox_queries.Lane]] = defaultdict(list)
@@ -108,7 +112,8 @@ class AcceptEnqueued(TransactionJob):
     def _validate(self, text: str, enqueued_at: int) -> ValidatedRequest:
         request = from_json(text, NotificationRequest)
         validated = validate(self.core, request, OWNER, key_of(request.idempotency_key, None))
-        # A code that waited here for an hour has expired. Set last, so a repeat is the same request.
+        # Its lifetime counts from the enqueuing, so a login code that waited for an hour has expired.
+        # This is set after the fingerprint is taken, so that a repeat is still the same request.
         validated.request = replace(request, send_at=request.send_at or to_datetime(enqueued_at))
         return validated
 

@@ -1,4 +1,4 @@
-"""Requests that callers wrote in their own transactions, on PostgreSQL, and those that were then refused."""
+"""SQL for the outbox, which callers write in their own transactions on PostgreSQL, and for its refusals."""
 
 from collections.abc import Collection, Mapping, Sequence
 
@@ -18,7 +18,7 @@ async def any_waiting(tx: Transaction) -> bool:
 
 
 async def lanes(tx: Transaction) -> list[Lane]:
-    """Those that hold rows. It reads one index entry for each."""
+    """Returns the lanes that have rows. It reads one index entry for each."""
     rows = await tx.fetch("""
         WITH RECURSIVE lane AS (
             (SELECT template, priority FROM outbox ORDER BY template, priority LIMIT 1)
@@ -35,7 +35,7 @@ async def lanes(tx: Transaction) -> list[Lane]:
 
 
 async def oldest(tx: Transaction, lanes: Sequence[Lane], limit: int) -> list[int]:
-    """Enough ids that `limit` are left when other nodes have locked theirs."""
+    """Returns the lanes' oldest ids, enough that `limit` are left when other nodes have locked theirs."""
     # With = for BETWEEN, the planner may walk the primary key, past every row of the other lanes.
     sql = """
         SELECT head.id FROM unnest(:lanes) AS lane(template text, priority text), LATERAL (
@@ -49,7 +49,7 @@ async def oldest(tx: Transaction, lanes: Sequence[Lane], limit: int) -> list[int
 
 
 async def not_to_be_passed(tx: Transaction, ids: list[int], limit: int) -> list[int]:
-    """The earlier rows that change the users of `ids`, or replace their notifications."""
+    """Returns the earlier rows that must go first: they change the same users or replace notifications."""
     sql = """
         SELECT earlier.id
         FROM (SELECT user_id, max(id) AS id FROM outbox WHERE id = ANY(:ids) GROUP BY user_id) latest,
@@ -63,7 +63,7 @@ async def not_to_be_passed(tx: Transaction, ids: list[int], limit: int) -> list[
 
 
 async def lock_first(tx: Transaction, among: list[int], limit: int) -> Sequence[Row]:
-    """The id, request and time of each, up to about one request's limit in bytes."""
+    """Locks the first rows, up to about one request's limit in bytes. Returns each id, request and time."""
     sql = """
         SELECT id, octet_length(request) FROM outbox WHERE id = ANY(:ids)
         ORDER BY id LIMIT :limit FOR UPDATE SKIP LOCKED
@@ -83,7 +83,7 @@ async def remove(tx: Transaction, ids: Collection[int]) -> None:
 
 
 async def remove_of_user(tx: Transaction, user_id: str, limit: int) -> int:
-    """Those that are held, and those that may create the user again. Returns how many."""
+    """Deletes a user's rows that are on hold or may create the user again. Returns how many."""
     removed = 0
     for table, condition in (("held_outbox", "true"), ("outbox", "keeps_place")):
         found = f"SELECT id FROM {table} WHERE user_id = :user AND {condition} ORDER BY id LIMIT :limit"
@@ -93,7 +93,7 @@ async def remove_of_user(tx: Transaction, user_id: str, limit: int) -> int:
 
 
 async def held_recipients(tx: Transaction, after: int, limit: int) -> Sequence[Row]:
-    """The id, the `to` as JSON, and the time of each of the next held rows."""
+    """Returns the id, the `to` as JSON, and the time of each of the next rows that are on hold."""
     sql = """
         SELECT id, CAST(CAST(request AS json) -> 'to' AS text), enqueued_at FROM held_outbox
         WHERE id > :after ORDER BY id LIMIT :limit

@@ -1,4 +1,4 @@
-"""Which deliveries a recipient gets. Single sends, campaigns and previews all plan here."""
+"""Decides which deliveries a recipient gets. Single sends, campaigns and previews all plan here."""
 
 from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
@@ -19,13 +19,15 @@ from tidings.templates import CompiledTemplate
 
 _FURTHEST_MS = Duration("3650d").ms
 
-
-_Way = tuple[str, bool, bool]
+_RouteFacts = tuple[str, bool, bool]
 """A route's lane, whether a provider serves it, and whether all that do refuse premium-rate numbers."""
 
 
 class Planner:
-    """For one template at one priority. `routes` count as served: they were when the work was accepted."""
+    """Plans the deliveries of one category at one priority.
+
+    `routes` count as served, because they were when the work was accepted.
+    """
 
     def __init__(
         self,
@@ -39,11 +41,11 @@ class Planner:
         self._routing = core.routing
         unsure = category in core.routing.fleet.required_elsewhere
         self._rules = None if unsure else core.config.categories.get(category)
-        self._routes = routes
+        self._served_routes = routes
         self._category = category
         self._priority = priority
         self._campaign_id = campaign_id
-        self._lanes: dict[str, _Way] = {}
+        self._facts: dict[str, _RouteFacts] = {}
 
     def lane(self, route: str) -> str:
         return lane_key(route, self._category, self._priority, self._campaign_id)
@@ -58,7 +60,7 @@ class Planner:
         expires_at: int | None,
         now: int,
     ) -> list[Delivery]:
-        """One for each destination, or a single one that says why there is none."""
+        """Returns a delivery for each destination, or a single suppressed one that says why none is sent."""
         number, user_id = (user.number, user.profile.id) if user else (None, None)
         choices = (user.preferences if user else NO_PREFERENCES).choices
         # A node that is not sure of the category leaves consent to the node that sends it.
@@ -70,7 +72,7 @@ class Planner:
         seen: dict[str, int] = {}
         for destination in destinations:
             route, address = destination.route, destination.address
-            lane, served, refuses_premium = self._lanes.get(route) or self._learn(route)
+            lane, served, refuses_premium = self._facts.get(route) or self._facts_of(route)
             delivery_id = f"{notification_id}-{channel.name}"
             if destination.device:
                 platform = destination.device.platform
@@ -102,7 +104,7 @@ class Planner:
     def suppressed(
         self, notification_id: str, user: User | None, channel: ChannelSpec, reason: str, now: int
     ) -> Delivery:
-        """Says why a whole channel is not sent."""
+        """Returns a delivery that only records why a whole channel is not sent."""
         number, user_id = (user.number, user.profile.id) if user else (None, None)
         delivery_id, lane = f"{notification_id}-{channel.name}", self.lane(channel.name)
         return Delivery(
@@ -117,15 +119,17 @@ class Planner:
             due_at=now,
         )
 
-    def _learn(self, route: str) -> _Way:
+    def _facts_of(self, route: str) -> _RouteFacts:
         routing, lane = self._routing, self.lane(route)
-        # Only a category's accepted work reaches a node that does not know it.
-        served = route in self._routes or self._rules is None or routing.is_served(route, self._category)
+        # A node without the category's rules plans only work that was already accepted.
+        served = (
+            route in self._served_routes or self._rules is None or routing.is_served(route, self._category)
+        )
         own = routing.serving(route, self._category)
         by_phone = isinstance(lane_of(lane).channel, PhoneChannel)
         refuses_premium = by_phone and bool(own) and not any(each.settings.allow_premium for each in own)
-        self._lanes[route] = lane, served, refuses_premium
-        return self._lanes[route]
+        self._facts[route] = lane, served, refuses_premium
+        return self._facts[route]
 
 
 def require_known(core: Core, category: str) -> None:
@@ -156,7 +160,7 @@ def channels_for(
     named: Sequence[str] | None,
     field: str = "channels",
 ) -> list[ChannelSpec]:
-    """Those that were named, or all that the template has and a provider serves."""
+    """Returns the named channels, or else all that the template has and a provider serves."""
     content, category = template.template.content, template.template.category
     require_known(core, category)
     served = [name for name in content if core.routing.routes(name, category)]

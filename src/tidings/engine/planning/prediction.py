@@ -20,14 +20,12 @@ async def predict(
     *,
     direct: bool,
 ) -> None:
-    """Holds or ends each open delivery as a claim at its due time would."""
+    """Delays or ends each open delivery as a claim at its due time would. It stores nothing."""
     config = core.config
     planned = [(delivery, user) for delivery, user in planned if delivery.is_open]
     deliveries = [delivery for delivery, _ in planned]
-    address_statuses, caps = (
-        await address_statuses_of(tx, core, deliveries),
-        await Caps.read(tx, core, deliveries),
-    )
+    address_statuses = await address_statuses_of(tx, core, deliveries)
+    caps = await Caps.read(tx, core, deliveries)
     by_channel: dict[str, list[Delivery]] = {}
     for delivery in deliveries:
         by_channel.setdefault(lane_of(delivery.lane).channel.name, []).append(delivery)
@@ -37,7 +35,7 @@ async def predict(
         lane = lane_of(delivery.lane)
         rules, address_status = config.rules_of(lane.category), address_statuses[delivery.id]
         user_limit = user_limits[lane.channel.name]
-        for _ in range(3):  # Quiet hours, then the limit, then quiet hours again: a hold can end in another.
+        for _ in range(3):  # One wait can lead to another: quiet hours, the limit, quiet hours again.
             at = max(now, delivery.due_at)
             stop = decide(delivery, lane, rules, user, address_status, direct, config.default_timezone, at)
             if stop is None and caps:

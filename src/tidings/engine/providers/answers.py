@@ -1,4 +1,4 @@
-"""What a provider's answer, or its lack of one, is recorded as."""
+"""Turns what a provider returned or raised into a failure that can be stored."""
 
 import logging
 from contextlib import suppress
@@ -15,12 +15,11 @@ log = logging.getLogger("tidings")
 
 _LONGEST_DETAIL = 1000
 
-
 PREMIUM_NUMBER = Failure(Fault.BAD_ADDRESS, PREMIUM_DETAIL, scope=FailureScope.DESTINATION)
 
 
 def checked(answer: object) -> Failure:
-    """A plug-in may return anything."""
+    """Returns a well-formed Failure, or raises TypeError, since a plug-in may return anything."""
     if not (
         isinstance(answer, Failure)
         and isinstance(answer.fault, Fault)
@@ -33,7 +32,7 @@ def checked(answer: object) -> Failure:
 
 
 def failure_from(error: BaseException, provider: str, scope: FailureScope = FailureScope.UNCLEAR) -> Failure:
-    """Never raises, whatever a plug-in has made of the error. `scope` is for an unexpected one."""
+    """Turns a provider's exception into a Failure, and never raises. `scope` is for an unexpected one."""
     text = ""
     with suppress(Exception):
         text = str(error)
@@ -47,7 +46,7 @@ def failure_from(error: BaseException, provider: str, scope: FailureScope = Fail
 
 
 def _wait_ms(amount: Any, unit_ms: int) -> int:
-    """0 for what is no length of time, such as None."""
+    """Converts a wait to milliseconds. Returns 0 for what is no length of time, such as None."""
     try:
         wait = amount.total_seconds() * 1000 if isinstance(amount, timedelta) else float(amount) * unit_ms
         return int(min(max(wait, 0), NEVER))
@@ -56,7 +55,7 @@ def _wait_ms(amount: Any, unit_ms: int) -> int:
 
 
 def storable(detail: str) -> str:
-    """Short, and valid text."""
+    """Cuts an error's detail short, and makes it valid UTF-8."""
     return detail[:_LONGEST_DETAIL].encode(errors="replace").decode()
 
 

@@ -1,4 +1,4 @@
-"""Tries the configured providers directly, with no database and no queue."""
+"""Checks the configured providers directly, with no database and no queue."""
 
 import asyncio
 from pathlib import Path
@@ -35,7 +35,7 @@ class CheckResult(Struct):
 
 
 class _Subscription(Struct):
-    """As a browser writes it."""
+    """A Web Push subscription, as a browser writes it."""
 
     endpoint: str
     keys: WebPushKeys
@@ -51,8 +51,9 @@ async def check(config: Config, names: list[str]) -> list[CheckResult]:
 
 
 async def send_test(config: Config, name: str, to: str) -> CheckResult:
+    """Sends a test message through one provider."""
     _require(config, name)
-    provider = _made(config, name)
+    provider = _make_provider(config, name)
     try:
         message = _message(config, provider, to)
         try:
@@ -66,7 +67,7 @@ async def send_test(config: Config, name: str, to: str) -> CheckResult:
 
 async def _check(config: Config, name: str) -> CheckResult:
     try:
-        provider = _made(config, name)
+        provider = _make_provider(config, name)
     except ConfigError as error:
         return CheckResult(name, _type(config, name), "failed", "setup", error.detail)
     try:
@@ -82,7 +83,7 @@ def _require(config: Config, name: str) -> None:
         raise InvalidError(None, f"There is no provider {name!r}. {suggest(name, config.providers)}")
 
 
-def _made(config: Config, name: str) -> Provider[Any]:
+def _make_provider(config: Config, name: str) -> Provider[Any]:
     context = ProviderContext(Clock(), Path(config.directory), config.public_url, tuple(config.allow_private))
     return make_provider(name, config.providers[name], context)
 

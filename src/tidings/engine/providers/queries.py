@@ -19,12 +19,12 @@ class ProviderReport(Struct, omit_defaults=True):
 
 
 class SharedProviderState(Struct, frozen=True):
-    """What holds for a provider on every node."""
+    """A provider's state that all nodes share."""
 
     paused: bool = False
     throttle: Span = Span()
     cooldowns_until: int = 0
-    """Until then some of its addresses may have a cooldown."""
+    """The time until which some of its addresses may have a cooldown."""
 
 
 async def reports(tx: Transaction) -> dict[int, dict[str, ProviderReport]]:

@@ -1,4 +1,4 @@
-"""How the providers are doing, and the operator's switch."""
+"""Lists, pauses and resumes providers."""
 
 from tidings.engine.core.wiring import Core
 from tidings.engine.providers import queries as provider_queries
@@ -13,18 +13,21 @@ class Providers:
         self._core = core
 
     async def list(self) -> Page[ProviderView]:
-        """In failover order, then those that only other nodes have. Reports are at most a second old."""
+        """Lists the providers in failover order, then those that only other nodes have.
+
+        The nodes' reports are at most a second old.
+        """
         statuses = await self._core.db.read(ProviderStatuses.load, self._core)
         return Page([self._view(name, statuses) for name in self._core.routing.fleet.providers()])
 
     async def pause(self, name: str) -> ProviderView:
-        """The channel's next provider takes over, or its work waits without spending attempts."""
-        return await self._switch(name, paused=True)
+        """Pauses a provider. The channel's next one takes over, or work waits without spending attempts."""
+        return await self._set_paused(name, paused=True)
 
     async def resume(self, name: str) -> ProviderView:
-        return await self._switch(name, paused=False)
+        return await self._set_paused(name, paused=False)
 
-    async def _switch(self, name: str, *, paused: bool) -> ProviderView:
+    async def _set_paused(self, name: str, *, paused: bool) -> ProviderView:
         if name not in self._core.routing.fleet.providers():
             raise NotFoundError("provider", name)
         await self._core.db.write(provider_queries.set_paused, name, paused)

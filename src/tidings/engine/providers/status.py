@@ -13,16 +13,16 @@ from tidings.store.database import Transaction
 
 
 class ProviderStatuses:
-    """How the providers are doing across all nodes, and so why a delivery that is due still waits."""
+    """A snapshot of the providers' shared state and of every node's report on them."""
 
     def __init__(
         self,
         core: Core,
-        shared_state: dict[str, SharedProviderState],
+        shared_states: dict[str, SharedProviderState],
         reports: Sequence[dict[str, ProviderReport]],
     ) -> None:
         self._core = core
-        self._shared_state = shared_state
+        self._shared_states = shared_states
         self._reports = reports
 
     @classmethod
@@ -37,10 +37,8 @@ class ProviderStatuses:
         return [each[provider] for each in self._reports if provider in each]
 
     def status(self, provider: str) -> Literal["healthy", "throttled", "failing", "paused"]:
-        shared_state, reports = (
-            self._shared_state.get(provider, SharedProviderState()),
-            self.reports(provider),
-        )
+        shared_state = self._shared_states.get(provider, SharedProviderState())
+        reports = self.reports(provider)
         if shared_state.paused:
             return "paused"
         if reports and all(report.failing for report in reports):
@@ -48,13 +46,13 @@ class ProviderStatuses:
         return "throttled" if shared_state.throttle.covers(self._core.clock.now()) else "healthy"
 
     def provider(self, lane: Lane) -> str | None:
-        """The one that would be tried now, or else one that only waits for a throttle to end."""
+        """Returns the provider that would be tried now, or else one that waits only for a throttle to end."""
         names = self._core.routing.names_serving(lane.route, lane.category)
         by_status = {self.status(name): name for name in reversed(names)}
         return by_status.get("healthy") or by_status.get("throttled")
 
     def holds_up(self, delivery: Delivery) -> bool:
-        """Whether a pause, an outage or a rate keeps it from being tried now."""
+        """Tells whether a pause, an outage or a rate keeps a delivery from being tried now."""
         return self.reason(replace(delivery, state="ready")) in (
             "provider_paused",
             "no_provider",
@@ -62,6 +60,7 @@ class ProviderStatuses:
         )
 
     def reason(self, delivery: Delivery) -> str | None:
+        """Returns the reason to show for a delivery. For one that is due, it says why it still waits."""
         if delivery.state != "ready":
             return None if delivery.state == "sending" else delivery.reason
         lane = lane_of(delivery.lane)

@@ -1,4 +1,4 @@
-"""Moves what is already held or collected when a user's zone, phone number or quiet hours change."""
+"""Retimes waiting deliveries and open digests when a user's zone, phone number or quiet hours change."""
 
 from collections.abc import Sequence
 
@@ -27,7 +27,7 @@ async def retime(tx: Transaction, core: Core, changes: Sequence[UserChange]) -> 
 
     moved = [delivery for delivery in waiting if delivery.reason == "quiet_hours"]
     for delivery in moved:
-        delivery.wait("quiet_hours", now, now)  # The gate holds it again if it must.
+        delivery.wait("quiet_hours", now, now)  # The gate delays it again if it must.
 
     if scheduled := [delivery for delivery in waiting if delivery.reason == "scheduled"]:
         accepted = await submissions.load(tx, {delivery.id[:SUBMISSION_LENGTH] for delivery in scheduled})
@@ -63,5 +63,5 @@ async def retime(tx: Transaction, core: Core, changes: Sequence[UserChange]) -> 
 
 
 def _local_time(user: User) -> object:
-    """What decides when it is quiet for the user. Without a zone, that of their number counts."""
+    """Returns what decides the user's quiet hours. Without a zone, that of their phone number counts."""
     return user.profile.timezone or phone_numbers_of(user), user.preferences.quiet_hours

@@ -1,1 +1,1 @@
-"""Sends on one channel after another, where the earlier ones did not do."""
+"""Sends on one channel after another, depending on how the earlier ones did."""

@@ -1,4 +1,4 @@
-"""Looks again at waiting steps after an earlier one has ended, been held or got a receipt."""
+"""Reviews waiting steps after an earlier one has ended, been delayed or got a receipt."""
 
 from tidings.engine.content.catalog import Catalog
 from tidings.engine.core.wiring import Core

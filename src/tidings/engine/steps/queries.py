@@ -1,4 +1,4 @@
-"""Notes that something happened to a step, written with the change and removed by whoever acts on it."""
+"""SQL for the notes that ask for steps to be reviewed. A note commits with the change that caused it."""
 
 from collections.abc import Collection, Sequence
 
@@ -21,7 +21,10 @@ async def any_left(tx: Transaction) -> bool:
 
 
 async def take(tx: Transaction, limit: int) -> set[str]:
-    """The most urgent. A note that is committed after this stays, so no change goes unseen."""
+    """Removes the notes of the highest priority, and returns their notifications' ids.
+
+    A note that is committed after this stays, so no change goes unseen.
+    """
     rows = await tx.fetch(
         """
         SELECT priority, notification_id FROM step_checks ORDER BY priority, notification_id
@@ -39,7 +42,7 @@ async def take(tx: Transaction, limit: int) -> set[str]:
 
 
 async def expiries(tx: Transaction, ids: Collection[str]) -> dict[str, int]:
-    """When the last event expires, for those of these notifications that are digests and expire."""
+    """Returns when the last event expires, for those of these notifications that are digests and expire."""
     sql = """
         SELECT s.id, s.data, (SELECT max(e.expires_at) FROM digest_events e WHERE e.digest_id = s.id)
         FROM submissions s WHERE s.id = ANY(:ids) AND s.kind = 'digest'

@@ -1,8 +1,8 @@
-"""A later step is a delivery that waits, with the reason `step`, on a time and a condition.
+"""Plans and reviews steps. A later step is a delivery that waits for a time and a condition.
 
-It is decided with its row locked: when its time comes, and after each change to an earlier step. Such a
-change leaves a note in its own transaction, so the decision always sees it. The condition is checked
-once more before every attempt.
+It waits with the reason `step`, and is decided with its row locked: when its time comes, and after each
+change to an earlier step. Such a change leaves a note in its own transaction, so the decision always sees it.
+The condition is checked once more before every attempt.
 """
 
 from collections.abc import Collection, Sequence
@@ -52,7 +52,7 @@ async def note_requeued(tx: Transaction, core: Core, requeued: Sequence[Delivery
 
 
 async def review(tx: Transaction, core: Core, catalog: Catalog, ids: Collection[str], now: int) -> None:
-    """Lets go, ends or retimes the later steps of these notifications, and ends overtaken earlier ones."""
+    """Releases, ends or retimes these notifications' later steps, and ends the earlier ones they overtook."""
     later = await queue.lock_later_steps(tx, ids)
     states = await _StepStates.load(tx, catalog, ids, later)
     if later:
@@ -79,7 +79,7 @@ async def reasons_to_drop(
 
 
 class _StepStates:
-    """How the steps of some notifications stand."""
+    """The steps of some notifications, with the state of each one's deliveries."""
 
     def __init__(
         self, steps: dict[str, list[Step]], siblings: dict[str, list[Delivery]], read: set[str]
@@ -99,7 +99,7 @@ class _StepStates:
         unfinished = [each_id for each_id, found in siblings.items() if any(each.is_open for each in found)]
         steps = {}
         for each_id, template_id, version in await submissions.template_versions(tx, unfinished):
-            with suppress(TidingsError):  # Screening fails the deliveries of a template that cannot compile.
+            with suppress(TidingsError):  # The gate fails the deliveries of a template that cannot compile.
                 steps[each_id] = (await catalog.load(tx, template_id, version)).template.steps
         readable = [
             delivery.id
@@ -117,6 +117,7 @@ class _StepStates:
         ]
 
     def reason(self, delivery: Delivery, *, wait_is_over: bool) -> str | None:
+        """Returns why a step is to be dropped, if it is."""
         if not (steps := self._steps.get(notification_of(delivery.id))):
             return None
         step = steps[delivery.step or 0]
@@ -125,6 +126,7 @@ class _StepStates:
     def decide(
         self, delivery: Delivery, statuses: ProviderStatuses, now: int, digest_expires_at: int | None
     ) -> None:
+        """Ends a locked step, releases it, or sets the time at which it is reviewed again."""
         expires_at = digest_expires_at or delivery.expires_at
         steps, earlier = self._steps.get(notification_of(delivery.id)), self._earlier(delivery)
         undecided = delivery.reason == "step"
@@ -144,5 +146,5 @@ class _StepStates:
 
 
 def _wait(delivery: Delivery, until: int) -> None:
-    """Never ready, even if `until` has come: only a review lets a step go."""
+    """Has a step wait, even if `until` has come, since only a review may release it."""
     delivery.state, delivery.reason, delivery.due_at = "waiting", "step", until

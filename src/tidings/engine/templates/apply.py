@@ -1,8 +1,8 @@
 """Moves the work that waits on a template's older versions to its current one.
 
-Only content changes: a delivery gets a `version` of its own, and its request keeps the version that decides
-its steps and times. So what a node has cached for a request and a version stays true. A delivery moves only
-with its row locked and before its first attempt, so all its attempts have the same content.
+Only content changes: a delivery gets a `version` of its own, and its submission keeps the version that
+decides its steps and times. So what a node has cached for a submission and a version stays true. A delivery
+moves only with its row locked and before its first attempt, so all its attempts have the same content.
 
 Each chunk is read and rendered outside any write. Running it again, or on two nodes at once, does no harm.
 """
@@ -23,8 +23,8 @@ from tidings.engine.core.wiring import Core
 from tidings.engine.digests import queries as digest_queries
 from tidings.engine.runtime.time_slices import take_time_slice
 from tidings.engine.templates import waiting_queries
-from tidings.engine.templates.waiting import Unexpanded, open_requests, unexpanded
-from tidings.engine.templates.waiting_queries import OpenRequest
+from tidings.engine.templates.waiting import Unexpanded, open_submissions, unexpanded
+from tidings.engine.templates.waiting_queries import OpenSubmission
 from tidings.engine.users import queries as user_queries
 from tidings.model.codec import from_json
 from tidings.model.delivery import Delivery, Lane, lane_of
@@ -37,20 +37,23 @@ from tidings.store import queue
 from tidings.store.database import Transaction
 
 _CHUNK = 250
-_LONGEST_STEP_SECONDS = 0.002
+_SLICE_SECONDS = 0.002
 
 
 class _Candidate(Struct, gc=False):
+    """A waiting delivery that may move to the new version."""
+
     delivery: Delivery
-    request: OpenRequest
+    submission: OpenSubmission
     profile: Profile | None
     render_input: RenderInput | None = None
-    """With the new version. None if there is nothing to render."""
+    """The input with the new version, or None if there is nothing to render."""
     kept: KeptReason | None = None
+    """Why it stays on its version, if it does."""
 
 
 class VersionChange:
-    """For one call."""
+    """One run of `templates.apply`. It counts what moved and what was kept."""
 
     def __init__(
         self, core: Core, catalog: Catalog, template_id: str, version: int, template: Template
@@ -71,14 +74,14 @@ class VersionChange:
         for part in await db.read(unexpanded, [self._template_id]):
             if part.version < self._version:
                 await self._move_unexpanded(part)
-        async for requests in open_requests(db, self._template_id):
-            singles = {each.id: each for each in requests if each.kind != "campaign"}
+        async for submissions in open_submissions(db, self._template_id):
+            singles = {each.id: each for each in submissions if each.kind != "campaign"}
             ids = await db.read(waiting_queries.older, list(singles.values()), self._version)
             for start in range(0, len(ids), _CHUNK):
                 await self._move_deliveries(ids[start : start + _CHUNK], singles)
-            for request in requests:
-                if request.kind == "campaign":
-                    await self._move_campaign(request)
+            for submission in submissions:
+                if submission.kind == "campaign":
+                    await self._move_campaign(submission)
         return Applied(self._version, self._moved, self._kept.total(), dict(self._kept), self._first_error)
 
     async def _move_unexpanded(self, part: Unexpanded) -> None:
@@ -96,7 +99,7 @@ class VersionChange:
         else:
             self._moved += await db.write_bulk(campaign_queries.apply_version, lane, self._version)
 
-    async def _move_campaign(self, campaign: OpenRequest) -> None:
+    async def _move_campaign(self, campaign: OpenSubmission) -> None:
         db, after = self._core.db, campaign.id
         is_pinned = await self._is_pinned(campaign.id)
         while ids := await db.read(waiting_queries.older_in_campaign, campaign, self._version, after, _CHUNK):
@@ -110,11 +113,11 @@ class VersionChange:
         found = await self._core.db.read(campaign_queries.targeting, [campaign_id])
         return any(targeting.pinned for targeting in found.values())
 
-    async def _move_deliveries(self, ids: Sequence[str], requests: dict[str, OpenRequest]) -> None:
-        candidates = await self._core.db.read(self._candidates, ids, requests)
+    async def _move_deliveries(self, ids: Sequence[str], submissions: dict[str, OpenSubmission]) -> None:
+        candidates = await self._core.db.read(self._candidates, ids, submissions)
         await self._render(candidates)
         # The events of a digest that collects are counted in its place.
-        self._kept.update(each.kept for each in candidates if each.kept and not each.request.collects)
+        self._kept.update(each.kept for each in candidates if each.kept and not each.submission.collects)
         if movable := {each.delivery.id: each for each in candidates if not each.kept}:
             moved, overtaken = await self._core.db.write_bulk(self._write, movable)
             self._moved += moved
@@ -122,7 +125,7 @@ class VersionChange:
                 self._kept["tried"] += overtaken
 
     async def _candidates(
-        self, tx: Transaction, ids: Sequence[str], requests: dict[str, OpenRequest]
+        self, tx: Transaction, ids: Sequence[str], submissions: dict[str, OpenSubmission]
     ) -> list[_Candidate]:
         deliveries = await waiting_queries.deliveries(tx, ids)
         recipients = await user_queries.by_number(
@@ -130,12 +133,12 @@ class VersionChange:
         )
         profiles = {user.number: user.profile for user in recipients}
         candidates = [
-            _Candidate(each, requests[each.id[:SUBMISSION_LENGTH]], profiles.get(each.user_number or 0))
+            _Candidate(each, submissions[each.id[:SUBMISSION_LENGTH]], profiles.get(each.user_number or 0))
             for each in deliveries
         ]
         by_lane: dict[Lane, list[_Candidate]] = {}
         for each in candidates:
-            each.kept = self._objection(each)
+            each.kept = self._reason_to_keep(each)
             if not each.kept:
                 by_lane.setdefault(lane_of(each.delivery.lane), []).append(each)
         for lane, group in by_lane.items():
@@ -152,13 +155,13 @@ class VersionChange:
                 )
         return candidates
 
-    def _objection(self, candidate: _Candidate) -> KeptReason | None:
-        delivery, request = candidate.delivery, candidate.request
+    def _reason_to_keep(self, candidate: _Candidate) -> KeptReason | None:
+        delivery, submission = candidate.delivery, candidate.submission
         if delivery.was_tried:
             return "tried"
         if reason := self._mismatch(lane_of(delivery.lane)):
             return reason
-        if (request.kind == "digest" or delivery.reason == "digest") and not self._template.digest:
+        if (submission.kind == "digest" or delivery.reason == "digest") and not self._template.digest:
             return "digest_removed"  # It would show one event, and lose the others.
         return None
 
@@ -168,17 +171,18 @@ class VersionChange:
         return None if lane.channel.name in self._template.content else "channel_removed"
 
     async def _render(self, candidates: Sequence[_Candidate]) -> None:
+        """Renders each candidate with the new version, and keeps back those that fail."""
         errors: dict[tuple[object, ...], TemplateError | None] = {}
-        pause_at = time.monotonic() + _LONGEST_STEP_SECONDS
+        pause_at = time.monotonic() + _SLICE_SECONDS
         for each in candidates:
             if each.render_input is None:
                 continue
             if time.monotonic() > pause_at:
                 await take_time_slice()
-                pause_at = time.monotonic() + _LONGEST_STEP_SECONDS
+                pause_at = time.monotonic() + _SLICE_SECONDS
             lane, profile = lane_of(each.delivery.lane), each.profile
             differs_by = profile and (profile.id if reads_user(each.render_input, lane) else profile.locale)
-            if (key := (each.request.id, lane.channel.name, differs_by)) not in errors:
+            if (key := (each.submission.id, lane.channel.name, differs_by)) not in errors:
                 errors[key] = render_error(self._renderer, each.render_input, lane, profile)
             if error := errors[key]:
                 each.kept = self._failed(error)
@@ -188,20 +192,20 @@ class VersionChange:
         return "template_error"
 
     async def _write(self, tx: Transaction, movable: dict[str, _Candidate]) -> tuple[int, int]:
-        """Returns how many moved, and how many have been tried since they were read."""
+        """Moves the deliveries. Returns how many moved, and how many were tried since they were read."""
         locked = await queue.lock(tx, list(movable))
         untried = [each for each in locked if not each.was_tried]
         moving = [movable[each.id] for each in untried if (each.version or 0) < self._version]
         await waiting_queries.set_version(tx, [each.delivery.id for each in moving], self._version)
-        for campaign_id in {each.request.id for each in moving if each.request.kind == "campaign"}:
+        for campaign_id in {each.submission.id for each in moving if each.submission.kind == "campaign"}:
             await campaign_queries.raise_version(tx, campaign_id, self._version)
-        return sum(not each.request.collects for each in moving), len(locked) - len(untried)
+        return sum(not each.submission.collects for each in moving), len(locked) - len(untried)
 
 
 async def _with_first_event(
     tx: Transaction, digest: _Candidate, render_input: RenderInput
 ) -> RenderInput | None:
-    """The first event stands for all. Sealing moves any that do not fit to a digest of their own."""
-    for text in (await digest_queries.first_data(tx, digest.request.id, 1)).values():
+    """Builds an open digest's input from its first event. Sealing splits off any others that do not fit."""
+    for text in (await digest_queries.first_data(tx, digest.submission.id, 1)).values():
         return RenderInput.of_one(render_input.template, from_json(text, dict), render_input.options)
     return None

@@ -44,18 +44,18 @@ async def versions_before(
 
 
 async def add_versions(
-    tx: Transaction, sources: Mapping[str, NewVersion], now: int
+    tx: Transaction, versions: Mapping[str, NewVersion], now: int
 ) -> dict[str, StoredTemplate]:
     latest = await tx.mapping(
         """
         SELECT r.id, (SELECT max(v.version) FROM template_versions v WHERE v.id = r.id)
         FROM unnest(:rows) AS r(id text)
         """,
-        rows=[(name,) for name in sources],
+        rows=[(name,) for name in versions],
     )
     added = [
-        StoredTemplate(name, (latest[name] or 0) + 1, source.document, source.layouts, now)
-        for name, source in sources.items()
+        StoredTemplate(name, (latest[name] or 0) + 1, new.document, new.layouts, now)
+        for name, new in versions.items()
     ]
     await tx.execute(
         """
@@ -69,13 +69,13 @@ async def add_versions(
         INSERT INTO templates SELECT * FROM unnest(:rows) AS r(id text, version bigint, category text)
         WHERE true ON CONFLICT (id) DO UPDATE SET version = excluded.version, category = excluded.category
         """,
-        rows=[(each.id, each.version, sources[each.id].category) for each in added],
+        rows=[(each.id, each.version, versions[each.id].category) for each in added],
     )
     return {each.id: each for each in added}
 
 
 async def delete(tx: Transaction, template_id: str) -> bool:
-    """Its versions stay, for the notifications that were accepted with them."""
+    """Deletes a template. Its versions stay, for the notifications that were accepted with them."""
     return await tx.execute("DELETE FROM templates WHERE id = :id", id=template_id) > 0
 
 

@@ -25,25 +25,29 @@ from tidings.store.database import Transaction
 from tidings.templates import CompiledTemplate, layouts_used
 
 ErrorScope = Callable[[str], AbstractContextManager[None]]
-"""Given a template's id, it surrounds that template's checks."""
+"""Takes a template's id, and returns a context manager that may add that id to the errors of its checks."""
 
 
 class Revised(Struct):
+    """What a revision stored, and what it left as it was."""
+
     layouts: set[str]
-    """Those that changed."""
+    """The layouts that changed."""
     written: dict[str, StoredTemplate]
     unchanged: dict[str, StoredTemplate]
-    """Those that were given, or use a layout that was."""
+    """The templates that needed no new version, among those that were given or use a given layout."""
 
 
 class _Basis(Struct):
-    """What is stored of the things that a revision touches."""
+    """The stored layouts and template versions that a revision is built on."""
 
     layouts: dict[str, Layout]
     versions: dict[str, int]
 
 
 class Revision:
+    """One change to some templates and layouts."""
+
     def __init__(
         self,
         core: Core,
@@ -63,12 +67,12 @@ class Revision:
                 self._layout_names |= {check_id(each, "email.layout") for each in layouts_used(template)}
 
     async def store(self) -> Revised:
-        """Every template that uses a changed layout gets a new version too."""
+        """Stores the change. Every template that uses a changed layout gets a new version too."""
         db = self._core.db
         while True:
             basis, current, names = await db.read(self._snapshot)
-            sources = await asyncio.to_thread(self._new_sources, basis, current)
-            written = await db.write(self._write, basis, names, sources)
+            versions = await asyncio.to_thread(self._new_versions, basis, current)
+            written = await db.write(self._write, basis, names, versions)
             if written is not None:
                 unchanged = {name: each for name, each in current.items() if name not in written}
                 return Revised(self._changed(basis.layouts), written, unchanged)
@@ -78,11 +82,11 @@ class Revision:
 
     async def _basis(self, tx: Transaction, layout_names: set[str]) -> _Basis:
         layouts = await content_queries.layouts(tx, layout_names)
-        framed = await template_queries.current_with_layouts(tx) if self._layouts else {}
-        return _Basis(layouts, framed | await content_queries.current_versions(tx, self._given))
+        with_layouts = await template_queries.current_with_layouts(tx) if self._layouts else {}
+        return _Basis(layouts, with_layouts | await content_queries.current_versions(tx, self._given))
 
     async def _snapshot(self, tx: Transaction) -> tuple[_Basis, dict[str, StoredTemplate], set[str]]:
-        """With the current versions that may be replaced, and the names of all layouts that matter."""
+        """Reads the basis, the current versions that may be replaced, and the names of all layouts in use."""
         names = set(self._layout_names)
         basis = await self._basis(tx, names)
         current = {}
@@ -95,9 +99,9 @@ class Revision:
         basis.layouts |= await content_queries.layouts(tx, names - self._layout_names)
         return basis, current, names
 
-    def _new_sources(self, basis: _Basis, current: dict[str, StoredTemplate]) -> dict[str, NewVersion]:
-        """For each template that needs a new version."""
-        layouts, sources = basis.layouts | self._layouts, {}
+    def _new_versions(self, basis: _Basis, current: dict[str, StoredTemplate]) -> dict[str, NewVersion]:
+        """Compiles and checks the templates, and returns a new version for each that needs one."""
+        layouts, versions = basis.layouts | self._layouts, {}
         changed = self._changed(basis.layouts)
         for name in sorted({*self._given, *current}):
             stored = current.get(name)
@@ -108,12 +112,12 @@ class Revision:
                 continue
             used = {each: layouts[each] for each in sorted(layouts_used(template)) if each in layouts}
             with self._error_scope(name):
-                compiled, document, frames = self._catalog.prepare(template, used)
+                compiled, document, layouts_text = self._catalog.prepare(template, used)
                 self._check_with_providers(compiled)
-            same_frames = stored and stored.layouts == frames
-            if not same_frames or to_canonical_json(before) != to_canonical_json(template):
-                sources[name] = NewVersion(template.category, document, frames)
-        return sources
+            same_layouts = stored and stored.layouts == layouts_text
+            if not same_layouts or to_canonical_json(before) != to_canonical_json(template):
+                versions[name] = NewVersion(template.category, document, layouts_text)
+        return versions
 
     def _check_with_providers(self, compiled: CompiledTemplate) -> None:
         for provider in self._core.routing.providers.values():
@@ -126,13 +130,13 @@ class Revision:
                         raise TemplateError(at, f"{error} (provider {provider.name!r})") from None
 
     async def _write(
-        self, tx: Transaction, basis: _Basis, layout_names: set[str], sources: dict[str, NewVersion]
+        self, tx: Transaction, basis: _Basis, layout_names: set[str], versions: dict[str, NewVersion]
     ) -> dict[str, StoredTemplate] | None:
-        """None if someone else has changed the basis."""
+        """Writes the layouts and the versions. Returns None if someone else has changed the basis."""
         await tx.lock("templates")
         if await self._basis(tx, layout_names) != basis:
             return None
         await template_queries.put_layouts(
             tx, {name: self._layouts[name] for name in self._changed(basis.layouts)}
         )
-        return await template_queries.add_versions(tx, sources, self._core.clock.now())
+        return await template_queries.add_versions(tx, versions, self._core.clock.now())

@@ -1,4 +1,4 @@
-"""Templates and layouts. Each change makes a new version, and notifications keep the one that they got."""
+"""Stores templates and layouts. Each change makes a new version, and notifications keep the one they got."""
 
 import asyncio
 import builtins
@@ -44,17 +44,19 @@ from tidings.templates.flow import check_flow
 
 _MOST_VERSIONS = 2**31
 _CHECK_WEIGHT = 2048
-"""Checking even a small one takes as long as parsing this many bytes."""
+"""Checking even a small template or layout takes as long as parsing this many bytes."""
 
 
 class Templates:
+    """The methods of `tidings.templates`."""
+
     def __init__(self, core: Core, catalog: Catalog) -> None:
         self._core = core
         self._catalog = catalog
         self._revising = asyncio.Lock()
 
     async def put(self, template_id: str, template: Mapping[str, Any]) -> TemplateStored:
-        """Checks it and stores a new version, unless it equals the current one."""
+        """Checks a template and stores a new version, unless it equals the current one."""
         checked = self.checked(template)
         revised = await self._revise({check_id(template_id, "id"): checked}, {}, lambda _: nullcontext())
         [stored] = (revised.written | revised.unchanged).values()
@@ -62,7 +64,7 @@ class Templates:
         return TemplateStored(**asdict(_summary(stored)), waiting=waiting[stored.id])
 
     async def push(self, given: Given[TemplateSet]) -> Page[Pushed]:
-        """Stores all of them or none. It also lists other templates that a changed layout gave a version."""
+        """Stores templates and layouts, all or none. It also lists those that a changed layout revised."""
         wanted, checked, budget = parsed(given, TemplateSet), {}, ParseBudget()
         check_batch(len(wanted.templates) + len(wanted.layouts), "templates")
         for layout_id, layout in wanted.layouts.items():
@@ -99,12 +101,12 @@ class Templates:
         return await VersionChange(core, self._catalog, template_id, version, compiled.template).run()
 
     async def waiting(self, template_id: str) -> Waiting:
-        """How much waits on versions before the current one."""
+        """Counts the work that waits on versions before the current one."""
         version = await self._current_version(template_id)
         return Waiting(version, (await self._waiting({template_id: version}))[template_id])
 
     async def get(self, template_id: str, version: int | None = None) -> dict[str, Any]:
-        """The document as it was put, with its `id` and `version`."""
+        """Returns the document as it was put, with its `id` and `version`."""
         stored = await self._core.db.read(_stored, check_id(template_id, "id"), version)
         return {"id": stored.id, "version": stored.version, **_template(stored).to_document()}
 
@@ -116,7 +118,7 @@ class Templates:
         return page_of([_summary(each) for each in found], page.limit, lambda summary: summary.id)
 
     async def versions(self, template_id: str, paging: Given[Paging] | None = None) -> Page[TemplateSummary]:
-        """Newest first."""
+        """Lists a template's versions, newest first."""
         page = parsed(paging or {}, Paging)
         before = numeric_position(page.cursor, _MOST_VERSIONS)
         read = self._core.db.read
@@ -128,7 +130,7 @@ class Templates:
         return page_of([_summary(each) for each in found], page.limit, lambda summary: str(summary.version))
 
     async def delete(self, template_id: str) -> None:
-        """Refused while work waits on any of its versions, since that could then not be corrected."""
+        """Deletes a template, unless work waits on any version, since that could then not be corrected."""
         db, version = self._core.db, await self._current_version(template_id)
         if (await count_waiting(db, {template_id: version + 1}, at_most=1))[template_id]:
             detail = (
@@ -140,7 +142,7 @@ class Templates:
             raise NotFoundError("template", template_id)
 
     async def put_layout(self, layout_id: str, layout: Given[Layout]) -> LayoutStored:
-        """Every template that uses it gets a new version."""
+        """Stores a layout. If it changed, every template that uses it gets a new version."""
         checked = parsed(layout, Layout)
         check_layout(checked)
         revised = await self._revise({}, {check_id(layout_id, "id"): checked}, partial(_within, "templates"))
@@ -169,7 +171,7 @@ class Templates:
         return await asyncio.to_thread(render_samples, self._catalog, template, dict(layouts), data or {})
 
     def checked(self, document: Mapping[str, Any]) -> Template:
-        """All checks that need no layout. What `get` adds to a document is ignored."""
+        """Parses a document, with all checks that need no layout. It ignores the fields that `get` adds."""
         template = Template.from_document({k: v for k, v in document.items() if k not in ("id", "version")})
         check_data(template.sample, "sample")
         if self._core.category(template.category, "category").sensitive and INBOX.name in template.content:
@@ -200,6 +202,7 @@ class Templates:
 
 @contextmanager
 def _within(group: str, name: str) -> Iterator[None]:
+    """Adds to an error which template or layout it is about."""
     try:
         yield
     except TidingsError as error:

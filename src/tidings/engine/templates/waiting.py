@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from tidings.engine.campaigns import queries as campaign_queries
 from tidings.engine.templates import waiting_queries
-from tidings.engine.templates.waiting_queries import OpenRequest
+from tidings.engine.templates.waiting_queries import OpenSubmission
 from tidings.model.delivery import lane_of
 from tidings.store import submissions
 from tidings.store.database import Database, Transaction
@@ -21,32 +21,32 @@ class Unexpanded(Struct):
     campaign_id: str
     template: str
     lane: str
-    """That of one of the channel's cursors."""
+    """The lane of one of the channel's cursors."""
     version: int
 
 
 async def count_waiting(db: Database, versions: Mapping[str, int], at_most: int) -> dict[str, int]:
-    """For each template, what waits on versions before the given one: deliveries, and `Unexpanded` parts."""
+    """Counts each template's deliveries and `Unexpanded` parts that wait on versions before the given one."""
     counts = dict.fromkeys(versions, 0)
     revised = {template_id: version for template_id, version in versions.items() if version > 1}
     for part in await db.read(unexpanded, revised) if revised else ():
         counts[part.template] += part.version < revised[part.template]
     for template_id, version in revised.items():
-        async for requests in open_requests(db, template_id):
+        async for found in open_submissions(db, template_id):
             if (room := at_most - counts[template_id]) <= 0:
                 break
-            # The events of a digest that collects stand for it.
-            counted = [each for each in requests if not each.collects]
+            # The events of a digest that collects are counted in its place.
+            counted = [each for each in found if not each.collects]
             counts[template_id] += await db.read(waiting_queries.count_older, counted, version, room)
     return counts
 
 
-async def open_requests(db: Database, template_id: str) -> AsyncIterator[list[OpenRequest]]:
+async def open_submissions(db: Database, template_id: str) -> AsyncIterator[list[OpenSubmission]]:
     position: str | None = ""
     while position is not None:
-        requests, position = await db.read(waiting_queries.open_requests, template_id, position)
-        if requests:
-            yield requests
+        found, position = await db.read(waiting_queries.open_submissions, template_id, position)
+        if found:
+            yield found
 
 
 async def unexpanded(tx: Transaction, template_ids: Collection[str]) -> list[Unexpanded]:

@@ -1,6 +1,6 @@
-"""The open deliveries of one template, and the version that each is to be rendered from.
+"""SQL for the open deliveries of one template, and the version that each is to be rendered from.
 
-A delivery has the version of its request, unless its own `version` is set.
+A delivery has the version of its submission, unless its own `version` is set.
 """
 
 from collections.abc import Sequence
@@ -13,16 +13,18 @@ from tidings.model.ids import AFTER_ALL, SUBMISSION_LENGTH
 from tidings.store import queue
 from tidings.store.database import Transaction, from_row
 
-_REQUESTS_AT_ONCE = 250
+_SUBMISSIONS_AT_ONCE = 250
 
 _OLDER = "q.state <> 'sending' AND coalesce(q.version, r.version) < :version"
-_OF_REQUESTS = """
+_OF_SUBMISSIONS = """
     unnest(:rows) AS r(id text, version bigint)
     CROSS JOIN queue q ON q.id > r.id AND q.id < r.id || '~'
 """
 
 
-class OpenRequest(Struct, gc=False):
+class OpenSubmission(Struct, gc=False):
+    """A submission that has open deliveries."""
+
     id: str
     kind: Literal["notification", "campaign", "digest"]
     version: int
@@ -30,18 +32,18 @@ class OpenRequest(Struct, gc=False):
     """1 for a digest that is not sealed."""
 
 
-async def open_requests(
+async def open_submissions(
     tx: Transaction, template_id: str, after: str
-) -> tuple[list[OpenRequest], str | None]:
-    """The next few with open deliveries, and the position to go on from. That is None at the end.
+) -> tuple[list[OpenSubmission], str | None]:
+    """Returns the next few that have open deliveries, and the position to go on from, or None at the end.
 
-    No index leads from a template to the queue, since sending would pay for it. Each step jumps to the next
-    open delivery and reads the template's requests from there, so a walk is short if either are few.
+    No index leads from a template to the queue, since sending would pay for it. Each call jumps to the next
+    open delivery and reads the template's submissions from there, so a walk is short if either are few.
     """
     first = await tx.value("SELECT id FROM queue WHERE id > :after ORDER BY id LIMIT 1", after=after)
     if first is None:
         return [], None
-    # Spelt as a range, so that the planner cannot walk all requests in order of id instead.
+    # Spelt as a range, so that the planner cannot walk all submissions in order of id instead.
     seen = await tx.mapping(
         """
         SELECT s.id, (SELECT 1 FROM queue q WHERE q.id > s.id AND q.id < s.id || '~' LIMIT 1) FROM (
@@ -51,7 +53,7 @@ async def open_requests(
         """,
         template=template_id,
         first=first[:SUBMISSION_LENGTH],
-        limit=_REQUESTS_AT_ONCE,
+        limit=_SUBMISSIONS_AT_ONCE,
     )
     rows = await tx.fetch(
         """
@@ -62,27 +64,29 @@ async def open_requests(
         """,
         rows=[(each,) for each, is_open in seen.items() if is_open],
     )
-    position = max(seen) + AFTER_ALL if len(seen) == _REQUESTS_AT_ONCE else None
-    return [OpenRequest(*row) for row in rows], position
+    position = max(seen) + AFTER_ALL if len(seen) == _SUBMISSIONS_AT_ONCE else None
+    return [OpenSubmission(*row) for row in rows], position
 
 
-async def count_older(tx: Transaction, requests: Sequence[OpenRequest], version: int, at_most: int) -> int:
-    """How many of their deliveries wait on a version before this one."""
-    sql = f"SELECT count(*) FROM (SELECT 1 FROM {_OF_REQUESTS} WHERE {_OLDER} LIMIT :limit) w"
-    rows = [(each.id, each.version) for each in requests]
+async def count_older(
+    tx: Transaction, submissions: Sequence[OpenSubmission], version: int, at_most: int
+) -> int:
+    """Counts their deliveries that wait on a version before this one."""
+    sql = f"SELECT count(*) FROM (SELECT 1 FROM {_OF_SUBMISSIONS} WHERE {_OLDER} LIMIT :limit) w"
+    rows = [(each.id, each.version) for each in submissions]
     return int(await tx.value(sql, rows=rows, version=version, limit=at_most)) if rows else 0
 
 
-async def older(tx: Transaction, requests: Sequence[OpenRequest], version: int) -> list[str]:
-    """The ids of those deliveries, for requests that are not campaigns."""
-    rows = [(each.id, each.version) for each in requests]
-    return await tx.column(f"SELECT q.id FROM {_OF_REQUESTS} WHERE {_OLDER}", rows=rows, version=version)
+async def older(tx: Transaction, submissions: Sequence[OpenSubmission], version: int) -> list[str]:
+    """Returns the ids of their deliveries that wait on an older version. It is not for campaigns."""
+    rows = [(each.id, each.version) for each in submissions]
+    return await tx.column(f"SELECT q.id FROM {_OF_SUBMISSIONS} WHERE {_OLDER}", rows=rows, version=version)
 
 
 async def older_in_campaign(
-    tx: Transaction, campaign: OpenRequest, version: int, after: str, limit: int
+    tx: Transaction, campaign: OpenSubmission, version: int, after: str, limit: int
 ) -> list[str]:
-    """The ids of a campaign's next such deliveries."""
+    """Returns the ids of a campaign's next deliveries that wait on an older version."""
     return await tx.column(
         f"""
         SELECT q.id FROM queue q, (SELECT CAST(:accepted AS bigint) AS version) r
