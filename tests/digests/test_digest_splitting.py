@@ -84,7 +84,7 @@ async def test_each_of_three_versions_gets_its_message_and_a_mended_typo_needs_n
     assert texts(node)[0] == "New 0 1"
 
 
-async def test_a_held_digest_whose_own_events_left_hands_on_the_newer_ones(node):
+async def test_a_delayed_digest_whose_own_events_left_hands_on_the_newer_ones(node):
     await define(node)
     first = await event(node, 1)
     await close_and_hold(node)
@@ -208,9 +208,9 @@ async def test_events_keep_their_channels_and_their_digest_when_the_template_los
     assert (texts(node), texts(node, "email")) == (["1 2", "4"], ["3"])
 
 
-async def test_digests_that_a_claim_has_no_time_for_go_in_the_next(node, monkeypatch):
-    monkeypatch.setattr("tidings.engine.digests.contents._SLICE_SECONDS", 0)
-    await define(node, digest={"window": "10m", "key": "{{ n }}"})
+async def test_digests_that_a_claim_has_no_time_for_go_in_the_next(node):
+    slow = "{% for a in range(10000) %}{% set b = a * 2 %}{% endfor %}"
+    await define(node, slow + LOOP, digest={"window": "10m", "key": "{{ n }}"})
     events = [await event(node, n) for n in range(5)]
     await node.run(minutes=10)
 

@@ -59,7 +59,7 @@ async def test_events_of_one_key_become_one_message_and_link_to_it(node, start):
     assert not await leftovers(node)
 
 
-async def test_a_held_digest_collects_until_its_first_attempt_and_then_never_changes(node):
+async def test_a_delayed_digest_collects_until_its_first_attempt_and_then_never_changes(node):
     await define(node)
     await node.tidings.preferences.patch("ada", {"quiet_hours": {"start": "11:00", "end": "14:00"}})
     await comment(node, 1, priority="low")
@@ -97,7 +97,7 @@ async def test_canceled_replaced_and_expired_events_leave(node):
     assert not await leftovers(node)
 
 
-async def test_a_digest_that_empties_while_it_is_held_is_not_sent(node):
+async def test_a_digest_that_empties_while_it_waits_is_not_sent(node):
     await define(node, push={"body": TEXT})
     await node.tidings.preferences.patch("ada", {"quiet_hours": {"start": "11:00", "end": "14:00"}})
     event = await comment(node, 1, priority="low")

@@ -6,7 +6,6 @@ import pytest
 from support.node import START
 from support.scripted import TRANSIENT, Scripted
 
-from tidings.engine.limits.caps import Caps
 from tidings.model.errors import ConfigError
 from tidings.model.message import Failure, FailureScope, Fault
 
@@ -124,23 +123,28 @@ async def test_countries_count_apart_also_under_one_calling_code(start):
 
 
 @pytest.mark.parametrize("kind", ["total", "per_country"])
-async def test_a_campaign_past_a_cap_sleeps_until_each_turn(start, kind, monkeypatch):
-    looks, turn_away = Counter(), Caps.turn_away
-    monkeypatch.setattr(
-        Caps, "turn_away", lambda caps, each, *rest: looks.update([each.id]) or turn_away(caps, each, *rest)
-    )
+async def test_a_campaign_past_a_cap_sleeps_until_each_turn(start, kind):
     node = await capped(start, **{kind: "20/h"})
     await node.add_users(200, lambda i: {"phone": german(i)})
     await node.tidings.users.patch("ada", {"phone": None})
-    await node.campaign(channels=["sms"])
-    await node.run()
+    campaign_id = await node.campaign(channels=["sms"])
+    sleeps = set()
+
+    async def run(**delta):
+        await node.run(**delta)
+        waiting = {"campaign_id": campaign_id, "status": "queued", "limit": 200}
+        for notification in (await node.tidings.notifications.list(waiting)).items:
+            sleeps.update((each.id, each.next_attempt_at) for each in notification.deliveries)
+
+    await run()
     for hour in range(1, 10):
         assert len(node["sms"].sent) == 20 * hour
-        await node.run(minutes=30)
-        await node.run(minutes=30)
+        await run(minutes=30)
+        await run(minutes=30)
 
     assert len(node["sms"].sent) == 200
-    assert max(looks.values()) == 2
+    # One that woke before its turn would have been given a second time.
+    assert max(Counter(delivery_id for delivery_id, _ in sleeps).values()) == 1
 
 
 async def test_one_whose_turn_is_taken_gets_the_next_and_not_the_last(start):

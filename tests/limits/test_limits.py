@@ -9,7 +9,7 @@ from support.scripted import Scripted
 from tidings.model.message import Failure, FailureScope, Fault
 
 
-async def test_a_users_limit_holds_without_cost_and_lets_the_most_urgent_go_next(start):
+async def test_a_users_limit_delays_without_cost_and_lets_the_highest_priority_go_next(start):
     node = await (await start(limits={"sms": {"per_user": "2/h"}})).seed()
     sales = [await node.send("sale", channels=["sms"]) for _ in range(2)]
     await node.run()

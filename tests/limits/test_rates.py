@@ -16,7 +16,7 @@ def phone(number):
 
 
 async def send_many(node, count, template="code", first=0):
-    """Each to another number."""
+    """Sends each to another number."""
     requests = [
         {"idempotency_key": f"{template}{i}", "template": template, "to": {"sms": phone(i)}, **SMS}
         | {"data": {"code": "493817"}}

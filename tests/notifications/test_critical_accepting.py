@@ -1,36 +1,37 @@
 """Login codes take the critical accept queue, whichever process stored their template."""
 
 import asyncio
+from contextlib import ExitStack
 
 import pytest
+from support.database import intercepting
 from support.node import eventually
 
 from tidings.engine.content import critical_templates
 from tidings.model.errors import TidingsError
+from tidings.types import Attachment, NotificationRequest
 
 ORDINARY = {"category": "transactional", "sms": {"text": "Hi"}}
 CRITICAL = ORDINARY | {"category": "security"}
 
 
 @pytest.fixture
-def stall(monkeypatch):
+def stall():
     """Has a node's ordinary writes wait for the event that it returns."""
     go_on = asyncio.Event()
 
+    async def stalled(access, work, transact):
+        if access in ("write", "bulk"):
+            await go_on.wait()
+        return await transact(access, work)
+
     def stall(node):
-        db = node.tidings.core.db
-        transact = db.transact
-
-        async def stalled(access, work):
-            if access in ("write", "bulk"):
-                await go_on.wait()
-            return await transact(access, work)
-
-        monkeypatch.setattr(db, "transact", stalled)
+        stack.enter_context(intercepting(node.tidings, stalled))
         return go_on
 
-    yield stall
-    go_on.set()
+    with ExitStack() as stack:
+        yield stall
+        go_on.set()
 
 
 async def accepted(node, template):
@@ -55,6 +56,7 @@ async def test_from_the_first_code_after_a_start_and_after_an_older_version_is_s
 
 
 async def test_after_another_node_has_stored_the_template(start, stall, monkeypatch):
+    # A node trusts the names that it has read for a second of real time.
     monkeypatch.setattr(critical_templates, "_REFRESH_SECONDS", -1)
     monkeypatch.setattr(critical_templates, "_TRUSTED_SECONDS", -1)
     node, other = await (await start()).seed(), await start()
@@ -66,16 +68,35 @@ async def test_after_another_node_has_stored_the_template(start, stall, monkeypa
         await accepted(node, name)
 
 
-async def test_a_full_queue_turns_no_code_away_however_new_its_template(start, monkeypatch):
-    monkeypatch.setattr(critical_templates, "_REFRESH_SECONDS", 3600)
-    monkeypatch.setattr(critical_templates, "_TRUSTED_SECONDS", 3600)
+async def test_a_full_queue_turns_no_code_away_however_new_its_template(start):
     node, other = await (await start()).seed(), await start()
-    node.tidings.notifications._ordinary._room = 0
-    await other.tidings.templates.put("t", CRITICAL)
-    await node.send("t")
-    await node.tidings.templates.put("t", ORDINARY)
-    with pytest.raises(TidingsError) as refusal:
-        await node.send("t")
+    is_stuck, go_on = asyncio.Event(), asyncio.Event()
+
+    async def stall_the_first_write(access, work, transact):
+        if access == "write" and not is_stuck.is_set():
+            is_stuck.set()
+            await go_on.wait()
+        return await transact(access, work)
+
+    def send_large():
+        file = Attachment(filename="a.pdf", content=bytes(10_000_000))
+        request = NotificationRequest(user_id="nobody", template="order", attachments=[file])
+        return asyncio.create_task(node.tidings.notifications.send(request, key="large"))
+
+    with intercepting(node.tidings, stall_the_first_write):
+        large = [send_large()]
+        await is_stuck.wait()
+        try:
+            large += [send_large() for _ in range(12)]
+            await asyncio.wait(large, return_when=asyncio.FIRST_COMPLETED)  # The queue is full.
+            await other.tidings.templates.put("t", CRITICAL)
+            await accepted(node, "t")
+            await node.tidings.templates.put("t", ORDINARY)
+            with pytest.raises(TidingsError) as refusal:
+                await accepted(node, "t")
+        finally:
+            go_on.set()
+            await asyncio.gather(*large, return_exceptions=True)
     assert refusal.value.code == "overloaded"
 
 

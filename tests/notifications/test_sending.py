@@ -1,5 +1,6 @@
 import asyncio
 
+from support.database import intercepting
 from support.scripted import REJECTED, TRANSIENT
 
 
@@ -60,20 +61,29 @@ async def test_a_campaign_reaches_everyone_once_and_finishes(node):
     assert len({message.to for message in node["push"].calls}) == len(node["push"].calls) == 2501
 
 
-async def test_a_batch_that_is_slow_to_render_lets_a_login_code_in_between(node, monkeypatch):
-    monkeypatch.setattr("tidings.engine.notifications.accept.SLICE_SECONDS", 0)
+async def test_a_batch_that_is_slow_to_render_lets_a_login_code_in_between(node):
+    slow = "{% for a in range(2000) %}{% set b = a * 2 %}{% endfor %}Hi"
+    await node.tidings.templates.put("slow", {"category": "transactional", "sms": {"text": slow}})
     notifications = node.tidings.notifications
-    request = {"user_id": "ada", "template": "order", "channels": ["sms"]}
+    request = {"user_id": "ada", "template": "slow"}
     requests = [request | {"idempotency_key": f"k{i}"} for i in range(40)]
     refused = request | {"idempotency_key": "other", "user_id": "nobody"}
+    has_begun = asyncio.Event()
 
-    batch = asyncio.create_task(notifications.send_batch([*requests, refused, requests[0]]))
-    await asyncio.sleep(0)
-    code = await node.send("code", data={"code": "123456"})
-    *accepted, refusal, repeat = await batch
+    async def watch(access, work, transact):
+        result = await transact(access, work)
+        if access == "bulk":
+            has_begun.set()
+        return result
+
+    with intercepting(node.tidings, watch):
+        batch = asyncio.create_task(notifications.send_batch([*requests, refused, requests[0]]))
+        await has_begun.wait()
+        code = await node.send("code", data={"code": "123456"})
+        *accepted, refusal, repeat = await batch
     await node.run()
 
-    assert code < accepted[-1].notification_id
+    assert accepted[0].notification_id < code < accepted[-1].notification_id
     assert refusal.code == "unknown_user"
     assert (repeat.notification_id, repeat.duplicate) == (accepted[0].notification_id, True)
     assert len(node["sms"].calls) == 41

@@ -5,9 +5,8 @@ from datetime import UTC, datetime
 
 import asyncpg
 import pytest
+from support.database import intercepting
 from support.postgres import programs
-
-from tidings.engine.outbox.jobs import AcceptEnqueued
 
 pytestmark = pytest.mark.only("postgres")
 
@@ -26,9 +25,24 @@ async def enqueue(connection, request):
 
 
 async def accepted(node):
-    """The keys, oldest first. That of a sensitive notification is not shown."""
-    newest_first = (await node.tidings.notifications.list()).items
+    """Returns the keys, oldest first. That of a sensitive notification is not shown."""
+    newest_first = (await node.tidings.notifications.list({"limit": 1000})).items
     return [each.idempotency_key or each.template for each in reversed(newest_first)]
+
+
+async def run_and_count_the_first_chunk(node):
+    """Runs the node, and returns how many notifications it accepted in its first chunk."""
+    counts = set()
+
+    async def count(access, work, transact):
+        result = await transact(access, work)
+        if access == "bulk":
+            counts.add(await transact("read", lambda tx: tx.value("SELECT count(*) FROM submissions")))
+        return result
+
+    with intercepting(node.tidings, count):
+        await node.run()
+    return min(counts - {0})
 
 
 async def test_from_psql_a_rollback_sends_nothing_and_a_commit_sends_once(node, database):
@@ -72,25 +86,24 @@ async def test_a_refusal_is_kept_without_its_data_and_holds_up_nothing(node, app
     assert len(node["sms"].sent) == 1
 
 
-async def test_what_a_slow_turn_has_no_time_for_stays_for_the_next(node, application, monkeypatch):
-    monkeypatch.setattr("tidings.engine.outbox.jobs.SLICE_SECONDS", 0)
-    for key, changes in enumerate([{}, {"user_id": "nobody"}, {"priority": "soon"}, {}, {}]):
+async def test_what_a_slow_chunk_has_no_time_for_stays_for_the_next(node, application):
+    slow = "{% for a in range(10000) %}{% set b = a * 2 %}{% endfor %}Hello {{ what }}"
+    await node.tidings.templates.put("order", {"category": "transactional", "sms": {"text": slow}})
+    for key, changes in enumerate([{}, {"user_id": "nobody"}, {"priority": "soon"}, *[{}] * 9]):
         await enqueue(application, ORDER | {"idempotency_key": f"k{key}", "data": {"what": key}} | changes)
 
-    assert await AcceptEnqueued(node.tidings.core).run()
-    assert len((await node.tidings.notifications.list()).items) == 1
-    await node.run()
+    assert await run_and_count_the_first_chunk(node) < 10
 
-    assert [message.content["text"] for message in node["sms"].sent] == ["Hello 0", "Hello 3", "Hello 4"]
+    texts = [message.content["text"] for message in node["sms"].sent]
+    assert texts == [f"Hello {key}" for key in (0, *range(3, 12))]
     refusals = (await node.tidings.dead_letters.refusals()).items
     assert sorted(each.idempotency_key for each in refusals) == ["k1", "k2"]
 
 
-async def test_rows_are_accepted_by_priority_and_then_oldest_first(node, application, monkeypatch):
-    monkeypatch.setattr("tidings.engine.outbox.jobs._CHUNK", 1)
-    monkeypatch.setattr(AcceptEnqueued, "_limit", 1)
+async def test_rows_are_accepted_by_priority_and_then_oldest_first(node, application):
+    bulk = [f"bulk{i}" for i in range(850)]  # More than a node looks at for one chunk.
     requests = {
-        **{f"bulk{i}": {"template": "sale", "channels": ["email"]} for i in range(6)},
+        **{key: {"template": "sale", "channels": ["email"]} for key in bulk},
         "pushy": {"template": "sale", "channels": ["email"], "priority": "critical"},
         "order1": {"priority": "transactional"},
         "order2": {},
@@ -98,21 +111,11 @@ async def test_rows_are_accepted_by_priority_and_then_oldest_first(node, applica
         "slow": {"priority": "low"},
         "raised": {"priority": "critical"},
     }
-    for key, changes in requests.items():
-        await enqueue(application, ORDER | {"idempotency_key": key} | changes)
+    rows = [(json.dumps(ORDER | {"idempotency_key": key} | changes),) for key, changes in requests.items()]
+    await application.executemany("SELECT tidings.enqueue($1)", rows)
+    await node.run()
 
-    while await AcceptEnqueued(node.tidings.core).run():
-        node.clock.advance(seconds=1)
-
-    assert await accepted(node) == [
-        "code",
-        "raised",
-        "order1",
-        "order2",
-        "pushy",
-        *list(requests)[:6],
-        "slow",
-    ]
+    assert await accepted(node) == ["code", "raised", "order1", "order2", "pushy", *bulk, "slow"]
 
 
 async def test_a_code_takes_along_the_earlier_row_that_creates_its_user(node, application):
@@ -123,9 +126,8 @@ async def test_a_code_takes_along_the_earlier_row_that_creates_its_user(node, ap
         application, {"idempotency_key": "code", "user_id": "ben", "template": "code", "data": {"code": 1}}
     )
 
-    await AcceptEnqueued(node.tidings.core).run()
-
-    assert await accepted(node) == ["k", "code"]
+    assert await run_and_count_the_first_chunk(node) == 2
+    assert await accepted(node) == ["k", "code", "bulk"]
 
 
 async def test_a_code_that_waited_in_the_outbox_past_its_life_is_not_sent(node, application):

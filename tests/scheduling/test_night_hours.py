@@ -161,7 +161,7 @@ async def test_a_users_consent_covers_only_their_own_addresses(start, to, reason
 
 
 @pytest.mark.parametrize("channel", ["sms", "whatsapp"])
-async def test_a_new_number_moves_what_is_held(start, channel):
+async def test_a_new_number_moves_what_is_waiting(start, channel):
     node = await selling(start, "2027-01-15T12:00Z", TOKYO)
     sale = await node.send("sale", channels=[channel])
     await node.run()

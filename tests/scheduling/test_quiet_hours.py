@@ -58,7 +58,7 @@ async def test_a_categorys_hours_add_to_the_users_own_which_may_name_channels(st
     assert [d.next_attempt_at for d in await node.deliveries(sale)] == [MORNING, at("2027-01-15T02:30Z")]
 
 
-async def test_a_new_zone_or_new_hours_move_what_is_already_held(node):
+async def test_a_new_zone_or_new_hours_move_what_is_already_waiting(node):
     await asleep_in_kolkata(node)
     held = await node.send("sale", channels=["sms"])
     scheduled = await node.send(channels=["sms"], send_at="2027-01-15T09:00:00")

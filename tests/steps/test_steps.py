@@ -187,7 +187,7 @@ async def test_steps_and_their_expiry_follow_a_wall_time_into_a_new_zone(node):
     assert (await outcomes(node, sent))["sms"] == SENT
 
 
-async def test_a_step_that_was_let_go_and_then_held_is_checked_again(node):
+async def test_a_step_that_was_released_and_then_delayed_is_checked_again(node):
     await define(node, PUSH, sms("delivered"))
     await node.tidings.providers.pause("sms")
     sent = await node.send("alert")

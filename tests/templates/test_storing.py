@@ -7,7 +7,6 @@ import pytest
 from support.node import TEMPLATES
 
 from tidings.engine.content.catalog import Catalog
-from tidings.engine.templates.service import Templates
 from tidings.model.errors import TidingsError
 
 PUSHED = {"category": "transactional", "push": {"body": "Hi", "data": {"tab": "orders"}}}
@@ -16,29 +15,37 @@ FRAMED = {"category": "transactional", "email": {"subject": "Hi", "text": "Hello
 
 @pytest.fixture
 def compilations(monkeypatch):
-    """Lists what is compiled. Work given to `hold` stops in its first compilation until `go_on`."""
-    real = Catalog.compile
-
-    class Compilations(list):
-        holding, held, go_on = threading.Event(), threading.Event(), threading.Event()
-
-        async def hold(self, work):
-            self.holding.set()
-            task = asyncio.create_task(work)
-            assert await asyncio.to_thread(self.held.wait, 5)
-            return task
+    """Lists what is compiled, which nothing outside a node can see."""
+    real, seen = Catalog.compile, []
 
     def compile(catalog, template, layouts):
         seen.append(template)
-        if seen.holding.is_set():
-            seen.holding.clear()
-            seen.held.set()
-            assert seen.go_on.wait(5)
         return real(catalog, template, layouts)
 
-    seen = Compilations()
     monkeypatch.setattr(Catalog, "compile", compile)
     return seen
+
+
+class SlowCheck:
+    """Stands in for the providers' check of a template, which is made as each is compiled."""
+
+    def __init__(self, *nodes):
+        self._armed, self._reached, self.go_on = threading.Event(), threading.Event(), threading.Event()
+        for node in nodes:
+            node["email"].check_content = node["push"].check_content = self._check
+
+    async def stall(self, work):
+        """Starts `work`, and returns its task once that waits in its first check for `go_on`."""
+        self._armed.set()
+        task = asyncio.create_task(work)
+        assert await asyncio.to_thread(self._reached.wait, 5)
+        return task
+
+    def _check(self, content):
+        if self._armed.is_set():
+            self._armed.clear()
+            self._reached.set()
+            assert self.go_on.wait(5)
 
 
 async def test_a_sample_has_the_limits_of_data(node):
@@ -47,24 +54,27 @@ async def test_a_sample_has_the_limits_of_data(node):
     assert refusal.value.field == "sample"
 
 
-async def test_a_notification_is_accepted_while_a_set_compiles(node, compilations):
-    pushing = await compilations.hold(node.tidings.templates.push({"templates": {"new": PUSHED}}))
+async def test_a_notification_is_accepted_while_a_set_compiles(node):
+    check = SlowCheck(node)
+    pushing = await check.stall(node.tidings.templates.push({"templates": {"new": PUSHED}}))
     await node.send()
     assert not pushing.done()
 
-    compilations.go_on.set()
+    check.go_on.set()
     assert [(each.id, each.version) for each in (await pushing).items] == [("new", 1)]
 
 
 @pytest.mark.parametrize("layout_is_slow", [False, True])
-async def test_a_template_and_its_layout_changed_on_two_nodes_at_once_fit(node, compilations, layout_is_slow):
-    here, there = node.tidings.templates, Templates(node.tidings.core)
+async def test_a_template_and_its_layout_changed_on_two_nodes_at_once_fit(node, start, layout_is_slow):
+    other = await start()
+    check = SlowCheck(node, other)
+    here, there = node.tidings.templates, other.tidings.templates
     await here.put_layout("shop", {"text": "{{ content }} old"})
     await here.put("other", FRAMED | {"description": "Gives the layout something to compile."})
     changes = [here.put("framed", FRAMED), there.put_layout("shop", {"text": "{{ content }} new"})]
-    slow = await compilations.hold(changes.pop(layout_is_slow))
+    slow = await check.stall(changes.pop(layout_is_slow))
     await changes[0]
-    compilations.go_on.set()
+    check.go_on.set()
     await slow
 
     await node.send("framed")
@@ -80,14 +90,14 @@ async def test_a_template_is_compiled_once_from_put_to_send(node, compilations):
     assert len(compilations) == 1
 
 
-async def test_one_transaction_compiles_a_version_once(node, compilations):
-    catalog = Catalog(node.tidings.config)
+async def test_one_transaction_compiles_a_version_once(node, start, compilations):
+    for _ in range(3):
+        await node.send(channels=["sms"])
+    other = await start()
+    compilations.clear()
 
-    async def load_often(tx):
-        for _ in range(3):
-            await catalog.load(tx, "order", 1)
-
-    await node.tidings.core.db.write(load_often)
+    await other.run()
+    assert len(other["sms"].sent) == 3
     assert len(compilations) == 1
 
 

@@ -8,8 +8,6 @@ from support.node import KEY, eventually
 from support.scripted import TRANSIENT, Scripted
 
 from tidings.client.clients import Client
-from tidings.engine.campaigns import expansion
-from tidings.engine.templates import service as templates_module
 from tidings.model.errors import TidingsError
 
 TOMORROW = "2027-01-15T12:00:00Z"
@@ -162,8 +160,7 @@ async def test_a_running_campaign_changes_on_every_node(start):
 
 
 @pytest.mark.parametrize("is_expanded", [False, True])
-async def test_each_member_gets_the_newest_applied_version_that_renders(start, monkeypatch, is_expanded):
-    monkeypatch.setattr(expansion, "_LONGEST_RENDERING_SECONDS", 0.0002)
+async def test_each_member_gets_the_newest_applied_version_that_renders(start, is_expanded):
     node = await start(Scripted("push:fcm", "push"))
     await node.add_users(600, lambda i: {"name": "N" if i % 3 else None, "timezone": "UTC"})
     await put(node, "one")
@@ -173,7 +170,8 @@ async def test_each_member_gets_the_newest_applied_version_that_renders(start, m
     await apply(node)
     await put(node, "{{ missing }}")
     assert (await apply(node))[0] == 0
-    await put(node, "three {{ user.name }}")
+    # It is slow enough that expansion runs out of time within a chunk.
+    await put(node, "{% for a in range(100) %}{% set b = a * 2 %}{% endfor %}three {{ user.name }}")
     assert await apply(node) == ((400, {"template_error": 200}) if is_expanded else (1, {}))
     await node.run(days=3)
     assert bodies(node) == {"two": 200, "three N": 400}
@@ -227,7 +225,7 @@ async def test_work_is_found_among_much_other_work_and_counting_has_an_end(node,
     await node.tidings.notifications.send_batch(requests)
     await node.run()
     assert await put(node, "new") == 450
-    monkeypatch.setattr(templates_module, "MOST_COUNTED", 200)
+    monkeypatch.setattr("tidings.engine.templates.service.MOST_COUNTED", 200)  # The real one is 100,000.
     assert await put(node, "new") == 200
     assert await apply(node) == (450, {})
 
