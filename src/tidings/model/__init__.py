@@ -1,1 +1,1 @@
-"""The nouns of Tidings, its errors and its clock. Nothing here does I/O."""
+"""The structs of Tidings, its errors and its clock. Nothing here does I/O."""

@@ -15,7 +15,7 @@ class Caller(Struct, frozen=True):
     team: str = "default"
     scopes: frozenset[Scope] = frozenset({"admin"})
     categories: frozenset[str] | None = None
-    """It may send only these."""
+    """The only categories that it may send. None allows all."""
 
     def may(self, scope: Scope) -> bool:
         return scope in self.scopes or "admin" in self.scopes

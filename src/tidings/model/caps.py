@@ -13,7 +13,7 @@ class Cap(FrozenInput, frozen=True):
     """Addresses that are neither capped nor counted."""
 
     def __bool__(self) -> bool:
-        """False when it sets no limit."""
+        """Returns whether it sets any limit."""
         return bool(self.per_address or self.per_country or self.total)
 
 

@@ -51,6 +51,8 @@ class QuietHours(FrozenInput, frozen=True):
 
 
 class Category(FrozenInput, frozen=True):
+    """The rules for one kind of message: its priority, what users may switch off, and its limits."""
+
     priority: PriorityName = "normal"
     required: bool = False
     """The user can switch off nothing."""
@@ -61,10 +63,10 @@ class Category(FrozenInput, frozen=True):
     """Its data is never shown, is erased once it is finished, and cannot be replayed."""
     opt_in: bool | tuple[str, ...] = False
     quiet_hours: QuietHours | Off | None = None
-    """False lifts marketing's night hours."""
+    """The category's quiet hours. False lifts marketing's night hours."""
     expires_in: Duration | None = None
     cap: Cap | Off | None = None
-    """False lifts a sensitive category's default."""
+    """The category's cap. False lifts a sensitive category's default."""
 
     def __post_init__(self) -> None:
         for name in ("quiet_hours", "cap"):
@@ -81,7 +83,7 @@ class Category(FrozenInput, frozen=True):
 MARKETING = "marketing"
 
 NIGHT_HOURS = QuietHours(TimeOfDay("20:00"), TimeOfDay("09:00"))
-"""When marketing does not go to phone numbers."""
+"""The hours in which marketing does not go to phone numbers."""
 
 BUILT_IN_CATEGORIES = {
     "security": Category(priority="critical", required=True, sensitive=True, expires_in=Duration("15m")),

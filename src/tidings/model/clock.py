@@ -1,4 +1,4 @@
-"""Time. Inside Tidings an instant is an integer: milliseconds since the Unix epoch."""
+"""The clock and time zones. Inside Tidings an instant is an integer: milliseconds since the Unix epoch."""
 
 import time
 from datetime import UTC, datetime, timedelta
@@ -17,7 +17,7 @@ NEVER = 2**53
 _JUMP_MS = 60_000
 _JUMP_IGNORED_MS = 30_000
 _UPTIME = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)
-"""Nobody can set it, and it goes on while the machine is suspended."""
+"""The system clock that measures uptime. Nobody can set it, and it runs while the machine is suspended."""
 
 
 class Clock:
@@ -45,6 +45,7 @@ class Clock:
         return reading
 
     def agree_with(self, true_now: int, *, tolerance: int) -> None:
+        """Corrects the clock if it is more than `tolerance` milliseconds away from `true_now`."""
         if abs(error := true_now - self._reading()) > tolerance:
             self._correction += error
         if not self._has_agreed:  # The first correction is no jump, however large.
@@ -70,10 +71,10 @@ class ManualClock(Clock):
         return self._now
 
     def agree_with(self, true_now: int, *, tolerance: int) -> None:
-        """Only its owner moves this clock."""
+        """Does nothing, since only its owner moves this clock."""
 
     def advance(self, **delta: float) -> None:
-        """Takes `timedelta`'s arguments, as in `advance(hours=2)`."""
+        """Moves the clock by `timedelta`'s arguments, as in `advance(hours=2)`."""
         self._now += timedelta(**delta) // _MILLISECOND
 
     def set(self, moment: datetime) -> None:
@@ -94,7 +95,7 @@ def _zone_names() -> dict[str, str]:
 
 
 def zone_name(name: str) -> str:
-    """The IANA spelling of a zone's name. Raises ValueError if there is no such zone."""
+    """Returns the IANA spelling of a zone's name. Raises ValueError if there is no such zone."""
     names = _zone_names()
     if known := names.get(name.strip().lower()):
         return known

@@ -16,7 +16,7 @@ OPEN_STATES = frozenset({"waiting", "ready", "sending"})
 ADDRESS_REASONS = frozenset({"bad_address", "bounced"})
 
 OUTSIDE_STEPS = -1
-"""The `step` of a digest's deliveries that belong to none. Only deliveries with a `step` cost extra work."""
+"""The `step` of a digest's deliveries that are part of no step. Only those with a `step` cost extra work."""
 
 _EVENTS_KEPT = 100
 _PINNED, _WAITS_FOR_PROBE = "!", "~"
@@ -45,9 +45,9 @@ class Lane:
         self.route, self.category, priority, self.campaign_id, provider = key.split(" ")
         self.provider = provider.rstrip(_PINNED + _WAITS_FOR_PROBE)
         self.pinned = _PINNED in provider
-        """`provider` may have these messages already, and only it could drop a repeat."""
+        """Whether only `provider` may send them: it may have them already, and could drop a repeat."""
         self.waits_for_probe = _WAITS_FOR_PROBE in provider
-        """Critical work that has failed so often that it no longer passes an open breaker."""
+        """Set for critical work that has failed so often that it no longer passes an open breaker."""
         self.priority = Priority(int(priority))
         self.urgent = self.priority.urgent
         self.channel = channel_named(channel_of(self.route))
@@ -73,7 +73,7 @@ lane_of = lru_cache(maxsize=8192)(Lane)
 
 
 class Event(Struct, array_like=True, omit_defaults=True, gc=False):
-    """An attempt, a hold or a receipt."""
+    """An entry of a delivery's history: an attempt, a delay by the gate, or a receipt."""
 
     at: int
     kind: str
@@ -83,6 +83,8 @@ class Event(Struct, array_like=True, omit_defaults=True, gc=False):
 
 
 class Delivery(Struct, kw_only=True, gc=False):
+    """One notification on one channel to one address: a row of the queue, and then of the history."""
+
     id: str
     lane: str
     user_number: int | None
@@ -93,17 +95,17 @@ class Delivery(Struct, kw_only=True, gc=False):
     state: State
     reason: str | None
     due_at: int
-    """Once it is finished, when that was."""
+    """When it is due, or once it is finished, when it finished."""
     expires_at: int | None = None
     step: int | None = None
     """Its position in the template's `steps`."""
     attempts: int = 0
     provider: str | None = None
     events: str = ""
-    """JSON lines. Most deliveries get one event and are never read, so they stay encoded."""
+    """Its history, as JSON lines. Most deliveries get one event and are never read, so it stays encoded."""
     provider_id: str | None = None
     version: int | None = None
-    """Of the template, if not the one that it was accepted with."""
+    """The template's version, if it is not the one that it was accepted with."""
     # The rest exists only while it is open.
     unknown_outcomes: int = 0
     first_tried_at: int | None = None
@@ -113,7 +115,7 @@ class Delivery(Struct, kw_only=True, gc=False):
     canceled: str | None = None
     """The reason, if it was canceled while a call was in flight."""
     replace_key: str | None = None
-    """Its notification's."""
+    """The replace key of its notification."""
 
     @property
     def is_open(self) -> bool:
@@ -121,21 +123,22 @@ class Delivery(Struct, kw_only=True, gc=False):
 
     @property
     def was_tried(self) -> bool:
-        """A call may have been made for it."""
+        """Whether a call may have been made for it."""
         return self.provider is not None
 
     @property
     def is_dead_letter(self) -> bool:
-        """It failed for anything but its address, so it may be replayed."""
+        """Whether it failed through no fault of its address, and so may be replayed."""
         return self.state == "failed" and self.reason not in ADDRESS_REASONS
 
     def history(self) -> list[Event]:
         return decoder(Event).decode_lines(self.events)
 
     def record(self, event: Event) -> None:
+        """Adds an event to its history. A full history first loses the one in the middle."""
         if self.events.count("\n") >= _EVENTS_KEPT:
             lines = self.events.split("\n")
-            del lines[_EVENTS_KEPT // 2]  # How it began and how it stands now tell the most.
+            del lines[_EVENTS_KEPT // 2]  # The first and the latest events tell the most.
             self.events = "\n".join(lines)
         self.events += to_text(event) + "\n"
 
@@ -152,6 +155,7 @@ class Delivery(Struct, kw_only=True, gc=False):
         self.provider = next((event.provider for event in reversed(self.history()) if event.provider), None)
 
     def hold(self, reason: str, until: int, now: int) -> None:
+        """Delays it for the gate, and records a `held` event unless it waited for the same reason before."""
         if self.reason != reason:
             self.record(Event(now, "held", None, reason))
         self.wait(reason, until, now)

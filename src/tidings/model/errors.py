@@ -53,7 +53,7 @@ class NotFoundError(TidingsError):
 
 
 class UnavailableError(TidingsError):
-    """The same call may work later."""
+    """A temporary refusal: the same call may work later."""
 
     def __init__(self, detail: str, *, code: str = "unavailable") -> None:
         super().__init__(code, detail, status=503)
@@ -67,7 +67,7 @@ class ConfigError(TidingsError):
 
 
 def suggest(name: str, valid: Iterable[str]) -> str:
-    """A sentence that points from a wrong name to the nearest right one."""
+    """Returns a sentence that points from a wrong name to the nearest right one."""
     choices = sorted(valid)
     if nearest := get_close_matches(name[:100].lower(), choices, n=1, cutoff=0.5):
         return f"Did you mean {nearest[0]!r}?"

@@ -1,4 +1,4 @@
-"""Ids sort by time, and each starts with the id of what it belongs to:
+"""Makes and reads ids. They sort by time, and each starts with the id of what it belongs to:
 
     submission (one notification, or a campaign)    0665f1c2a4b30c1d9e7f
     a campaign's notification                       0665f1c2a4b30c1d9e7f00000002a
@@ -19,7 +19,7 @@ _MOST_AHEAD_MICROSECONDS = 60_000_000
 
 
 class IdSource:
-    """Microseconds that count up in this process, then 28 bits that tell processes apart."""
+    """Makes ids: microseconds that count up in this process, then 28 bits that tell processes apart."""
 
     def __init__(self) -> None:
         self._suffix = _new_suffix()
@@ -43,7 +43,7 @@ class IdSource:
         return old_id[:13] + _new_suffix() if int(old_id[:13], 16) < self._earliest else self.next(now)
 
     def stay_after(self, any_id: str | None) -> None:
-        """New ids sort after this one, whatever the clock says. None ends that."""
+        """Makes new ids sort after this one, whatever the clock says. None ends that."""
         self._earliest = int(any_id[:13], 16) + 1 if any_id else 0
 
 
@@ -52,12 +52,12 @@ def _new_suffix() -> str:
 
 
 def after_microsecond_of(any_id: str) -> str:
-    """Sorts after every id of that microsecond, and before those of the next."""
+    """Returns a bound that sorts after every id of that microsecond, and before those of the next."""
     return any_id[:13] + AFTER_ALL
 
 
 def first_id_at(instant: int) -> str:
-    """Sorts before every id made at or after `instant`."""
+    """Returns a bound that sorts before every id made at or after `instant`."""
     return f"{min(max(instant * 1000, 0), 16**13 - 1):013x}"
 
 
@@ -74,7 +74,7 @@ def notification_of(delivery_id: str) -> str:
 
 
 def deliveries_of(notification_id: str) -> tuple[str, str]:
-    """The ids of its deliveries lie strictly between these."""
+    """Returns the two bounds that the ids of the notification's deliveries lie strictly between."""
     return notification_id + "-", notification_id + "."
 
 

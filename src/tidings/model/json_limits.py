@@ -50,10 +50,10 @@ class _Name:
 
 
 def precheck_request(raw: Json) -> None:
-    """A request for one thing, or an item of a batch."""
+    """Checks a request for one thing, or an item of a batch."""
     if len(raw) > DATA_BYTES:
         with suppress(DecodeError, UnicodeError, RecursionError):
-            _screen_data(decoder(_FreeForm).decode(raw))
+            _check_free_form(decoder(_FreeForm).decode(raw))
         precheck_values(raw)
 
 
@@ -67,7 +67,7 @@ def precheck_values(raw: Json, most: int = ITEM_VALUES) -> None:
 
 
 def precheck_batch(raw: Json, field: str) -> None:
-    """Its items are screened one by one, since each is refused on its own."""
+    """Checks a batch as a whole. Its items are checked one by one later, since each is refused on its own."""
     precheck_values(raw, REQUEST_VALUES)
     with suppress(DecodeError, UnicodeError, RecursionError):
         if decoder(_batch_outline(field)).decode(raw).items.one_too_many:
@@ -75,7 +75,7 @@ def precheck_batch(raw: Json, field: str) -> None:
 
 
 def precheck_template(raw: Json, field: str | None = None) -> None:
-    """A template or a layout."""
+    """Checks a template or a layout."""
     if _size_exceeds(raw, TEMPLATE_BYTES):
         raise LimitError(field, "template_size", "A template or a layout may be at most 1 MB of JSON.")
     precheck_values(raw)
@@ -95,11 +95,11 @@ def precheck_template_set(raw: Json) -> None:
         json.decode(raw, type=outline, dec_hook=counted)
 
 
-def _screen_data(outline: Struct, at: str = "") -> None:
+def _check_free_form(outline: Struct, at: str = "") -> None:
     for name in outline.__struct_fields__:
         part = getattr(outline, name)
         if isinstance(part, Struct):
-            _screen_data(part, f"{at}{name}.")
+            _check_free_form(part, f"{at}{name}.")
         elif part and _size_exceeds(part, DATA_BYTES):
             detail = f"is {len(part):,} bytes of JSON; at most 64 KB is allowed."
             raise LimitError(at + name, "data_size", detail)
@@ -107,7 +107,10 @@ def _screen_data(outline: Struct, at: str = "") -> None:
 
 @cache
 def _batch_outline(field: str) -> Any:
-    """Read as a struct, a list of any length makes no more objects than the struct has fields."""
+    """Returns a type that reads a batch's list as a struct, to find out whether it is too long.
+
+    Read that way, a list of any length makes no more objects than the struct has fields.
+    """
     names = [*(f"item{position}" for position in range(BATCH_ITEMS)), "one_too_many"]
     items = defstruct("Items", [(name, Raw, _ABSENT) for name in names], array_like=True)
     return defstruct("Outline", [("items", items)], rename={"items": field})
@@ -123,7 +126,10 @@ def _values_exceed(raw: Json, most: int) -> bool:
 
 
 def _size_exceeds(raw: Json, most: int) -> bool:
-    """Even without its white space, and with each escape, which is up to six bytes, taken for one."""
+    """Returns whether the JSON is over `most` bytes even when measured generously.
+
+    White space does not count, and each escape, which is up to six bytes, counts as one.
+    """
     if len(raw) <= most:
         return False
     sizes = (len(part.translate(None, b" \t\r\n")) - 5 * part.count(b"\\") for part in _slices(raw))

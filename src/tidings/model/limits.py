@@ -28,7 +28,7 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
 
 
 def check_id(value: str | int, field: str) -> str:
-    """An id or key as it is stored. An integer means its digits."""
+    """Checks an id or key, and returns it as it is stored. An integer means its digits."""
     text = str(value)
     if not text or _CONTROL.search(text):
         raise InvalidError(field, "must be text that is not empty and has no control characters.")
@@ -38,7 +38,7 @@ def check_id(value: str | int, field: str) -> str:
 
 
 def check_data(value: object, field: str) -> str:
-    """`value` as JSON text, if it is within the limits for free-form data."""
+    """Checks `value` against the limits for free-form data, and returns it as JSON text."""
     try:
         encoded = to_json(value)
     except RecursionError:

@@ -13,7 +13,7 @@ from tidings.model.user import Device
 class Attachment(Input):
     filename: str
     content: bytes
-    """Base64 in JSON."""
+    """The file's bytes, which are Base64 in JSON."""
     content_type: str = "application/octet-stream"
 
 
@@ -21,7 +21,7 @@ class Message(Struct, gc=False):
     """One rendered delivery. Every attempt is given the same values."""
 
     id: str
-    """The delivery's: ASCII letters, digits, `-` and `_`."""
+    """The delivery's id: ASCII letters, digits, `-` and `_`."""
     notification_id: str
     user_id: str | None
     channel: str
@@ -35,7 +35,7 @@ class Message(Struct, gc=False):
     device: Device | None = None
     attachments: tuple[Attachment, ...] = ()
     unsubscribe_url: str | None = None
-    """Set for marketing; takes a one-click POST."""
+    """The unsubscribe link, which takes a one-click POST. It is set for marketing."""
 
 
 class Sent(Struct, frozen=True, gc=False):
@@ -74,7 +74,7 @@ class FailureScope(StrEnum):
     SENDER = "sender"
     """A From address that this message chose. The provider's own sender counts as its account."""
     ACCOUNT = "account"
-    """Our credentials, quota or standing with the vendor."""
+    """Our credentials, quota or reputation with the vendor."""
     SERVICE = "service"
     """The vendor, or the network on the way to it."""
     UNCLEAR = "unclear"
@@ -82,14 +82,16 @@ class FailureScope(StrEnum):
 
 
 class Failure(Struct, frozen=True, gc=False):
+    """A provider's answer that a message was not sent, or may not have been."""
+
     fault: Fault
     detail: str
     """The vendor's own reply. It is stored and shown, so it never holds our credentials."""
     retry_after_ms: int = 0
     scope: FailureScope | None = None
-    """Only where the vendor's docs are clear. None leaves it to `scope_of`."""
+    """Whose fault it is. Set it only where the vendor's docs are clear: None leaves it to `scope_of`."""
     dead_since: int | None = None
-    """For a dead address: a device registered after this instant stays."""
+    """When a dead address died. A device that was registered after this instant stays enabled."""
 
 
 _USUAL_SCOPES = {
@@ -143,14 +145,14 @@ class Receipt(Struct, frozen=True, omit_defaults=True):
     at: int | None = None
     """When it happened, if the vendor says."""
     sender_id: str | None = None
-    """For a STOP or a START: whom it was sent to, spelt as `Provider.sender_id` spells it."""
+    """The sender that a STOP or a START was sent to, spelt as `Provider.sender_id` spells it."""
 
 
 class Callback(Struct, frozen=True):
     """A vendor's request to `/callbacks/{provider}`."""
 
     url: str
-    """As the vendor called it: under `public_url`, with the query."""
+    """The URL as the vendor called it: under `public_url`, with the query."""
     headers: dict[str, str]
-    """Names are lower-case."""
+    """The headers, with their names in lower case."""
     body: bytes

@@ -9,13 +9,20 @@ from tidings.model.codec import decoder, to_text
 from tidings.model.user import Device
 
 HASHED = "\x01"
-"""Starts a hashed key. A caller's own key has no control character, so it is never taken for one."""
+"""The prefix of a hashed key.
+
+Callers sometimes build a key from a login code, so a sensitive notification's keys are stored hashed. A
+caller's own key has no control character, so it is never taken for a hashed one.
+"""
 HIDDEN = "[hidden]"
+"""What stands in place of a sensitive value, such as a key in a refusal."""
 
 
 class Options(Struct, omit_defaults=True, frozen=True, gc=False):
+    """The rarely used parts of a request. They are stored as JSON, so a new one needs no migration."""
+
     direct: bool = False
-    """Sent `to` an address, which need not be the user's."""
+    """Whether it is sent `to` an address, which need not be the user's."""
     device: Device | None = None
     locale: str | None = None
     has_attachments: bool = False
@@ -35,6 +42,8 @@ def options_text(options: Options) -> str | None:
 
 
 class Submission(Struct, kw_only=True, gc=False):
+    """An accepted request as it is stored: a notification, a campaign, a digest or a status event."""
+
     id: str
     kind: Literal["notification", "campaign", "digest", "event"]
     team: str
@@ -47,11 +56,11 @@ class Submission(Struct, kw_only=True, gc=False):
     priority: int
     replace_key: str | None
     data: str | None
-    """JSON. None once it is erased."""
+    """The request's data as JSON. None once it is erased."""
     options: str | None
     """`Options` as JSON, if there are any."""
     sensitive: int
-    """1 until its data is erased."""
+    """1 if its data must be erased once it has finished, and has not been yet."""
 
 
 def is_hashed(stored_key: str) -> bool:

@@ -40,7 +40,7 @@ class Layout(Input):
 class Template(Input):
     category: str
     content: dict[str, Content] = {}
-    """By channel. In the document these stand at the top level."""
+    """The content of each channel. In the document, the channels are at the top level."""
     locales: dict[str, dict[str, Content]] = {}
     description: str | None = None
     sample: dict[str, Any] | None = None

@@ -65,7 +65,7 @@ class Rate(TextValue):
             raise ValueError(f"a rate's period is at most 366d, got {self.text!r}")
 
     def __bool__(self) -> bool:
-        """False when it sets no limit."""
+        """Returns whether it sets a limit."""
         return self.count > 0
 
 

@@ -22,7 +22,7 @@ class WebPushKeys(FrozenInput, frozen=True):
 class Device(Input):
     platform: Platform
     token: str
-    """For Web Push, the subscription's endpoint."""
+    """The platform's token, or for Web Push, the subscription's endpoint."""
     environment: Literal["production", "sandbox"] | None = None
     """APNs only."""
     keys: WebPushKeys | None = None
@@ -49,7 +49,7 @@ ANY = "*"
 
 
 class Choice(Struct, array_like=True, frozen=True, gc=False):
-    """One yes or no, with its record."""
+    """One yes or no, with when and where the user gave it."""
 
     allowed: bool
     at: int
@@ -57,16 +57,16 @@ class Choice(Struct, array_like=True, frozen=True, gc=False):
 
 
 Choices = dict[str, Choice]
-"""Keyed by `choice_key`."""
+"""A user's choices, by `choice_key`."""
 
 
 def choice_key(category: str, channel: str) -> str:
-    """Either part may be `ANY`."""
+    """Returns the key of a choice. Either part may be `ANY`."""
     return f"{category}/{channel}"
 
 
 class OptOut(Struct, frozen=True):
-    """A no that has just been recorded."""
+    """An opt-out that has just been recorded."""
 
     user_id: str | None
     key: str
@@ -85,7 +85,7 @@ NO_PREFERENCES = Preferences()
 
 class User(Struct, gc=False):
     number: int
-    """Counts up as users are created and is never reused. Campaigns walk it."""
+    """The user's serial number, which is never reused. Campaigns go through users in its order."""
     profile: Profile
     devices: list[Device] = []
     preferences: Preferences = NO_PREFERENCES

@@ -41,5 +41,8 @@ _REASONS = {
 
 
 def explain(status: str, reason: str | None) -> str:
-    """A phrase with a capital and no full stop. A code that only a newer server knows is shown as it is."""
+    """Returns the reason, or else the status, as a phrase with a capital and no full stop.
+
+    A code that only a newer server knows is shown as it is.
+    """
     return _REASONS.get(reason, reason) if reason else _STATUSES.get(status, status)

@@ -19,25 +19,25 @@ Listener = Callable[[DeliveryView], object]
 
 
 class Listeners:
-    """Each is called on the event loop after the commit. What it raises is logged and changes nothing."""
+    """Calls each listener on the event loop, after the commit. What one raises is logged and ignored."""
 
     def __init__(self) -> None:
         self._listeners: list[Listener] = []
         self._running: set[asyncio.Task[None]] = set()
 
     def add(self, listener: Listener) -> None:
-
         self._listeners.append(listener)
 
     async def finished(self) -> None:
+        """Waits until the listeners have been told of all that was committed."""
         while self._running:
             await asyncio.wait(self._running)
 
     async def on_deliveries(self, tx: Transaction, core: Core, deliveries: Sequence[Delivery]) -> None:
         if not self._listeners:
             return
-        users = [each for each in deliveries if lane_of(each.lane).category != STATUS_EVENTS]
-        views = await delivery_views(tx, core, users)
+        to_users = [each for each in deliveries if lane_of(each.lane).category != STATUS_EVENTS]
+        views = await delivery_views(tx, core, to_users)
         tx.on_commit.append(partial(self._start, views))
 
     def _start(self, views: list[DeliveryView]) -> None:

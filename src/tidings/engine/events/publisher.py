@@ -1,4 +1,7 @@
-"""Events out: a submission with a delivery per subscriber, written in the transaction of its cause."""
+"""Queues status events, each as a submission with one delivery per subscriber.
+
+An event is written in the same transaction as its cause.
+"""
 
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
@@ -30,11 +33,10 @@ class _Event(Struct, gc=False):
 class Publisher:
     """Queues status events for the subscribers. Its `on_` methods are handlers for hooks."""
 
-    def __init__(self, wishes: Mapping[str, Collection[EventType]]) -> None:
-        """`wishes` are the types that each subscriber wants."""
-
+    def __init__(self, types_by_subscriber: Mapping[str, Collection[EventType]]) -> None:
         self._subscribers: dict[str, list[str]] = {}
-        for name, types in wishes.items():
+        """The names of the subscribers that want each type of event."""
+        for name, types in types_by_subscriber.items():
             for each in set(types):
                 self._subscribers.setdefault(each, []).append(name)
 
@@ -141,8 +143,9 @@ class Publisher:
 
 
 def event_prefix(core: Core, about: str) -> str:
-    """A status event needs no idempotency key, so that index finds those about a user.
+    """Returns the prefix of the keys of the status events about a user, or else about a notification.
 
-    An event that names no user is about its notification.
+    A status event needs no idempotency key, so erasure can use that index to find a user's events. An event
+    that names no user is about its notification.
     """
     return f"{core.hasher.hash(about.encode()):x} "

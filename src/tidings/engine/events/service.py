@@ -1,4 +1,4 @@
-"""Events in: a CloudEvent becomes one notification for each template of its type."""
+"""Accepts CloudEvents. Each becomes one notification for each template of its type."""
 
 import asyncio
 from hashlib import sha256
@@ -19,10 +19,15 @@ from tidings.model.limits import ID_BYTES, check_id
 from tidings.store.database import Transaction
 
 _FAN_OUTS_AT_ONCE = 8
-"""SQLite commits all waiting writes together, and a login code waits for that commit."""
+"""How many events with several templates are written at once.
+
+SQLite commits all waiting writes together, and a login code waits for that commit.
+"""
 
 
 class Events:
+    """Turns CloudEvents into notifications, as the config's `[events]` says."""
+
     def __init__(self, core: Core, catalog: Catalog, notifications: Notifications) -> None:
         self._core = core
         self._catalog = catalog
@@ -30,7 +35,10 @@ class Events:
         self._fan_outs = asyncio.Semaphore(_FAN_OUTS_AT_ONCE)
 
     async def send(self, event: Given[CloudEvent], *, caller: Caller = OWNER) -> EventAccepted:
-        """Returns once all of its notifications are on disk. If one is refused, none is stored."""
+        """Accepts an event, and returns once its notifications are on disk.
+
+        If one is refused, none is stored.
+        """
         given = parsed(event, CloudEvent)
         templates = self._templates_for(given.type)
         if not templates:
@@ -58,9 +66,7 @@ class Events:
             return [await self._notifications.send(request, key=key, caller=caller)]
         core = self._core
         batch = [validate(core, request, caller, key) for key, request in by_key.items()]
-        if any(
-            [await self._catalog.critical.has(core.db, validated.request.template) for validated in batch]
-        ):
+        if any([await self._catalog.critical.has(core.db, each.request.template) for each in batch]):
             return await core.db.write_critical(_accept_all, core, self._catalog, batch)
         async with self._fan_outs:
             return await core.db.write(_accept_all, core, self._catalog, batch)
@@ -77,6 +83,7 @@ class Events:
 async def _accept_all(
     tx: Transaction, core: Core, catalog: Catalog, batch: list[ValidatedRequest]
 ) -> list[Accepted]:
+    """Accepts all of the requests or none: raising the first refusal rolls the others back."""
     accepted = []
     for answer in await accept(tx, core, catalog, batch):
         if isinstance(answer, TidingsError):
@@ -100,7 +107,10 @@ def _data_of(event: CloudEvent) -> dict[str, Any]:
 
 
 def _key(event: CloudEvent, template: str) -> str:
-    """Readable where it fits, so that a notification can be found by its event."""
+    """Makes the idempotency key.
+
+    It is readable where it fits, so that the event leads to its notification.
+    """
     parts = (event.source, event.id, template)
     key = " ".join(["event", *(quote(part, safe="/:", errors="surrogatepass") for part in parts)])
     return key if len(key) <= ID_BYTES else f"event {sha256(key.encode()).hexdigest()}"

@@ -1,4 +1,4 @@
-"""One `[subscribers.NAME]`: a provider, on a route of its own, that posts status events."""
+"""Posts status events to one `[subscribers.NAME]`."""
 
 from typing import Annotated, Any
 
@@ -22,6 +22,8 @@ class SubscriberSettings(ProviderSettings, kw_only=True):
 
 
 class Subscriber(HttpProvider[SubscriberSettings]):
+    """A provider, on a route of its own, that signs status events and posts them to one URL."""
+
     drops_repeats = True
     reads_headers = False
 

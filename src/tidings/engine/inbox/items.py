@@ -1,4 +1,4 @@
-"""Items as they are shown, exported, pruned and erased."""
+"""Shows, exports, prunes and erases inbox items."""
 
 from typing import Any
 
@@ -29,7 +29,7 @@ def view_of(item: Item, box: Box) -> InboxItem:
 
 
 async def export_items(tx: Transaction, user_number: int) -> list[InboxItem]:
-    """All of them, oldest first."""
+    """Returns all of a user's items, oldest first."""
     box = (await inbox_queries.boxes(tx, [user_number]))[user_number]
     items = await inbox_queries.changed_within(tx, [(user_number, 0, box.version)])
     return [view_of(item, box) for item in sorted(items, key=lambda item: item.arrived)]

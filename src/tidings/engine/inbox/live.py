@@ -1,4 +1,4 @@
-"""Live updates. One poll finds the watched inboxes that have changed, whichever node changed them.
+"""Streams changes to inboxes. One poll finds the watched ones that changed, whichever node changed them.
 
 A stream keeps only the version that it has reached, and reads on from there when its reader is ready. So
 nothing piles up behind a slow one, and resuming is the same as going on.
@@ -21,7 +21,7 @@ from tidings.store.database import Transaction
 
 _POLL_SECONDS = 0.25
 _QUIET_MS = 25_000
-"""Proxies drop a connection that is silent for much longer."""
+"""The longest that a stream stays silent. Proxies drop a connection that is silent for much longer."""
 _VERSIONS_AT_ONCE = 20
 _USERS_AT_ONCE = 2000
 
@@ -31,7 +31,10 @@ def event_id(user_number: int, version: int) -> str:
 
 
 def version_in(last_event_id: str, user_number: int) -> int:
-    """An id from another inbox, such as that of a deleted user, resumes from the start."""
+    """Returns the inbox version that an event id stands for.
+
+    An id from another inbox, such as that of a deleted user, resumes from the start.
+    """
     number, _, version = last_event_id.partition("-")
     if not (number.isdecimal() and version.isdecimal() and len(last_event_id) < 36 and len(version) < 18):
         raise InvalidError("last_event_id", "pass the id of the last event, or a page's, unchanged.")
@@ -39,6 +42,8 @@ def version_in(last_event_id: str, user_number: int) -> int:
 
 
 class _Watcher:
+    """One open stream. The poll wakes it when its inbox is past `version`, or at `alarm_at`."""
+
     __slots__ = ("alarm_at", "number", "version", "woken")
 
     def __init__(self, number: int, version: int) -> None:
@@ -49,6 +54,8 @@ class _Watcher:
 
 
 class LiveUpdates:
+    """The open streams of this node, and the background task that polls for them."""
+
     def __init__(self, core: Core) -> None:
         self._core = core
         self._watchers: set[_Watcher] = set()
@@ -61,11 +68,11 @@ class LiveUpdates:
     async def events(
         self, number: int, since: int | None, until: int
     ) -> AsyncGenerator[list[InboxEvent], None]:
-        """Groups of changes after version `since`, or from now on. An empty group is a sign of life."""
+        """Yields groups of changes after version `since`, or from now on. An empty group is a keep-alive."""
         clock, watcher = self._core.clock, _Watcher(number, since or 0)
         self._watchers.add(watcher)
         self._polling.wake()
-        greeted = False
+        has_sent = False
         try:
             while not self._closed and clock.now() < until:
                 watcher.woken.clear()
@@ -77,10 +84,10 @@ class LiveUpdates:
                 else:
                     start = box.version if since is None else since if since <= box.version else 0
                     reached = min(start + _VERSIONS_AT_ONCE, box.version) if since == start else start
-                    news = reached != since or not greeted
+                    must_send = reached != since or not has_sent
                     since = watcher.version = reached
-                    greeted = True
-                    yield _group(box, items, start, reached) if news else []
+                    has_sent = True
+                    yield _group(box, items, start, reached) if must_send else []
                     if reached < box.version:
                         continue
                 await watcher.woken.wait()
@@ -109,6 +116,7 @@ class LiveUpdates:
 
 
 async def _changes(tx: Transaction, wanted: list[tuple[int, int | None]]) -> list[tuple[Box, list[Item]]]:
+    """Returns, for each user number and version, the inbox and the items that changed next."""
     boxes = await inbox_queries.boxes(tx, {number for number, _ in wanted})
     spans = {
         (number, since, since + _VERSIONS_AT_ONCE)
@@ -122,7 +130,10 @@ async def _changes(tx: Transaction, wanted: list[tuple[int, int | None]]) -> lis
 
 
 def _group(box: Box, items: list[Item], start: int, reached: int) -> list[InboxEvent]:
-    """Items come as they are now, so `all_read` goes first. Only the last event moves the stream's id on."""
+    """Returns the events that take a reader from version `start` to `reached`.
+
+    Items are shown as they are now, so `all_read` goes first. Only the last event has an id to resume from.
+    """
     count = InboxCount(box.unread)
     return [
         *([InboxEvent("all_read", count)] if start < box.all_read <= reached else []),

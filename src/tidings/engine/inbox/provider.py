@@ -3,8 +3,8 @@
 Claims overlap, on one node and between nodes, so a user's later item can get here before an earlier one. It
 then waits for that one, which keeps the inbox in the order in which its items fell due.
 
-The earlier item may be with a node that has died. So if a user's line stands still, this node gives up on the
-items that it waited for, and no later item waits for them again.
+The earlier item may be with a node that has died. So if a user's earlier items make no progress, this node
+stops waiting for them, and no later item waits for them again.
 """
 
 import asyncio
@@ -32,9 +32,10 @@ _TOO_LARGE = Failure(Fault.REJECTED, "An inbox item may be at most 64 KB.")
 _NO_OWNER = Failure(Fault.BAD_ADDRESS, "There is no such user, or the delivery was canceled.")
 
 _PATIENCE_SECONDS = 2
-_CROWD = 50
-_PATIENCE_IN_CROWD_SECONDS = 0.2
-"""Each waiting item takes a slot, and a crowd of them must not keep other users' items out for long."""
+"""How long an item waits for earlier ones that make no progress."""
+_MANY_WAITING = 50
+_SHORT_PATIENCE_SECONDS = 0.2
+"""The same while many wait. Each of them takes a slot, and must not keep other users' items out for long."""
 _PAUSE_SECONDS = 0.01
 
 
@@ -51,6 +52,8 @@ class _Ahead(Struct, gc=False):
 
 
 class InboxProvider(Provider[ProviderSettings]):
+    """Stores each message as an item in its user's inbox, in order and only once."""
+
     route = INBOX.name
     drops_repeats = True
 
@@ -66,7 +69,7 @@ class InboxProvider(Provider[ProviderSettings]):
         self._on_this_node: set[str] = set()
         self._waiting: set[str] = set()
         self._given_up: BoundedCache[int, Pending] = BoundedCache(1000)
-        """By user number, the last item that this node has given up on."""
+        """By user number, the last item that this node has stopped waiting for."""
 
     async def send(self, message: Message) -> Outcome:
         content = to_text(message.content)
@@ -74,21 +77,21 @@ class InboxProvider(Provider[ProviderSettings]):
             return _TOO_LARGE
         self._on_this_node.add(message.id)
         try:
-            return await self._store_in_turn(_Entry(message, content))
+            return await self._store_in_order(_Entry(message, content))
         except UnavailableError as error:
             return Failure(Fault.TRANSIENT, error.detail)
         finally:
             self._on_this_node.discard(message.id)
             self._waiting.discard(message.id)
 
-    async def _store_in_turn(self, entry: _Entry) -> Outcome:
-        batcher = self._urgent if entry.message.priority.urgent else self._bulk
+    async def _store_in_order(self, entry: _Entry) -> Outcome:
+        writes = self._urgent if entry.message.priority.urgent else self._bulk
         first_in_line, moved_at = "", 0.0
-        while isinstance(answer := await batcher.submit(entry, 1 + len(entry.content) // 4096), _Ahead):
+        while isinstance(answer := await writes.submit(entry, 1 + len(entry.content) // 4096), _Ahead):
             self._waiting.add(entry.message.id)
             if answer.first.id != first_in_line:
                 first_in_line, moved_at = answer.first.id, time.monotonic()
-            patience = _PATIENCE_SECONDS if len(self._waiting) < _CROWD else _PATIENCE_IN_CROWD_SECONDS
+            patience = _PATIENCE_SECONDS if len(self._waiting) < _MANY_WAITING else _SHORT_PATIENCE_SECONDS
             if time.monotonic() - moved_at >= patience and not self._has_given_up_on(answer.last):
                 self._given_up.put(answer.last.user_number, answer.last)
             await asyncio.sleep(_PAUSE_SECONDS)
@@ -99,6 +102,10 @@ class InboxProvider(Provider[ProviderSettings]):
         return last is not None and pending.place <= last.place
 
     async def _store(self, tx: Transaction, entries: list[_Entry]) -> list[Outcome | _Ahead]:
+        """Stores the entries that need not wait.
+
+        Returns for each its outcome, or the items that it waits for.
+        """
         by_id = {entry.message.id: entry for entry in entries}
         owners = await inbox_queries.lock_owners(tx, [*by_id])
         boxes = await inbox_queries.lock_boxes(tx, set(owners.values()), create=True)
@@ -121,7 +128,6 @@ class InboxProvider(Provider[ProviderSettings]):
                 box, entry = boxes[owners[each]], by_id[each]
                 box.version += 1
                 box.unread += 1
-
                 items.append(
                     Item(
                         id=each,
@@ -143,12 +149,12 @@ class InboxProvider(Provider[ProviderSettings]):
 
 
 def _behind_others(line: Sequence[Pending], at_hand: Collection[str]) -> dict[str, _Ahead]:
-    """Those of `at_hand` that must wait for an earlier item of their user. Critical ones never wait."""
+    """Finds those of `at_hand` that must wait for an earlier item of their user. Critical ones never do."""
     waiting: dict[str, _Ahead] = {}
     ahead_of: dict[tuple[int, int], _Ahead] = {}  # By user number and priority.
     for pending in line:
         if pending.id not in at_hand:
-            # One that is still queued at another priority may be behind a long backlog, and is passed.
+            # A queued item delays only those of its own priority, since it may be behind a long backlog.
             for priority in Priority if pending.state == "sending" else [pending.priority]:
                 known = ahead_of.get((pending.user_number, priority))
                 ahead_of[pending.user_number, priority] = _Ahead(known.first if known else pending, pending)

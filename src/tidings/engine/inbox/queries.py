@@ -1,4 +1,4 @@
-"""Users' inboxes and their items."""
+"""SQL for users' inboxes and their items."""
 
 from collections.abc import Collection, Iterable, Sequence
 
@@ -11,18 +11,24 @@ from tidings.store.database import Transaction, from_row
 
 
 class Box(Struct, gc=False):
+    """A user's inbox. Every change counts `version` up."""
+
     user_number: int
     version: int = 0
     unread: int = 0
     all_read: int = 0
+    """The version at which everything was last marked as read."""
 
 
 class Item(Struct, kw_only=True, gc=False):
+    """A stored item. `arrived` and `changed` are versions of its inbox."""
+
     id: str
     user_number: int
     arrived: int
     changed: int
     unread_since: int | None
+    """It is unread while this equals its inbox's `all_read`, so marking all as read changes no item."""
     archived: int
     created_at: int
     category: str
@@ -51,7 +57,7 @@ _BOXES = "unnest(:rows) AS r(user_number bigint, version bigint, unread bigint, 
 
 
 async def read_among(tx: Transaction, delivery_ids: Collection[str]) -> set[str]:
-    """Which of these inbox deliveries their users have read or archived."""
+    """Returns those of the inbox deliveries that their users have read or archived."""
     sql = """
         SELECT i.id FROM inbox_items i
         CROSS JOIN inboxes b ON b.user_number = i.user_number
@@ -61,7 +67,10 @@ async def read_among(tx: Transaction, delivery_ids: Collection[str]) -> set[str]
 
 
 async def lock_owners(tx: Transaction, delivery_ids: Sequence[str]) -> dict[str, int]:
-    """Whose inbox each open delivery goes to. Deleting that user must cancel it first, and so waits."""
+    """Locks these open deliveries, and returns the number of the user whose inbox each goes to.
+
+    Deleting that user must cancel the delivery first, and so waits for the lock.
+    """
     sql = """
         SELECT id, address, user_id, user_number, canceled FROM queue WHERE id = ANY(:ids)
         ORDER BY id FOR UPDATE
@@ -77,7 +86,10 @@ async def lock_owners(tx: Transaction, delivery_ids: Sequence[str]) -> dict[str,
 
 
 async def on_their_way(tx: Transaction, numbers: Collection[int], newest: str) -> list[Pending]:
-    """These users' line, without campaigns, and without what is still queued and has an id after `newest`."""
+    """Returns these users' pending items, in the order in which they fell due.
+
+    It leaves out those of campaigns, and those that are still queued and have an id after `newest`.
+    """
     sql = f"""
         SELECT q.due_at, q.id, q.user_number, q.priority, q.state FROM unnest(:rows) AS r(number bigint)
         CROSS JOIN queue q ON q.user_number = r.number
@@ -90,13 +102,13 @@ async def on_their_way(tx: Transaction, numbers: Collection[int], newest: str) -
 
 
 async def boxes(tx: Transaction, numbers: Collection[int]) -> dict[int, Box]:
-    """One that was never written to is empty."""
+    """Returns the inboxes by user number. One that was never written to is empty."""
     rows = await tx.fetch("SELECT * FROM inboxes WHERE user_number = ANY(:numbers)", numbers=list(numbers))
     return {number: Box(number) for number in numbers} | {row[0]: Box(*row) for row in rows}
 
 
 async def lock_boxes(tx: Transaction, numbers: Collection[int], *, create: bool = False) -> dict[int, Box]:
-    """Comes before every change to their items."""
+    """Locks and returns the inboxes. This must come before every change to their items."""
     if create:
         sql = f"INSERT INTO inboxes SELECT * FROM {_BOXES} WHERE true ON CONFLICT DO NOTHING"
         await tx.execute(sql, rows=[astuple(Box(number)) for number in sorted(numbers)])
@@ -116,7 +128,7 @@ async def save_boxes(tx: Transaction, changed: Iterable[Box]) -> None:
 
 
 async def moved_past(tx: Transaction, seen: Sequence[tuple[int, int]]) -> list[int]:
-    """Of these users, each with a version, those whose inbox has a later one."""
+    """Takes pairs of a user number and a version, and returns the users whose inbox has a later version."""
     sql = """
         SELECT b.user_number FROM unnest(:rows) AS r(user_number bigint, version bigint)
         CROSS JOIN inboxes b ON b.user_number = r.user_number
@@ -152,7 +164,7 @@ async def save_marks(tx: Transaction, item: Item) -> None:
 
 
 async def newest(tx: Transaction, box: Box, show: str, before: int, limit: int) -> list[Item]:
-    """`show` is `all` (but the archived), `unread` or `archived`."""
+    """Returns items, newest first. `show` is `all` (but the archived), `unread` or `archived`."""
     column, value = ("unread_since", box.all_read) if show == "unread" else ("archived", show == "archived")
     sql = f"""
         SELECT {_ITEM} FROM inbox_items i
@@ -164,7 +176,10 @@ async def newest(tx: Transaction, box: Box, show: str, before: int, limit: int) 
 
 
 async def changed_within(tx: Transaction, spans: Collection[tuple[int, int, int]]) -> list[Item]:
-    """Each span is a user, a version to start after, and the last version. In order of change."""
+    """Returns the items that last changed within these spans, in order of change.
+
+    A span is a user number, the version to start after, and the last version.
+    """
     sql = f"""
         SELECT {_ITEM} FROM unnest(:rows) AS r(owner bigint, low bigint, high bigint)
         CROSS JOIN inbox_items i ON i.user_number = r.owner AND i.changed > r.low AND i.changed <= r.high
@@ -174,13 +189,13 @@ async def changed_within(tx: Transaction, spans: Collection[tuple[int, int, int]
 
 
 async def older_than(tx: Transaction, instant: int, limit: int) -> dict[str, int]:
-    """Each item's user, by its id."""
+    """Returns the oldest items up to `instant`: the user's number by the item's id."""
     sql = "SELECT id, user_number FROM inbox_items WHERE created_at <= :at ORDER BY created_at LIMIT :limit"
     return await tx.mapping(sql, at=instant, limit=limit)
 
 
 async def remove(tx: Transaction, ids: Collection[str]) -> dict[str, int | None]:
-    """Returns the `unread_since` of each that was still there."""
+    """Deletes the items, and returns the `unread_since` of each that was still there."""
     return await tx.mapping(
         "DELETE FROM inbox_items WHERE id = ANY(:ids) RETURNING id, unread_since", ids=list(ids)
     )

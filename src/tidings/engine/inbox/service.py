@@ -1,4 +1,4 @@
-"""Reading and marking inboxes, for a back end that names the user or a browser that holds a token."""
+"""Reads and marks inboxes, for a back end that names the user or a browser that holds a token."""
 
 from collections.abc import AsyncGenerator
 
@@ -30,7 +30,10 @@ _PURPOSE = "inbox"
 
 
 class TokenHolder(Struct, array_like=True, frozen=True):
-    """What a token stands for. A user's number is never reused, so it does not pass to a namesake."""
+    """What a token stands for.
+
+    User numbers are never reused, so a new user with the same id gains nothing.
+    """
 
     user_number: int
     expires_at: int
@@ -41,12 +44,14 @@ Owner = str | int | TokenHolder
 
 
 class Inboxes:
+    """Lists, marks and watches users' inboxes, and makes the tokens with which browsers do so."""
+
     def __init__(self, core: Core) -> None:
         self._core = core
         self._live = LiveUpdates(core)
 
     async def token(self, user_id: str | int) -> InboxToken:
-        """Lets a browser read and mark this user's inbox, and nothing else, for `inbox.token_ttl`."""
+        """Makes a token that lets a browser read and mark this user's inbox only, for `inbox.token_ttl`."""
         core = self._core
         number = await core.db.read(_number_of, user_id)
         holder = TokenHolder(number, core.clock.now() + core.config.inbox.token_ttl.ms)
@@ -65,7 +70,7 @@ class Inboxes:
         return InboxCount((await self._core.db.read(_box_of, owner)).unread)
 
     async def mark(self, owner: Owner, item_id: str, mark: Mark) -> InboxItem:
-        """Archiving also marks it as read, and `unread` brings it back from the archive."""
+        """Marks an item. Archiving also marks it as read, and `unread` brings it back from the archive."""
         checked: Mark = from_plain(mark, Mark, at="mark")  # type: ignore[arg-type]
         return await self._core.db.write(_mark, owner, check_id(item_id, "item_id"), checked)
 
@@ -75,13 +80,13 @@ class Inboxes:
     async def watch(
         self, owner: Owner, last_event_id: str | None = None
     ) -> AsyncGenerator[list[InboxEvent], None]:
-        """Groups of changes, until a holder's token expires. An empty group is a sign of life."""
+        """Streams groups of changes, until a holder's token expires. An empty group is a keep-alive."""
         number = await self._core.db.read(_number_of, owner)
         since = version_in(last_event_id, number) if last_event_id else None
         return self._live.events(number, since, owner.expires_at if isinstance(owner, TokenHolder) else NEVER)
 
     async def list(self, owner: Owner, query: Given[InboxQuery] | None = None) -> InboxPage:
-        """Newest first."""
+        """Returns a page of items, newest first."""
         return await self._core.db.read(_page, owner, parsed(query or {}, InboxQuery))
 
     async def close(self) -> None:

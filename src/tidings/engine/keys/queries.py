@@ -1,4 +1,4 @@
-"""API keys, kept as digests, and the audit log."""
+"""SQL for API keys, which are stored as hashes, and for the audit log."""
 
 from msgspec import Struct
 
@@ -15,8 +15,8 @@ class StoredKey(Struct):
 
 
 async def insert(tx: Transaction, key: StoredKey) -> None:
-    sql = "INSERT INTO api_keys VALUES (:id, :digest, :request, NULL)"
-    await tx.execute(sql, id=key.id, digest=key.key_hash, request=to_text(key.request))
+    sql = "INSERT INTO api_keys VALUES (:id, :key_hash, :request, NULL)"
+    await tx.execute(sql, id=key.id, key_hash=key.key_hash, request=to_text(key.request))
 
 
 async def load(tx: Transaction) -> list[StoredKey]:

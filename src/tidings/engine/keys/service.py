@@ -1,4 +1,4 @@
-"""API keys: who may call, and how often. Only their digests are kept."""
+"""API keys, which say who may call and how often, and the audit log. Only a key's hash is stored."""
 
 import hashlib
 import secrets
@@ -35,6 +35,8 @@ _SHORTEST_EXPOSED_KEY = 20
 
 
 class Keys:
+    """Makes, checks and revokes API keys, ends console sessions, and writes the audit log."""
+
     def __init__(self, core: Core) -> None:
         self._core = core
         self._from_environment: dict[str, Bearer] = {}
@@ -45,7 +47,10 @@ class Keys:
         self._full_at: dict[str, int] = {}
 
     async def prepare(self, admin_key: str | None) -> str | None:
-        """Without `admin_key`, the first start makes a key. It is returned that once."""
+        """Sets up the admin key from the environment.
+
+        Without `admin_key`, the first start makes a key instead, and returns it that once.
+        """
         if admin_key and admin_key.strip():
             host, _ = self._core.config.address
             if len(admin_key.strip()) < _SHORTEST_EXPOSED_KEY and not _is_loopback(host):
@@ -61,6 +66,7 @@ class Keys:
         return await self._core.db.write(self._make_first)
 
     async def authenticate(self, key: str) -> Bearer | None:
+        """Returns the caller whom this key stands for, or None if it is unknown or revoked."""
         key_hash = _hash(key)
         if key_hash in self._from_environment:
             return self._from_environment[key_hash]
@@ -68,23 +74,23 @@ class Keys:
         return self._stored.get(key_hash)
 
     async def bearer(self, key_id: str) -> Bearer | None:
-        """For someone who showed that key earlier, unless it is revoked by now."""
+        """Returns the caller for a key that was shown earlier, or None if it has been revoked since."""
         await self._refresh(known=self._find(key_id) is not None)
         return self._find(key_id)
 
     async def revoke_session(self, nonce: str, expires_at: int) -> bool:
-        """Ends a console link or session on every node. False if it had ended already."""
+        """Ends a console link or session on every node. Returns False if it had ended already."""
         return await self._core.db.write(session_queries.add, nonce, expires_at)
 
     async def is_session_revoked(self, nonce: str) -> bool:
         return await self._core.db.read(session_queries.has, nonce)
 
     def admit(self, bearer: Bearer) -> None:
-        """Counts one request against the key's rate."""
+        """Counts one request against the key's rate, and raises `rate_limited` if it is over."""
         if not bearer.rate:
             return
         bucket, now = allowance(bearer.rate), self._core.clock.now()
-        # Never emptier than empty, so that a clock that steps back locks no key out.
+        # The bucket never goes below empty, so that a clock that steps back locks no key out.
         full_at = self._full_at[bearer.key_id] = min(self._full_at.get(bearer.key_id, 0), bucket.empty(now))
         if not bucket.available(full_at, now):
             seconds = -(-(bucket.next_token_at(full_at) - now) // 1000)
@@ -101,7 +107,7 @@ class Keys:
         return await self._core.db.write(self._make, request)
 
     async def list(self) -> Page[KeyView]:
-        """Newest first, revoked ones too."""
+        """Returns all keys, newest first, including revoked ones."""
         return Page([_view(each) for each in await self._core.db.read(key_queries.load)])
 
     async def revoke(self, key_id: str) -> KeyView:
@@ -115,15 +121,15 @@ class Keys:
     async def audited(
         self, bearer: Bearer, action: str, target: str | None, perform: Callable[[], Awaitable[T]]
     ) -> T:
-        """Performs the action, whose entry commits with its first change, or afterwards if it makes none.
+        """Performs the action and writes its audit entry.
 
-        Without `target`, the entry names what was made.
+        The entry commits with the action's first change, or afterwards if it makes none. Without `target`, it
+        names what was made.
         """
         core = self._core
 
         async def record(tx: Transaction, result: object) -> None:
             now, about = core.clock.now(), target or getattr(result, "id", None)
-
             entry = AuditEntry(
                 id=core.ids.next(now),
                 at=to_datetime(now),
@@ -143,7 +149,7 @@ class Keys:
         return answer
 
     async def audit_log(self, paging: Given[Paging] | None = None) -> Page[AuditEntry]:
-        """Newest first. Entries are kept for a year."""
+        """Returns the audit log, newest first. Entries are kept for a year."""
         page = parsed(paging or {}, Paging)
         found = await self._core.db.read(
             key_queries.newest_entries, position(page.cursor, AFTER_ALL), page.limit + 1
@@ -155,6 +161,7 @@ class Keys:
         return next((bearer for bearer in bearers if bearer.key_id == key_id), None)
 
     async def _refresh(self, *, known: bool) -> None:
+        """Reloads the cached keys if the wanted one is not `known` among them, or if they are stale."""
         if not known:
             await self._reloads.submit(None)
         elif time.monotonic() > self._trusted_until:

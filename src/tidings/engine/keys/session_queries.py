@@ -1,10 +1,10 @@
-"""Console links and sessions that ended before their time."""
+"""SQL for the console links and sessions that were used up or ended before they expired."""
 
 from tidings.store.database import Transaction
 
 
 async def add(tx: Transaction, nonce: str, expires_at: int) -> bool:
-    """False if it was spent already."""
+    """Records that a link or session has ended. Returns False if it had ended already."""
     await tx.lock("passes")
     is_new = not await has(tx, nonce)
     if is_new:

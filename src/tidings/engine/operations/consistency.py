@@ -1,4 +1,7 @@
-"""Checks the books against the rows. It all happens in one snapshot, so work may go on meanwhile."""
+"""Checks the counts against the rows, and looks for stranded work.
+
+It all happens in one snapshot, so work may go on meanwhile.
+"""
 
 from collections import Counter
 from collections.abc import AsyncIterator
@@ -30,8 +33,8 @@ _FAULTS = {
             state NOT IN ('waiting', 'ready', 'sending') OR priority NOT IN ({_PRIORITIES})
             OR (state = 'sending') <> (claim IS NOT NULL)
         """,
-        # An event waits for its digest, and a step for an earlier one, or for the look that follows its end.
-        # Held work waits for its release.
+        # With no due time, a delivery must wait for one of these: its digest, an earlier step, the check that
+        # follows the end of an earlier step, or the release of a hold.
         "open deliveries that wait for nothing": f"""
             state = 'waiting' AND due_at >= {NEVER}
             AND (SELECT 1 FROM digest_events e WHERE e.id = {_REQUEST}) IS NULL
@@ -53,7 +56,7 @@ _FAULTS = {
     },
     "campaigns": {
         "campaigns without their request": f"{_SUBMISSION} IS NULL",
-        # An unfolded delta is what makes a worker look at a campaign again.
+        # A worker looks at a campaign again when it folds one of its deltas into the counts.
         "campaigns that have no work and will never finish": f"""
             finished_at IS NULL AND status <> 'canceled' AND NOT {_HAS_CURSOR} AND NOT {_HAS_OPEN}
             AND id NOT IN (SELECT scope FROM count_deltas)
@@ -64,16 +67,18 @@ _FAULTS = {
 
 class Problem(Struct):
     check: str
-    """`balance`, `counters` or `stranded`."""
+    """Which check failed: `balance`, `counters` or `stranded`."""
     detail: str
 
 
 class Audit(Struct):
+    """The result of the consistency check. Its numbers are of deliveries."""
+
     clean: bool
     accepted: int
-    """From the counters, as is `pruned`."""
+    """This and `pruned` come from the counts."""
     open: int
-    """From the rows, as is `finished`."""
+    """This and `finished` come from the rows."""
     finished: int
     pruned: int
     problems: list[Problem]
@@ -103,7 +108,7 @@ async def audit(tx: Transaction) -> Audit:
 async def _count_rows(
     tx: Transaction, rows: Counter[tuple[str, str, str]], table: str, status: str, groups: str
 ) -> int:
-    """Adds them to `rows`, by scope, status and reason. Returns how many there are."""
+    """Counts the table's deliveries into `rows`, by scope, status and reason. Returns their total."""
     sql = f"SELECT lane, {status}, count(*) FROM {table} WHERE id > :after AND id <= :last GROUP BY {groups}"
     total = 0
     async for after, last in _ranges(tx, table):
@@ -115,6 +120,7 @@ async def _count_rows(
 
 
 def _unbalanced(counted: list[counts.Count]) -> list[Problem]:
+    """Finds the scopes whose counts by status do not add up to what was accepted."""
     accepted: Counter[str] = Counter()
     with_status: Counter[str] = Counter()
     for count in counted:
@@ -129,6 +135,7 @@ def _unbalanced(counted: list[counts.Count]) -> list[Problem]:
 
 
 def _miscounted(counted: list[counts.Count], rows: Counter[tuple[str, str, str]]) -> list[Problem]:
+    """Finds the counts that differ from the number of rows."""
     kept = Counter(
         {(c.scope, c.status, c.reason): c.total - c.pruned for c in counted if c.status != ACCEPTED}
     )
@@ -149,7 +156,7 @@ async def _stranded(tx: Transaction, table: str, fault: str, condition: str) -> 
 
 
 async def _ranges(tx: Transaction, table: str) -> AsyncIterator[tuple[str, str]]:
-    """Pieces of the table, so that no statement takes long whatever its size."""
+    """Yields ranges of ids that cover the table, so that no statement takes long whatever its size."""
     sql = f"SELECT id FROM {table} WHERE id > :after ORDER BY id LIMIT 1 OFFSET :rows"
     after = ""
     while last := await tx.value(sql, after=after, rows=_ROWS_AT_ONCE):

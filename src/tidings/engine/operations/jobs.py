@@ -1,4 +1,4 @@
-"""Shares what this worker has sent, so that any node can show the whole service."""
+"""Stores what this worker has sent, so that any node can show the whole service."""
 
 from tidings.engine.core.wiring import Core
 from tidings.engine.delivery.meter import Meter
@@ -12,6 +12,8 @@ _KEPT_MS = 3_600_000
 
 
 class ReportThroughput(Job):
+    """Writes a throughput report for each interval with calls. An idle worker writes one now and then too."""
+
     def __init__(self, core: Core, meter: Meter, node: int) -> None:
         super().__init__(core)
         self._meter = meter

@@ -28,7 +28,10 @@ async def _opened(location: str) -> AsyncIterator[Database]:
 
 @asynccontextmanager
 async def _existing(config: Config) -> AsyncIterator[Database]:
-    """A mistyped path must not become a new, empty database that passes every check."""
+    """Opens a database that must exist already.
+
+    A mistyped path must not become a new, empty database that passes every check.
+    """
     if not config.is_postgres and not Path(config.database_location).exists():
         raise ConfigError(f"There is no database at {Path(config.database_location).resolve()}.")
     async with _opened(config.database_location) as db:
@@ -53,7 +56,10 @@ async def _upgrade(tx: Transaction) -> None:
 
 
 async def migrate(config: Config) -> tuple[int, int]:
-    """Returns the schema's version before and after. A new database is stamped with the config's mode."""
+    """Creates or migrates the database, and returns the schema's version before and after.
+
+    A new database is stamped with the config's mode.
+    """
     async with _opened(config.database_location) as db:
         before = await db.read(schema.version)
         await db.write(schema.migrate, "sandbox" if config.sandbox else "live")
@@ -61,7 +67,7 @@ async def migrate(config: Config) -> tuple[int, int]:
 
 
 async def hash_plain_keys(core: Core) -> None:
-    """Does now what a worker would do later, so that the next backup holds no login code."""
+    """Hashes plain-text keys now, not later in a worker, so that the next backup holds no login code."""
     hashing = HashPlainKeys(core)
     while await hashing.run():
         pass
@@ -81,7 +87,7 @@ async def backup(config: Config, target: Path) -> None:
 
 
 async def copy(config: Config, url: str) -> dict[str, int]:
-    """From the config's SQLite file to PostgreSQL. Returns each table's number of rows.
+    """Copies the config's SQLite file to PostgreSQL. Returns each table's number of rows.
 
     The file is left as a sandbox, so that a node with the old config cannot send the open work too.
     """

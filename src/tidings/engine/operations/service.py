@@ -1,4 +1,4 @@
-"""How the whole service is doing. Nothing here reads more as deliveries pile up."""
+"""Reports how the whole service is doing. No query here gets slower as deliveries pile up."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -33,12 +33,12 @@ _SILENT_MS = 3 * IDLE_INTERVAL_MS
 
 
 class Readings(Struct, kw_only=True):
-    """What the database says, and so the same on every node."""
+    """The metrics that come from the database, and so are the same on every node."""
 
     workers: int
     counts: list[Count]
     lanes: list[LaneView]
-    """Every one that was ever used."""
+    """Every lane that was ever used, even if it is empty now."""
     dead_letters: int
     held: bool
     providers: list[ProviderView] = []
@@ -46,6 +46,8 @@ class Readings(Struct, kw_only=True):
 
 
 class Monitor:
+    """Reads the overview and the metrics."""
+
     def __init__(self, core: Core, providers: Providers) -> None:
         self._core = core
         self._providers = providers
@@ -55,7 +57,7 @@ class Monitor:
         return await self._core.db.read(_overview, self._core, providers.items)
 
     async def readings(self) -> Readings:
-        """For `/metrics`."""
+        """Returns what `/metrics` shows of the database."""
         readings = await self._core.db.read(_readings, self._core)
         readings.providers = (await self._providers.list()).items
         readings.statistics = await self._core.db.statistics()
@@ -114,13 +116,14 @@ async def _lanes(tx: Transaction, core: Core, counted: Sequence[Count], hold: Ho
 
 
 async def _throughput(tx: Transaction, now: int) -> list[Pulse]:
-    # One that is still filling would look like a drop.
+    """Returns the throughput of the last ten minutes, with the reports of all workers added up."""
+    # The newest interval is left out until its reports are in, or it would look like a drop.
     end = (now - _WRITTEN_WITHIN_MS) // INTERVAL_MS * INTERVAL_MS
-    slots: dict[int, list[Throughput]] = {at: [] for at in range(end - _SHOWN_MS, end, INTERVAL_MS)}
+    intervals: dict[int, list[Throughput]] = {at: [] for at in range(end - _SHOWN_MS, end, INTERVAL_MS)}
     for at, calls in await throughput_queries.since(tx, end - _SHOWN_MS):
-        if at in slots:
-            slots[at].append(calls)
-    return [_merged(at, parts) for at, parts in slots.items()]
+        if at in intervals:
+            intervals[at].append(calls)
+    return [_merged(at, parts) for at, parts in intervals.items()]
 
 
 def _merged(at: int, parts: Sequence[Throughput]) -> Pulse:
@@ -134,6 +137,7 @@ def _merged(at: int, parts: Sequence[Throughput]) -> Pulse:
 
 
 def _p99(waits: Counter[int]) -> float | None:
+    """Returns the 99th percentile, in seconds, of a histogram of waits in milliseconds."""
     bounds, needed = sorted(waits), 0.99 * waits.total()
     so_far = accumulate(waits[bound] for bound in bounds)
     return next((bound / 1000 for bound, count in zip(bounds, so_far, strict=True) if count >= needed), None)

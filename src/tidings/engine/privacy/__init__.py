@@ -1,1 +1,1 @@
-"""Erases and exports what is held on a person, and erases sensitive data."""
+"""Erases and exports what is stored about a person, and erases sensitive data."""

@@ -23,25 +23,29 @@ async def address_periods(
     user: User,
     choose: Callable[[Sequence[Period], Sequence[Period]], list[Period]],
 ) -> list[AddressPeriod]:
-    """For every address that the user has or had. `choose` is given their own periods, and other users'."""
+    """Returns, for every address that the user has or had, the periods in which it counts as theirs.
+
+    `choose` decides that. It is given the user's own periods, and those of other users.
+    """
     same = await former_address_queries.of_user(tx, user.number) | same_number_keys(core.hasher, user.profile)
     found: set[AddressPeriod] = set()
     for keys in {tuple(same.get(key, [key])) for key in (*same, *address_keys(core, user))}:
-        held = await former_address_queries.periods(tx, keys)
-        own = [period for number, period in held if number == user.number] or [ALWAYS]  # As their inbox is.
-        others = [period for number, period in held if number != user.number]
+        periods = await former_address_queries.periods(tx, keys)
+        # An address with no recorded period, such as their inbox, has always been theirs.
+        own = [period for number, period in periods if number == user.number] or [ALWAYS]
+        others = [period for number, period in periods if number != user.number]
         found.update((key, *period) for period in choose(own, others) for key in keys)
     return sorted(found)
 
 
 def quoted_addresses(core: Core, text: str, keys: Collection[int]) -> list[str]:
-    """The email addresses and phone numbers in the text that have one of these keys."""
+    """Returns the email addresses and phone numbers in the text that have one of these address keys."""
     guesses = [(EMAIL, each) for each in _possible_emails(text)] + [(SMS, e) for e in _PHONE.findall(text)]
     return [guess for channel, guess in guesses if core.hasher.address_key(channel, guess) in keys]
 
 
 def _possible_emails(text: str) -> Iterator[str]:
-    """In `welcome-ada@example.com-2`, the address may begin and end with any word."""
+    """Yields all that could be an address. In `hi-ada@example.com-2`, it may begin and end with any word."""
     for before, after in _AROUND_AN_AT.findall(text):
         for first in [*_WORD.finditer(before)][-_MOST_WORDS:]:
             for last in [*_WORD.finditer(after)][:_MOST_WORDS]:

@@ -21,7 +21,10 @@ async def drop_for_user(core: Core, user_id: str) -> None:
 
 
 async def drop_to_addresses(core: Core, periods: Sequence[AddressPeriod]) -> None:
-    """Only the held ones. The others are accepted within moments, so searching them is not worth it."""
+    """Drops the requests to these addresses that wait for the release of a hold.
+
+    All others are accepted within moments, so searching them is not worth it.
+    """
     db, after = core.db, 0
     while db.dialect == "postgres" and (rows := await db.read(outbox_queries.held_recipients, after, _CHUNK)):
         ids = [each for each, to, at in rows if to and _is_covered(core, to, first_id_at(at + 1), periods)]
@@ -31,6 +34,7 @@ async def drop_to_addresses(core: Core, periods: Sequence[AddressPeriod]) -> Non
 
 
 def _is_covered(core: Core, to: str, sent: str, periods: Sequence[AddressPeriod]) -> bool:
+    """Returns whether `to` names one of the addresses, and the id `sent` lies in that address's period."""
     try:
         addresses = from_json(to, dict[str, str | Device])
     except TidingsError:  # It will be refused.

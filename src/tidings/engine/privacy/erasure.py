@@ -2,7 +2,7 @@
 
 The transaction that deletes the user records the erasure, so any worker finishes it after a crash. Each chunk
 takes rows out of the index by which it found them, so there is no position to keep. The record stays until
-the calls in flight have ended, and for a last look: on PostgreSQL, a transaction that read the user just
+the calls in flight have ended, and for a final check: on PostgreSQL, a transaction that read the user just
 before the deletion can add a delivery just after it.
 """
 
@@ -33,19 +33,18 @@ from tidings.policy import ownership
 from tidings.store import erased_keys, history, lookup, queue, submissions
 from tidings.store.database import Transaction
 
-CHUNK = 100
-
+_CHUNK = 100
 _ROWS_PER_READ = 5000
 _IN_FLIGHT_CHECK_MS = 1000
-_LAST_LOOK_MS = 60_000
+_FINAL_CHECK_MS = 60_000
 _NOT_CANCELED = "(canceled IS NULL OR state <> 'sending')"
 
 
 async def delete_user(core: Core, user_id: str) -> None:
-    """Returns once all is erased but what is in flight."""
+    """Deletes the user and erases their traces. It returns once only what is in flight is left."""
     db = core.db
-    await drop_for_user(core, user_id)  # Also if only such a request knows the user yet.
-    # First, since only the user's own words find these.
+    await drop_for_user(core, user_id)  # Even if the user exists only in such a request so far.
+    # Refusals and enqueued requests go first: finding them takes the id and addresses of the user.
     user = (await db.read(LoadedUsers.read, core, [user_id])).existing(user_id)
     await _mask_refusals(core, _words_for(user), await db.read(former_address_queries.of_user, user.number))
     await drop_to_addresses(core, await db.read(address_periods, core, user, ownership.to_erase))
@@ -55,7 +54,10 @@ async def delete_user(core: Core, user_id: str) -> None:
 
 
 async def erase_address(core: Core, addresses: Mapping[int, str]) -> None:
-    """Takes one address as each channel spells it, by its key. It returns when `delete_user` would."""
+    """Erases the traces of an address that no user has. It returns once only what is in flight is left.
+
+    `addresses` holds that one address as each channel spells it, by address key.
+    """
     db, keys = core.db, sorted(addresses)
     await db.read(require_no_holder, keys)
     before = core.ids.next(core.clock.now())
@@ -83,33 +85,34 @@ async def require_no_holder(tx: Transaction, keys: Sequence[int]) -> None:
 
 
 async def erase_chunk(tx: Transaction, core: Core, erasure: Erasure) -> bool:
-    """Returns whether there is more to do at once."""
+    """Cancels or erases the next chunk, and schedules the next check. Returns whether more is due at once."""
     await user_queries.lock(tx)
     now, number = core.clock.now(), erasure.user_number
     # Read first: whatever finishes later than this is still counted as open.
-    in_flight = await _open(tx, erasure, 1)
+    in_flight = await _open_ids(tx, erasure, 1)
     if await _cancel(tx, core, erasure, now):
         return True
-    finished, held_up = await _finished(tx, core, erasure, now)
+    finished, must_wait = await _next_finished(tx, core, erasure, now)
     if finished:
         await _erase_deliveries(tx, core, finished, number, now)
-    if copies := await privacy_queries.copies(tx, "history", erasure, CHUNK):
+    if copies := await privacy_queries.copies(tx, "history", erasure, _CHUNK):
         await privacy_queries.erase_history(tx, await history.load(tx, copies, lock=True), keep_user=True)
-    more = len(finished) + len(copies) >= CHUNK or await _erase_the_rest(tx, core, erasure)
+    more = len(finished) + len(copies) >= _CHUNK or await _erase_the_rest(tx, core, erasure)
 
-    last_look = created_at(erasure.before) + _LAST_LOOK_MS
+    final_check_at = created_at(erasure.before) + _FINAL_CHECK_MS
     if more:
-        await privacy_queries.check_again(tx, number, now)  # Behind the others, which take turns.
-    elif in_flight or held_up:
+        await privacy_queries.check_again(tx, number, now)  # Behind other erasures, so that they take turns.
+    elif in_flight or must_wait:
         await privacy_queries.check_again(tx, number, now + _IN_FLIGHT_CHECK_MS)
-    elif now < last_look:
-        await privacy_queries.check_again(tx, number, last_look)
+    elif now < final_check_at:
+        await privacy_queries.check_again(tx, number, final_check_at)
     else:
         await privacy_queries.remove(tx, number)
     return more
 
 
 async def _begin(tx: Transaction, core: Core, user_id: str) -> tuple[Erasure, bool]:
+    """Deletes the user, records the erasure and does its first chunk. Also returns whether more is due."""
     loaded = await LoadedUsers.lock(tx, core, [user_id])
     user, now = loaded.existing(user_id), core.clock.now()
     periods = await address_periods(tx, core, user, ownership.to_erase)
@@ -135,8 +138,8 @@ async def _begin_for_address(tx: Transaction, core: Core, erasure: Erasure) -> b
     return await erase_chunk(tx, core, erasure)
 
 
-async def _open(tx: Transaction, erasure: Erasure, limit: int, condition: str = "true") -> list[str]:
-    # Those sent `to` an address go first: the gate stops the user's own anyway.
+async def _open_ids(tx: Transaction, erasure: Erasure, limit: int, condition: str = "true") -> list[str]:
+    # Those sent `to` an address come first, since the gate stops the user's own deliveries anyway.
     direct = await privacy_queries.sent_to(tx, "queue", erasure, limit, condition)
     direct += await privacy_queries.copies(tx, "queue", erasure, limit - len(direct), condition)
     return direct + await privacy_queries.of_user(
@@ -145,16 +148,17 @@ async def _open(tx: Transaction, erasure: Erasure, limit: int, condition: str = 
 
 
 async def _cancel(tx: Transaction, core: Core, erasure: Erasure, now: int) -> bool:
-    ids = await _open(tx, erasure, CHUNK, _NOT_CANCELED)
+    """Cancels a chunk of the open deliveries. Returns whether there were any."""
+    ids = await _open_ids(tx, erasure, _CHUNK, _NOT_CANCELED)
     if ids:
         await ledger.cancel(tx, core, await queue.lock(tx, ids), "canceled", now)
     return bool(ids)
 
 
-async def _finished(tx: Transaction, core: Core, erasure: Erasure, now: int) -> tuple[list[str], bool]:
-    """The next deliveries to erase, and whether others must wait for a call in flight."""
-    own = await privacy_queries.of_user(tx, "history", erasure.user_number, CHUNK)
-    direct = await privacy_queries.sent_to(tx, "history", erasure, CHUNK)
+async def _next_finished(tx: Transaction, core: Core, erasure: Erasure, now: int) -> tuple[list[str], bool]:
+    """Returns the next finished deliveries to erase, and whether others must wait for a call in flight."""
+    own = await privacy_queries.of_user(tx, "history", erasure.user_number, _CHUNK)
+    direct = await privacy_queries.sent_to(tx, "history", erasure, _CHUNK)
     if not direct:
         return own, False
     # A notification has one recipient, so its other addresses are theirs too. Only these rows lead to them.
@@ -170,31 +174,36 @@ async def _erase_deliveries(
 ) -> None:
     deliveries = await history.load(tx, ids, lock=True)
     await privacy_queries.erase_history(tx, deliveries)
-    # A campaign's notification has a longer id, and its request is nobody's own.
+    # A campaign's submission is shared by all its recipients, so it stays. Its notifications have longer ids.
     requests = sorted({each for each in map(notification_of, ids) if len(each) == SUBMISSION_LENGTH})
     await erased_keys.erase(tx, core.hasher.hash, requests, now)
     await submissions.erase_data(tx, requests)
     direct = {event_prefix(core, notification_of(each.id)) for each in deliveries if not each.user_id}
-    while direct and await privacy_queries.mark_events(tx, direct, CHUNK) == CHUNK:
+    while direct and await privacy_queries.mark_events(tx, direct, _CHUNK) == _CHUNK:
         pass
     former = {each.address_key for each in deliveries if each.address_key is not None}
     await _erase_addresses(tx, former, user_number)
 
 
 async def _erase_addresses(tx: Transaction, keys: set[int], user_number: int) -> None:
+    """Erases these addresses from blocks and unmatched receipts, unless another user has them."""
     if unheld := await privacy_queries.unheld(tx, keys, user_number):
         await privacy_queries.erase_blocked_addresses(tx, unheld)
         await receipt_queries.erase_parked(tx, unheld)
 
 
 async def _erase_the_rest(tx: Transaction, core: Core, erasure: Erasure) -> bool:
+    """Erases a chunk of what is not a delivery, such as inbox items. Returns whether there may be more."""
     number = erasure.user_number
     if (
         await erase_items(tx, number)
-        or await privacy_queries.erase_recent_content(tx, number, CHUNK) == CHUNK
+        or await privacy_queries.erase_recent_content(tx, number, _CHUNK) == _CHUNK
     ):
         return True
-    if erasure.event_prefix and await privacy_queries.mark_events(tx, [erasure.event_prefix], CHUNK) == CHUNK:
+    if (
+        erasure.event_prefix
+        and await privacy_queries.mark_events(tx, [erasure.event_prefix], _CHUNK) == _CHUNK
+    ):
         return True
     await _erase_addresses(tx, {*erasure.address_keys}, number)
     for channel in core.config.limits:
@@ -203,8 +212,9 @@ async def _erase_the_rest(tx: Transaction, core: Core, erasure: Erasure) -> bool
 
 
 def _words_for(user: User) -> list[str]:
+    """Returns the texts by which a refusal could name the user: their id, addresses and device tokens."""
     profile = user.profile
-    # Unquoted, a number may as well be an order's.
+    # A numeric id counts only in quotes. A bare number could as well be that of an order.
     name = repr(profile.id) if profile.id.isdigit() else profile.id
     words = [
         name,
@@ -217,9 +227,12 @@ def _words_for(user: User) -> list[str]:
 
 
 async def _mask_refusals(core: Core, words: Collection[str], former_keys: Collection[int] = ()) -> None:
-    """A refused request belongs to no user, but its key and its problem may quote one."""
+    """Masks `words`, and the addresses that have `former_keys`, in all refusals.
+
+    A refused request belongs to no user, but its key and its problem may quote one.
+    """
     before = AFTER_ALL
-    while found := await core.db.read(outbox_queries.newest_refusals, before, CHUNK):
+    while found := await core.db.read(outbox_queries.newest_refusals, before, _CHUNK):
         texts = "\n".join(f"{each.idempotency_key}\n{each.problem['detail']}" for each in found)
         former = quoted_addresses(core, texts, former_keys) if former_keys else []
         choices = "|".join(map(re.escape, sorted({*words, *former}, key=lambda word: -len(word))))

@@ -1,4 +1,4 @@
-"""All that is held on one user or address, read in chunks so that a long history holds nothing up."""
+"""Exports all that is stored about a user or an address. It reads in chunks, so as to delay nothing else."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -29,33 +29,33 @@ _CHUNK = 100
 async def export_user(core: Core, user_id: str) -> dict[str, Any]:
     db = core.db
     user = (await db.read(LoadedUsers.read, core, [user_id])).existing(user_id)
-    held = {
+    stored = {
         "exported_at": to_datetime(core.clock.now()),
         "user": user.profile,
         "devices": user.devices,
         "preferences": await Preferences(core).get(user_id),
         "topics": await db.read(topic_queries.of_user, user.number),
-        "blocks": _exported(await db.read(blocks_of_user, core, user)),
+        "blocks": _exported_blocks(await db.read(blocks_of_user, core, user)),
         "inbox": await db.read(export_items, user.number),
     }
     own = await db.read(address_periods, core, user, ownership.to_export)
-    return {**to_plain(held), "notifications": await _all_notifications(core, user.number, own)}
+    return {**to_plain(stored), "notifications": await _all_notifications(core, user.number, own)}
 
 
 async def export_address(core: Core, keys: list[int]) -> dict[str, Any]:
-    """Without the notifications of users, and what was sent while a user had this address."""
+    """Exports an address, without the notifications of users, or what was sent while a user had it."""
     db = core.db
     await db.read(require_no_holder, keys)
-    held = {
+    stored = {
         "exported_at": to_datetime(core.clock.now()),
-        "blocks": _exported(await db.read(suppression_queries.by_key, keys)),
+        "blocks": _exported_blocks(await db.read(suppression_queries.by_key, keys)),
     }
     free = ownership.free_of(period for _, period in await db.read(former_address_queries.periods, keys))
     notifications = await _all_notifications(core, None, [(key, *each) for key in keys for each in free])
-    return {**to_plain(held), "notifications": notifications}
+    return {**to_plain(stored), "notifications": notifications}
 
 
-def _exported(found: Sequence[Block]) -> list[dict[str, Any]]:
+def _exported_blocks(found: Sequence[Block]) -> list[dict[str, Any]]:
     return [
         {
             "channel": b.channel,
@@ -71,7 +71,10 @@ def _exported(found: Sequence[Block]) -> list[dict[str, Any]]:
 async def _all_notifications(
     core: Core, user_number: int | None, periods: Sequence[AddressPeriod]
 ) -> list[dict[str, Any]]:
-    """Oldest first: the user's, and those without a user that went to each address in its period."""
+    """Returns the user's notifications, and those with no user that went to an address in its period.
+
+    The oldest comes first.
+    """
     db = core.db
     # The queue first: a delivery that finishes meanwhile is then found in the history.
     found = {*await db.read(export_queries.open_ids, user_number, periods)}
@@ -85,11 +88,11 @@ async def _all_notifications(
     ordered = sorted({*map(notification_of, found)})
     exported = []
     for start in range(0, len(ordered), _CHUNK):
-        exported += await db.read(_notifications, core, ordered[start : start + _CHUNK])
+        exported += await db.read(_exported_notifications, core, ordered[start : start + _CHUNK])
     return exported
 
 
-async def _notifications(tx: Transaction, core: Core, ids: Sequence[str]) -> list[dict[str, Any]]:
+async def _exported_notifications(tx: Transaction, core: Core, ids: Sequence[str]) -> list[dict[str, Any]]:
     views = await notification_views(tx, core, ids)
     shown = [view for view in views if not core.config.rules_of(view.category).sensitive]
     files = await export_queries.attachments(

@@ -1,4 +1,4 @@
-"""What an export reads beyond the views that callers get anyway."""
+"""SQL for what an export holds beyond the views that callers get anyway."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -10,6 +10,7 @@ from tidings.store.database import Transaction
 
 
 async def open_ids(tx: Transaction, user_number: int | None, periods: Sequence[AddressPeriod]) -> list[str]:
+    """Returns the user's open deliveries, and those with no user that go to an address in its period."""
     sql = """
         SELECT id FROM queue WHERE user_number = :number
         UNION ALL SELECT q.id FROM unnest(:addresses) AS r(address_key bigint, since text, until text)
@@ -22,7 +23,10 @@ async def open_ids(tx: Transaction, user_number: int | None, periods: Sequence[A
 async def finished_ids(
     tx: Transaction, column: str, value: int, since: str, before: str, limit: int
 ) -> list[str]:
-    """Newest first, by `user_number`, or by `address_key` among those that name no user."""
+    """Returns the ids of finished deliveries, newest first.
+
+    `column` is `user_number`, or `address_key` to search among those that name no user.
+    """
     without_user = "AND user_number IS NULL" if column == "address_key" else ""
     sql = f"""
         SELECT id FROM history WHERE {column} = :value {without_user} AND id >= :since AND id < :before

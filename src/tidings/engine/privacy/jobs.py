@@ -7,10 +7,12 @@ from tidings.store import submissions
 from tidings.store.database import Transaction
 
 _WINDOW = 200
-"""Looking at all of them every time would be slow just when an outage has piled them up."""
+"""How many submissions one check reads. Reading all would be slow just when an outage has piled them up."""
 
 
 class FinishErasures(TransactionJob):
+    """Goes on with the erasures that were interrupted, or that wait for calls in flight or a final check."""
+
     async def pending(self, tx: Transaction, now: int) -> bool:
         return bool(await privacy_queries.next_due(tx, now))
 
@@ -21,8 +23,10 @@ class FinishErasures(TransactionJob):
 
 
 class EraseSensitiveData(TransactionJob):
+    """Erases the data of each sensitive submission once its deliveries have finished."""
+
     _after = ""
-    """The window starts here. It moves on when nothing in it is finished, and wraps around."""
+    """The id after which the window starts. It moves on when nothing in it is finished, and wraps around."""
 
     async def pending(self, tx: Transaction, now: int) -> bool:
         return bool(await self._finished(tx))

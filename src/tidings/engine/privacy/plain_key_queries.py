@@ -10,11 +10,11 @@ from tidings.store.database import Transaction
 _POSITION = "keys_hashed "
 
 
-async def positions(tx: Transaction, passes: Collection[str]) -> dict[str, str]:
-    """The id that each of these passes has reached, without those that are complete."""
+async def positions(tx: Transaction, scans: Collection[str]) -> dict[str, str]:
+    """Returns the id that each of these scans has reached. Complete ones are left out."""
     sql = "SELECT name, value FROM meta WHERE name = ANY(:names)"
-    stored = await tx.mapping(sql, names=[_POSITION + each for each in passes])
-    reached = {each: stored.get(_POSITION + each, "") for each in passes}
+    stored = await tx.mapping(sql, names=[_POSITION + each for each in scans])
+    reached = {each: stored.get(_POSITION + each, "") for each in scans}
     return {each: position for each, position in reached.items() if position != AFTER_ALL}
 
 
@@ -25,7 +25,10 @@ async def set_position(tx: Transaction, name: str, position: str) -> None:
 async def hash_submissions(
     tx: Transaction, hashed: Callable[[str], str], category: str, after: str, limit: int
 ) -> str:
-    """Looks at the next `limit` submissions. Returns the last one's id, or AFTER_ALL at the end."""
+    """Hashes the category's keys among the next `limit` submissions.
+
+    Returns the last one's id, or AFTER_ALL at the end.
+    """
     rows = await tx.fetch(
         """
         SELECT id, kind, category, idempotency_key, replace_key FROM submissions

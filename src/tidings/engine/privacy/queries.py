@@ -1,4 +1,4 @@
-"""Erasures under way, and the statements that find and remove one person's traces."""
+"""SQL for the erasures under way, and for finding and removing one person's traces."""
 
 from collections.abc import Collection, Sequence
 
@@ -14,19 +14,22 @@ from tidings.store.submissions import HAS_OPEN_WORK
 
 
 class Erasure(Struct, frozen=True):
+    """The stored record of an erasure under way, from which any worker can finish it."""
+
     user_number: int
-    """Negative for an address that has no user."""
+    """The deleted user's number, or a negative one for an address that has no user."""
     address_keys: list[int]
-    """Of the addresses that no other user had."""
+    """The keys of the addresses to erase. Those that another user had then are left out."""
     event_prefix: str | None
     before: str
-    """An id from the moment of deletion. What is sent to those addresses later is a new matter."""
+    """An id from the moment of deletion. What is sent to those addresses later is not erased."""
     copied_users: list[int] = []
     """The numbers of users who stay, but whose notifications went to those addresses."""
     periods: list[AddressPeriod] | None = None
     """When each address counts as the user's. None means all of `address_keys`, at any time."""
 
     def covered(self) -> list[AddressPeriod]:
+        """Returns each address with the period whose deliveries are erased. All end by `before`."""
         whole = [(key, "", AFTER_ALL) for key in self.address_keys]
         periods = whole if self.periods is None else self.periods
         return [(key, since, min(until, self.before)) for key, since, until in periods]
@@ -57,13 +60,13 @@ async def remove(tx: Transaction, user_number: int) -> None:
 
 
 async def unheld(tx: Transaction, address_keys: Collection[int], but_by: int) -> list[int]:
-    """Those that no user has, apart from this one."""
+    """Returns those of the address keys that no user has, apart from the user `but_by`."""
     sql = "SELECT address_key FROM user_addresses WHERE address_key = ANY(:keys) AND user_number <> :number"
     return sorted({*address_keys} - {*await tx.column(sql, keys=list(address_keys), number=but_by)})
 
 
 async def of_user(tx: Transaction, table: str, number: int, limit: int, condition: str = "true") -> list[str]:
-    """Ids of deliveries in `queue` or `history`."""
+    """Returns the ids of the user's deliveries in `table`, which is `queue` or `history`."""
     order = "user_number, id" if table == "history" else "user_number"
     sql = f"SELECT id FROM {table} WHERE user_number = :number AND {condition} ORDER BY {order} LIMIT :limit"
     return await tx.column(sql, number=number, limit=limit)
@@ -72,7 +75,7 @@ async def of_user(tx: Transaction, table: str, number: int, limit: int, conditio
 async def sent_to(
     tx: Transaction, table: str, erasure: Erasure, limit: int, condition: str = "true"
 ) -> list[str]:
-    """Likewise, of those that name no user."""
+    """Returns the ids of the deliveries in `table` that name no user and went to the erased addresses."""
     sql = f"""
         SELECT d.id FROM unnest(:periods) AS r(address_key bigint, since text, until text)
         CROSS JOIN {table} d ON d.address_key = r.address_key AND d.user_number IS NULL
@@ -84,7 +87,9 @@ async def sent_to(
 async def users_addressed(
     tx: Transaction, table: str, address_keys: Sequence[int], after: str, limit: int
 ) -> tuple[list[int], str | None]:
-    """The users whose deliveries went to these addresses, among the next `limit` rows, and the last row's id.
+    """Returns the users whose deliveries went to these addresses, among the next `limit` rows.
+
+    It also returns the id to go on after, which is None at the end.
 
     An index on the addresses of all deliveries would cost every send, so this rare search reads the table.
     """
@@ -100,7 +105,7 @@ async def users_addressed(
 async def copies(
     tx: Transaction, table: str, erasure: Erasure, limit: int, condition: str = "true"
 ) -> list[str]:
-    """Ids of the deliveries of `copied_users` that still name one of the addresses."""
+    """Returns the ids of the deliveries of `copied_users` that still name one of the erased addresses."""
     if not erasure.copied_users:
         return []
     sql = f"""
@@ -116,7 +121,10 @@ async def copies(
 
 
 async def erase_history(tx: Transaction, deliveries: Sequence[Delivery], *, keep_user: bool = False) -> None:
-    """The address's hash stays, so that a late bounce or complaint still counts."""
+    """Removes what is personal from finished deliveries, and deletes their captured messages.
+
+    The address key stays, so that a late bounce or complaint still counts.
+    """
     user = "" if keep_user else f"user_number = {ERASED_USER}, user_id = NULL,"
     await tx.execute(
         f"""
@@ -135,7 +143,7 @@ async def erase_blocked_addresses(tx: Transaction, address_keys: Sequence[int]) 
 
 
 async def erase_buckets(tx: Transaction, channel: str, holders: Sequence[int]) -> None:
-    # One that a sender has locked is left to retention: it holds no more than a number and a time.
+    # A bucket that a claim has locked is left to retention: it holds no more than a number and a time.
     sql = """
         DELETE FROM user_buckets WHERE channel = :channel AND holder IN (
             SELECT holder FROM user_buckets WHERE channel = :channel AND holder = ANY(:holders)
@@ -153,7 +161,10 @@ async def erase_recent_content(tx: Transaction, user_number: int, limit: int) ->
 
 
 async def mark_events(tx: Transaction, prefixes: Collection[str], limit: int) -> int:
-    """Has status events erased once they are finished. Losing its key takes each out of the next search."""
+    """Marks the status events with these key prefixes to be erased once finished. Returns how many.
+
+    Each loses its key, which takes it out of the next search.
+    """
     ids = await tx.column(
         """
         SELECT s.id FROM unnest(:ranges) AS r(low text, high text)
@@ -172,7 +183,7 @@ async def mark_events(tx: Transaction, prefixes: Collection[str], limit: int) ->
 
 
 async def erase_captured_events(tx: Transaction, submission_ids: Sequence[str]) -> None:
-    """A sandbox captures status events too. The captures of other submissions among these stay."""
+    """Deletes what a sandbox captured of the status events among these submissions. Other captures stay."""
     sql = """
         SELECT c.id FROM unnest(:rows) AS r(id text)
         CROSS JOIN submissions s ON s.id = r.id AND s.kind = 'event'
@@ -183,7 +194,7 @@ async def erase_captured_events(tx: Transaction, submission_ids: Sequence[str]) 
 
 
 async def unerased(tx: Transaction, after: str, limit: int) -> dict[str, int]:
-    """The next of them by id, each with 1 if it is finished."""
+    """Returns the next sensitive submissions that still have their data, by id: 1 if finished, else 0."""
     sql = f"""
         SELECT id, CASE WHEN {HAS_OPEN_WORK} THEN 0 ELSE 1 END
         FROM (SELECT id FROM submissions WHERE sensitive = 1 AND id > :after ORDER BY id LIMIT :limit) s

@@ -1,4 +1,4 @@
-"""Erases or exports all that is held on a person. Callers reach it through `tidings.users`."""
+"""Erases or exports all that is stored about a person. Callers reach it through `tidings.users`."""
 
 from typing import Any
 
@@ -11,6 +11,8 @@ from tidings.model.features.privacy import Recipient
 
 
 class Privacy:
+    """Erases and exports users, and addresses that have no user."""
+
     def __init__(self, core: Core) -> None:
         self._core = core
 

@@ -10,7 +10,7 @@ _REST_MS = 60_000
 _LONGEST_REST_MS = 6 * 3_600_000
 
 
-class _Round:
+class _Progress:
     """How far one sweep has come. It is not stored: starting again is harmless."""
 
     def __init__(self, sweep: Sweep, rest_ms: int) -> None:
@@ -22,7 +22,7 @@ class _Round:
         self._kept = 0
 
     def is_due(self, now: int) -> bool:
-        """Also once the clock has been set back."""
+        """Returns whether the sweep is under way or has rested enough, or the clock has been set back."""
         return not self._began_at <= now < self._due_at
 
     def advance(self, swept: Swept, now: int) -> None:
@@ -31,19 +31,21 @@ class _Round:
         self.position = swept.position
         self._kept += swept.kept
         if swept.position is None:
-            # Every round reads again the rows that must stay, so each of them earns a millisecond of rest.
+            # Every sweep rereads the rows that must stay, so it rests a millisecond longer for each of them.
             self._due_at = self._began_at + min(self._rest_ms + self._kept, _LONGEST_REST_MS)
 
 
 class ApplyRetention(Job):
+    """Runs the sweeps a chunk at a time, and records the trusted time by which they judge age."""
+
     def __init__(self, core: Core) -> None:
         super().__init__(core)
         rest_ms = max(1000, min(_REST_MS, core.config.retention.ms))
-        self._rounds = [_Round(sweep, rest_ms) for sweep in SWEEPS]
+        self._progress = [_Progress(sweep, rest_ms) for sweep in SWEEPS]
         self._recorded_at = 0
 
     async def pending(self, tx: Transaction, now: int) -> bool:
-        return self._must_record(now) or any(each.is_due(now) for each in self._rounds)
+        return self._must_record(now) or any(each.is_due(now) for each in self._progress)
 
     async def run(self) -> bool:
         db, clock = self.core.db, self.core.clock
@@ -51,8 +53,8 @@ class ApplyRetention(Job):
         if self._must_record(now):
             self._recorded_at = now  # First, so that a full disk does not keep the sweeps from making room.
             await db.write_bulk(trusted_time.record, clock)
-        # In this order, so that a request is looked at after its deliveries have gone.
-        current = next((each for each in self._rounds if each.is_due(now)), None)
+        # The sweeps run in order, so that a submission is looked at after its deliveries have gone.
+        current = next((each for each in self._progress if each.is_due(now)), None)
         if current:
             current.advance(await db.write_bulk(self._chunk, current), now)
         return current is not None
@@ -60,9 +62,9 @@ class ApplyRetention(Job):
     def _must_record(self, now: int) -> bool:
         return not 0 <= now - self._recorded_at < _REST_MS
 
-    async def _chunk(self, tx: Transaction, current: _Round) -> Swept:
+    async def _chunk(self, tx: Transaction, current: _Progress) -> Swept:
         if not await tx.try_lock(f"retention {SWEEPS.index(current.sweep)}"):
-            return Swept(None, 0)  # Another node is at it.
+            return Swept(None, 0)  # Another node is running this sweep.
         config, now = self.core.config, (await trusted_time.load(tx, self.core.clock)).at
         horizon = Horizon(now, now - config.retention.ms, now - config.idempotency_ttl.ms)
         return await current.sweep(tx, horizon, current.position)

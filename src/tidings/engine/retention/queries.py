@@ -1,4 +1,4 @@
-"""Removes what is no longer needed, one chunk at a time.
+"""The sweeps, each of which removes one kind of row that is no longer needed, a chunk at a time.
 
 The large sweeps walk a primary key. Ids sort by time and nothing finishes before it was made, so old rows
 come first, and sending pays for no index of finish times.
@@ -17,6 +17,7 @@ from tidings.store.database import Row, Transaction
 
 CHUNK = 200
 _AUDIT_LOG_KEPT_MS = Duration("365d").ms
+_BUCKET_IS_FULL = "full_at <= CAST(:now AS bigint) * 1000"
 
 # Scalar subqueries, which PostgreSQL cannot turn into joins that read a whole table.
 _WITHOUT_DELIVERIES = """
@@ -26,6 +27,8 @@ _WITHOUT_DELIVERIES = """
 
 
 class Horizon(Struct, frozen=True):
+    """The instants by which a sweep decides what is old."""
+
     now: int
     finished_by: int
     """What finished by then is past retention."""
@@ -34,9 +37,12 @@ class Horizon(Struct, frozen=True):
 
 
 class Swept(Struct):
+    """The result of one chunk of a sweep."""
+
     position: Row | None
-    """The key to go on after. None at the end."""
+    """The primary key to go on after, or None at the end."""
     kept: int
+    """How many rows it read and left in place."""
 
 
 Sweep = Callable[[Transaction, Horizon, Row | None], Awaitable[Swept]]
@@ -47,6 +53,7 @@ def _swept(keys: Sequence[Row], removed: int) -> Swept:
 
 
 async def _deliveries(tx: Transaction, horizon: Horizon, after: Row | None) -> Swept:
+    """Removes finished deliveries and their captured messages, and counts them as pruned."""
     rows = await tx.fetch(
         "SELECT id, finished_at FROM history WHERE id > :after AND id < :before ORDER BY id LIMIT :limit",
         after=after[0] if after else "",
@@ -82,16 +89,20 @@ async def _open_notifications(tx: Transaction, ids: Collection[str]) -> set[str]
 
 
 async def _erase_data_behind_live_keys(tx: Transaction, ids: Collection[str], horizon: Horizon) -> None:
-    """Only its deliveries lead from a user to a request, so its data must not outlive them."""
+    """Erases the data of submissions that have no deliveries left, but stay until their keys expire.
+
+    Only deliveries lead from a user to a submission, so erasing the user would no longer find that data.
+    """
     sql = f"""
         SELECT id FROM submissions s WHERE id = ANY(:ids) AND CASE
             WHEN kind <> 'campaign' AND key_expires_at > :now THEN {_WITHOUT_DELIVERIES} ELSE false END
     """
-    if spent := await tx.column(sql, ids=list(ids), now=horizon.now):
-        await submissions.erase_data(tx, spent)
+    if orphans := await tx.column(sql, ids=list(ids), now=horizon.now):
+        await submissions.erase_data(tx, orphans)
 
 
 async def _submissions(tx: Transaction, horizon: Horizon, after: Row | None) -> Swept:
+    """Removes the submissions and campaigns whose deliveries are gone and whose keys have expired."""
     rows = await tx.fetch(
         f"""
         SELECT id, kind, CASE WHEN key_expires_at <= :now AND {_WITHOUT_DELIVERIES} AND (
@@ -105,8 +116,8 @@ async def _submissions(tx: Transaction, horizon: Horizon, after: Row | None) -> 
         before=first_id_at(min(horizon.finished_by, horizon.keyed_by) + 1),
         limit=CHUNK,
     )
-    if ids := [each for each, _, spent in rows if spent]:
-        if campaign_ids := [each for each, kind, spent in rows if spent and kind == "campaign"]:
+    if ids := [each for each, _, unused in rows if unused]:
+        if campaign_ids := [each for each, kind, unused in rows if unused and kind == "campaign"]:
             await counts.forget(tx, campaign_ids)
             await tx.execute("DELETE FROM campaigns WHERE id = ANY(:ids)", ids=campaign_ids)
         await tx.execute("DELETE FROM submissions WHERE id = ANY(:ids)", ids=ids)
@@ -117,7 +128,7 @@ async def _submissions(tx: Transaction, horizon: Horizon, after: Row | None) -> 
 async def _lapsed(
     table: str, key: Sequence[str], lapsed: str, tx: Transaction, horizon: Horizon, after: Row | None
 ) -> Swept:
-    """For rows that mean nothing once their time has passed."""
+    """Walks `table` by `key` and removes the rows whose time has passed, as the condition `lapsed` says."""
     columns = ", ".join(key)
 
     def bound(operator: str, name: str) -> str:
@@ -134,7 +145,7 @@ async def _lapsed(
     if not keys:
         return Swept(None, 0)
     within = f"{bound('>=', 'first')} AND {bound('<=', 'last')} AND {lapsed}"
-    # Senders lock these rows in any order, so this must never wait for one.
+    # Other transactions lock these rows in any order, so this must never wait for one.
     removed = await tx.execute(
         f"""
         WITH free AS MATERIALIZED (SELECT {columns} FROM {table} WHERE {within} FOR UPDATE SKIP LOCKED)
@@ -148,7 +159,7 @@ async def _lapsed(
 
 
 async def _oldest(tx: Transaction, table: str, key: str, age: str, before: int | str) -> Swept:
-    """For a table with an index on `age`."""
+    """Removes the rows whose column `age` is below `before`. The table must have an index on it."""
     oldest = f"SELECT {key} FROM {table} WHERE {age} < :before ORDER BY {age} LIMIT {CHUNK}"
     sql = f"DELETE FROM {table} WHERE ({key}) IN ({oldest} FOR UPDATE SKIP LOCKED) RETURNING {key}"
     removed = await tx.fetch(sql, before=before)
@@ -159,14 +170,12 @@ async def _made_before(tx: Transaction, table: str, instant: int) -> Swept:
     return await _oldest(tx, table, "id", "id", first_id_at(instant + 1))
 
 
-_FULL = "full_at <= CAST(:now AS bigint) * 1000"
-
 SWEEPS: Sequence[Sweep] = (
     _deliveries,
     _submissions,
     partial(_lapsed, "recent_content", ("holder", "digest"), "expires_at <= :now"),
-    partial(_lapsed, "buckets", ("name",), _FULL),
-    partial(_lapsed, "user_buckets", ("channel", "holder"), _FULL),
+    partial(_lapsed, "buckets", ("name",), _BUCKET_IS_FULL),
+    partial(_lapsed, "user_buckets", ("channel", "holder"), _BUCKET_IS_FULL),
     partial(_lapsed, "windows", ("name",), "expires_at <= :now"),
     partial(_lapsed, "cooldowns", ("provider", "address_key"), "matters_until <= :now"),
     partial(_lapsed, "spent_passes", ("nonce",), "expires_at < :now"),

@@ -17,9 +17,10 @@ _CHUNK = 500
 
 
 async def set_mode(core: Core, mode: schema.Mode) -> int | None:
-    """Cancels all open work, then restamps. Returns how many deliveries that was; None if it had the mode.
+    """Cancels all open work, then stamps the database with the new mode.
 
-    The stamp changes last, so an interrupted run leaves the old mode and can be repeated.
+    Returns how many deliveries it canceled, or None if the database had that mode already. The stamp changes
+    last, so an interrupted run leaves the old mode and can be repeated.
     """
     if await core.db.read(schema.mode) == mode:
         return None
@@ -30,7 +31,7 @@ async def set_mode(core: Core, mode: schema.Mode) -> int | None:
 
 
 async def _cancel_or_restamp(tx: Transaction, core: Core, mode: schema.Mode) -> int | None:
-    """Returns how many deliveries it canceled, or None once it has restamped."""
+    """Does one chunk. Returns how many deliveries it canceled, or None once it has changed the stamp."""
     now = core.clock.now()
 
     if notifications := {*map(notification_of, await mode_queries.first_open_ids(tx, _CHUNK))}:

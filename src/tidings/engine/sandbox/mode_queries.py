@@ -1,6 +1,6 @@
-"""What a database gathered while it was a sandbox, and must not take into live use.
+"""SQL for changing a database's mode, and for removing what a sandbox must not take into live use.
 
-Ids sort by time, so one id parts what was live before from what the sandbox made.
+Ids sort by time, so one id separates what was live before from what the sandbox made.
 """
 
 from tidings.model.ids import AFTER_ALL, SUBMISSION_LENGTH
@@ -22,18 +22,21 @@ async def begin(tx: Transaction) -> None:
 
 
 async def _live_until(tx: Transaction) -> str:
-    """Empty for a database that was made as a sandbox."""
+    """Returns an id above all that was made while live. It is empty if the database began as a sandbox."""
     return await tx.value("SELECT value FROM meta WHERE name = 'live_until'") or ""
 
 
 async def inbox_items(tx: Transaction, limit: int) -> dict[str, int]:
-    """Each item's user, by its id."""
+    """Returns the inbox items that the sandbox made: the user's number by the item's id."""
     sql = "SELECT id, user_number FROM inbox_items WHERE id > :after ORDER BY id LIMIT :limit"
     return await tx.mapping(sql, after=await _live_until(tx), limit=limit)
 
 
 async def end(tx: Transaction) -> None:
-    """Stamps a sandbox as live. No test then makes a real request a duplicate, or can be replayed."""
+    """Stamps a sandbox as live.
+
+    Nothing sent in it can then make a real request a duplicate, or be replayed.
+    """
     after = await _live_until(tx)
     for sql in (
         "UPDATE submissions SET key_released = id WHERE id > :after AND key_released = ''",
@@ -50,7 +53,7 @@ async def first_open_ids(tx: Transaction, limit: int) -> list[str]:
 
 
 async def unfinished_campaigns(tx: Transaction) -> list[str]:
-    """Also returns the canceled ones that still had work."""
+    """Returns the ids of unfinished campaigns, including canceled ones that still have work."""
     return await tx.column("SELECT id FROM campaigns WHERE finished_at IS NULL")
 
 

@@ -16,7 +16,7 @@ from tidings.store.database import Database
 
 
 class CapturingProvider(Provider[ProviderSettings]):
-    """Stands in for a route that has no provider."""
+    """Keeps every message instead of sending it. It stands in for a route that has no provider."""
 
     drops_repeats = True
 
@@ -49,7 +49,7 @@ class CapturingProvider(Provider[ProviderSettings]):
 
 
 class ShieldedProvider(CapturingProvider):
-    """Stands in front of a real provider."""
+    """Wraps a real provider: it passes on the messages to allowed addresses, and keeps all others."""
 
     def __init__(
         self, real: Provider[Any], sandbox: SandboxSettings, store: GroupCommit[CapturedMessage, None]
@@ -80,7 +80,7 @@ class ShieldedProvider(CapturingProvider):
 def sandboxed(
     real: Sequence[Provider[Any]], settings: SandboxSettings, context: ProviderContext, db: Database
 ) -> list[Provider[Any]]:
-    """The providers of a sandbox: the real ones shielded, and a stand-in for every other route."""
+    """Returns a sandbox's providers: the real ones shielded, and a stand-in for every other route."""
 
     async def keep(messages: list[CapturedMessage]) -> list[None]:
         await db.write(sandbox_queries.insert, messages)

@@ -1,4 +1,4 @@
-"""The messages that a sandbox kept instead of sending."""
+"""SQL for the messages that a sandbox kept instead of sending."""
 
 from collections.abc import Sequence
 
@@ -25,6 +25,6 @@ async def newest(tx: Transaction, user_id: str | None, before: str, limit: int) 
 
 
 async def remove_oldest(tx: Transaction, limit: int) -> int:
-    """Returns how many there were."""
+    """Deletes up to `limit` of the oldest messages, and returns how many."""
     sql = "DELETE FROM captures WHERE id IN (SELECT id FROM captures ORDER BY id LIMIT :limit) RETURNING id"
     return len(await tx.column(sql, limit=limit))

@@ -19,7 +19,7 @@ class Sandbox:
         self._core = core
 
     async def messages(self, query: Given[CaptureQuery] | None = None) -> Page[CapturedMessage]:
-        """Newest first, in full."""
+        """Returns the captured messages in full, newest first."""
         if self._core.config.sandbox is None:
             raise TidingsError("not_found", "This is not a sandbox. Start one with --sandbox.", status=404)
         wanted = parsed(query or {}, CaptureQuery)
@@ -29,7 +29,7 @@ class Sandbox:
         return page_of(found, wanted.limit, lambda message: message.id)
 
     async def showable(self, notification_ids: Collection[str]) -> set[str]:
-        """Those that are known to hold no sensitive data."""
+        """Returns those of the notifications that are known to hold no sensitive data."""
         wanted = {each[:SUBMISSION_LENGTH] for each in notification_ids}
         accepted = await self._core.db.read(submissions.load, wanted)
         rules_of = self._core.config.rules_of

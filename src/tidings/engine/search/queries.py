@@ -1,4 +1,4 @@
-"""Reads for a person who looks for something. Each costs the same however much is stored."""
+"""SQL for the console's search. Each query costs the same however much is stored."""
 
 from collections.abc import Collection, Sequence
 
@@ -8,7 +8,7 @@ _OPEN_ROWS_EXAMINED = 10_000
 
 
 async def sent_without_user(tx: Transaction, address_keys: Collection[int], limit: int) -> list[str]:
-    """The ids of the newest deliveries that were addressed with `to` alone."""
+    """Returns the ids of the newest deliveries to these addresses that name no user."""
     # An index on the queue's addresses would cost every send, so only so many of its rows are looked at.
     found = await tx.column(
         """

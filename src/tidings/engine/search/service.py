@@ -26,18 +26,20 @@ class Matches(Struct):
 
 
 class SupportSearch:
+    """The search behind the console's search box."""
+
     def __init__(self, core: Core, renderer: Renderer) -> None:
         self._renderer = renderer
         self._core = core
 
     async def find(self, text: str) -> Matches:
-        """By any id, an idempotency key, a push token, or an address in any spelling."""
+        """Searches by any id, an idempotency key, a push token, or an address in any spelling."""
         core = self._core
         address_keys = set(keys_on_channels(core, text, core.routing.channels))
         return with_inert_links(self._renderer, await core.db.read(self._search, text, address_keys))
 
     async def _search(self, tx: Transaction, text: str, address_keys: set[int]) -> Matches:
-        people = [
+        users = [
             *(await user_queries.by_id(tx, [text])).values(),
             *await user_queries.holding(tx, address_keys),
         ]
@@ -47,7 +49,7 @@ class SupportSearch:
         addressed = await search_queries.sent_without_user(tx, address_keys, _MATCHES)
         ids = sorted({notification_of(each) for each in (text, *keyed, *addressed)}, reverse=True)
         return Matches(
-            list({user.number: user.profile for user in people}.values())[:_MATCHES],
+            list({user.number: user.profile for user in users}.values())[:_MATCHES],
             sorted(await campaign_queries.load(tx, [text, *keyed]), reverse=True),
             await notification_views(tx, self._core, ids),
         )

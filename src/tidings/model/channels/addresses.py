@@ -27,7 +27,7 @@ _LOCALE = re.compile(r"([a-z]{2,3})(?:-([a-z]{4}))?(?:-([a-z]{2}|[0-9]{3}))?")
 
 
 def normalize_email(address: str) -> str:
-    """The domain becomes lower-case ASCII (IDNA 2008); the local part keeps its case."""
+    """Checks an email address. The domain becomes lower-case ASCII (IDNA 2008); the rest keeps its case."""
     # Nearly all the time goes into the domain, and lists repeat theirs.
     local, _, domain = address.partition("@")
     plain = len(address) <= _SURELY_SHORT_ENOUGH and domain.isascii() and DOT_ATOM_TEXT.match(local)
@@ -57,18 +57,21 @@ def _checked_email(address: str) -> str:
 
 
 def normalize_phone(number: str, region: str | None) -> str:
-    """E.164. A number without + is read as one of `region`, and refused when there is none."""
+    """Returns the number in E.164. One without + is read as a number of `region`, or refused without that."""
     number = number.strip()
     # Parsing costs more than all other checks of a user together, and most numbers come as E.164.
     start = _E164_START.match(number)
-    if start and (settled := _settled_numbers(start[1])) and settled.fullmatch(number):
+    if start and (pattern := _already_normalized(start[1])) and pattern.fullmatch(number):
         return number
     return _parsed_phone(number, region)
 
 
 @cache
-def _settled_numbers(first_digits: str) -> re.Pattern[str] | None:
-    """What parsing would leave as it is: a possible length, and no prefix or zero after the country code."""
+def _already_normalized(first_digits: str) -> re.Pattern[str] | None:
+    """Returns a pattern for the country's numbers that parsing would leave as they are.
+
+    Those have a possible length, and no prefix or zero after the country code.
+    """
     for code in (int(first_digits[:length]) for length in (1, 2, 3)):
         region = phonenumbers.region_code_for_country_code(code)
         if country := phonenumbers.PhoneMetadata.metadata_for_region(region):
@@ -109,7 +112,7 @@ def _parsed_phone(number: str, region: str | None) -> str:
 
 
 def normalize_opaque(address: str) -> str:
-    """An address that only its provider understands."""
+    """Trims and checks an address that only its provider understands."""
     address = address.strip()
     if not 0 < len(address) <= _LONGEST_ADDRESS or _UNPRINTABLE.search(address):
         raise ValueError(f"must be 1 to {_LONGEST_ADDRESS} characters, none of them a control character.")
@@ -135,7 +138,7 @@ def normalize_device(device: Device) -> Device:
 
 
 def normalize_locale(locale: str) -> str:
-    """`DE_at` becomes `de-AT`."""
+    """Returns the locale in its usual spelling: `DE_at` becomes `de-AT`."""
     match = _LOCALE.fullmatch(locale.strip().lower().replace("_", "-"))
     if match is None:
         raise ValueError(f"{locale!r:.40} is not a locale. Write it like 'de' or 'de-AT'.")

@@ -1,4 +1,4 @@
-"""Chat addresses. Most are webhook URLs, and whoever knows one can post, so they are secrets.
+"""Checks and masks chat addresses. Most are webhook URLs, which are secrets: whoever knows one can post.
 
 The checks raise ValueError with the cause, and never repeat the address.
 """
@@ -66,7 +66,7 @@ def normalize_telegram(address: str) -> str:
 
 
 def mask_url(address: str) -> str:
-    """Keeps the host and any ids that are known not to be secret."""
+    """Masks a URL, except for its host and any ids that are known not to be secret."""
     url = urlsplit(address)
     public = _PUBLIC_PATH.match(url.path)
     assert public is not None

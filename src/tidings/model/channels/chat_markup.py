@@ -50,20 +50,26 @@ def _without_mentions(value: str) -> str:
 
 @_sparing_links
 def escape_slack(value: str) -> str:
-    """Slack has entities for `&<>`, but no way to escape its style marks, so look-alikes replace those."""
+    """Escapes a value for Slack.
+
+    Slack has entities for `&<>`, but no way to escape its style marks, so look-alikes replace those.
+    """
     value = _SLACK_STYLE.sub(lambda found: _SLACK_LOOKALIKES[found[0]], value)
     return html.escape(_SLACK_CONTROL.sub(_BREAK, _without_mentions(value)), quote=False)
 
 
 @_sparing_links
 def escape_markdown(value: str) -> str:
-    """For Discord and for the Adaptive Cards of Teams."""
+    """Escapes a value for Discord, and for the Adaptive Cards of Teams."""
     value = _MARKDOWN_INLINE.sub(r"\\\g<0>", _without_mentions(value))
     return _MARKDOWN_BLOCK.sub(r"\g<0>\\", value)
 
 
 def escape_telegram(value: str) -> str:
-    """For the HTML parse mode. Telegram finds `@name` in plain text, and a `tg://user` link is a mention."""
+    """Escapes a value for Telegram's HTML parse mode.
+
+    Telegram finds `@name` in plain text, and a `tg://user` link is a mention too.
+    """
     if not _URL.fullmatch(value):
         value = _TELEGRAM_USER_LINK.sub(rf"\g<0>{_BREAK}", _without_mentions(value))
     return html.escape(value)

@@ -14,13 +14,13 @@ _ARGENTINA = re.compile(r"(\+54)(9?)([1-3][0-9]{9})")
 
 
 def other_spellings(number: str) -> list[str]:
-    """Other numbers that reach the same phone."""
+    """Returns the other numbers that reach the same phone."""
     parts = number.startswith("+5") and (_BRAZIL.fullmatch(number) or _ARGENTINA.fullmatch(number))
     return [f"{parts[1]}{'' if parts[2] else '9'}{parts[3]}"] if parts else []
 
 
 def country_of(number: str) -> str:
-    """Its ISO code, or for a network that is in no country, its calling code."""
+    """Returns the ISO code of the number's country, or the calling code of a network that is in none."""
     parsed = _split(number)
     code = parsed.country_code or 0
     # A range too new for the library counts for the code's main country: US for +1, GB for +44.
@@ -29,7 +29,7 @@ def country_of(number: str) -> str:
 
 
 def zones_of(number: str) -> tuple[str, ...]:
-    """Every zone in which it may be at home. Empty if nothing is known."""
+    """Returns every time zone that the number may belong to, or none if nothing is known."""
     parsed = _split(number)
     zones = _zones_of_country(parsed.country_code or 0)
     if len(zones) > 1:
@@ -49,6 +49,6 @@ def _known(zones: Iterable[str]) -> tuple[str, ...]:
 
 
 def _split(number: str) -> PhoneNumber:
-    """Far quicker than parsing, which a number that is already checked does not need."""
+    """Splits off the country code. It is far quicker than parsing, which a checked number does not need."""
     end = next((end for end in (2, 3) if int(number[1:end]) in phonenumbers.COUNTRY_CODE_TO_REGION_CODE), 4)
     return PhoneNumber(int(number[1:end]), int(number[end:]), italian_leading_zero=number[end] == "0" or None)

@@ -1,4 +1,4 @@
-"""Premium-rate numbers. Fraudsters have login codes sent to their own, and share in the fee."""
+"""Recognises premium-rate numbers. Fraudsters have login codes sent to their own, and share in the fee."""
 
 import re
 from functools import cache
@@ -10,8 +10,8 @@ PREMIUM_DETAIL = "This is a premium-rate number. To send to such numbers, set al
 
 
 def is_premium(number: str) -> bool:
-    """`number` is in E.164."""
-    # Parsing costs as much as a whole send, so only numbers that look the part are parsed.
+    """Returns whether a number in E.164 is premium-rate."""
+    # Parsing costs as much as a whole send, so only numbers that match a premium range are parsed.
     suspects = _suspects(number[1:4])
     if suspects is None or not suspects.fullmatch(number):
         return False

@@ -17,7 +17,7 @@ _FIRST_HALF, _SECOND_HALF = "\U00010000", "\U00010001"
 
 
 def count_segments(text: str) -> int:
-    """One character outside GSM-7 turns the whole text into UTF-16."""
+    """Counts the parts of an SMS. One character outside GSM-7 turns the whole text into UTF-16."""
     if _OUTSIDE_GSM.search(text):
         double_width, alone, per_part = _TWO_UTF16_UNITS, 70, 67
     else:

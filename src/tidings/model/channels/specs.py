@@ -44,48 +44,50 @@ class Destination(Struct, frozen=True, gc=False):
 
 
 class ChannelSpec:
+    """Describes a channel: the fields and size of its content, and how to check and find its addresses."""
+
     fields: ClassVar[Mapping[str, Field] | None] = None
-    """None allows any field."""
+    """The fields that its content may have. None allows any."""
     needs_one_of: ClassVar[tuple[str, ...]] = ()
     interrupts: ClassVar[bool] = False
-    """Quiet hours apply unless the user lists channels."""
+    """Whether quiet hours apply to it when they list no channels."""
     uses_devices: ClassVar[bool] = False
     uses_phone_numbers: ClassVar[bool] = False
     takes_attachments: ClassVar[bool] = False
     needs_unsubscribe_link: ClassVar[bool] = False
-    """Marketing on this channel must carry one."""
+    """Whether marketing on this channel must carry an unsubscribe link."""
     profile_field: ClassVar[str | None] = None
     """Where a profile keeps the address, if not in `addresses`."""
     longest_text: ClassVar[int] = OUTPUT_BYTES
-    """In characters of the field `text`."""
+    """The most characters in the field `text`."""
     largest_content: ClassVar[int | None] = None
-    """In bytes of JSON. It leaves room for the envelope that a provider adds."""
+    """The most bytes of content, as JSON. It leaves room for the envelope that a provider adds."""
 
     def __init__(self, name: str) -> None:
         self.name = name
 
     def normalize(self, address: str, region: str | None) -> str:
-        """Raises ValueError with the cause."""
+        """Checks an address and returns its one spelling. Raises ValueError with the cause."""
         return normalize_opaque(address)
 
     def identity(self, address: str) -> str:
-        """The same for all spellings of a normalised address that reach the same person."""
+        """Returns a text that is the same for all spellings of a normalised address that reach one person."""
         return address
 
     def other_spellings(self, address: str) -> list[str]:
-        """Normalised addresses that reach the same person, though each has its own identity."""
+        """Returns other normalised addresses that reach the same person, though each has its own identity."""
         return []
 
     def display(self, address: str) -> str:
-        """A normalised address as it may be shown: without any part that is a secret."""
+        """Returns a normalised address as it may be shown: without any part that is a secret."""
         return address
 
     def segments(self, content: Content) -> int | None:
-        """How many parts rendered content is billed as, on a channel that counts them."""
+        """Returns how many parts rendered content is billed as, on a channel that counts them."""
         return None
 
     def is_blank(self, content: Content) -> bool:
-        """Whether rendered content has nothing to show."""
+        """Returns whether rendered content has nothing to show."""
         for name in self.needs_one_of or content:
             value = content.get(name)
             if value not in (None, "", [], {}) and not (isinstance(value, str) and value.isspace()):
@@ -93,7 +95,7 @@ class ChannelSpec:
         return True
 
     def fits(self, content: Content) -> bool:
-        """Whether rendered content is small enough for one message."""
+        """Returns whether rendered content is small enough for one message."""
         if isinstance(text := content.get("text"), str) and len(text) > self.longest_text:
             return False
         return self.largest_content is None or len(to_json(content)) <= self.largest_content
@@ -109,7 +111,7 @@ class ChannelSpec:
         return [Destination(self.name, address)] if address else []
 
     def reaches(self, user: User, address: str | None) -> bool:
-        """Whether it is among the user's destinations."""
+        """Returns whether the address is among the user's destinations."""
         return address in [destination.address for destination in self.destinations(user)]
 
 

@@ -42,13 +42,13 @@ class CampaignRequest(Input):
     channels: list[str] | None = None
     priority: PriorityName = "low"
     send_at: datetime | None = None
-    """Without an offset, wall time in each user's zone."""
+    """When to send. Without an offset, it is wall time in each user's zone."""
     if_past: Literal["send", "skip", "next_day"] | None = None
     rate: Rate | None = None
-    """On each channel."""
+    """The most that it sends on each channel."""
     expires_in: Duration | None = None
     auto_pause: bool = True
-    """False lets it go on whatever fails."""
+    """Whether it pauses itself on failures. False lets it go on whatever fails."""
     template_version: Annotated[int, Meta(ge=1, lt=2**31)] | None = None
     """Sends this version, and keeps it when a newer one is applied."""
 
@@ -64,15 +64,17 @@ class Targeting(Struct, omit_defaults=True):
     audience: Audience
     channels: list[str]
     routes: list[str]
-    """Those that had a provider when it was accepted. Each has a cursor."""
+    """The routes that had a provider when it was accepted. Each has a cursor."""
     expires_in: int | None = None
     dedupe: tuple[int, int] | None = None
-    """The digest of its content and the length of the window, if its template has one."""
+    """The hash of its content and the length of the dedupe window, if its template has one."""
     pinned: bool = False
-    """It named its template's version, so no other is applied to it."""
+    """Whether it named its template's version, so that no other is applied to it."""
 
 
 class Campaign(Struct, kw_only=True):
+    """The stored state of a campaign, which changes as it runs."""
+
     id: str
     status: Literal["running", "paused", "finished", "canceled"]
     starts_at: int
@@ -98,10 +100,10 @@ class CampaignView(Struct, kw_only=True):
     team: str
     template: str
     template_version: int
-    """The one that it was accepted with, or the newest that was applied to it."""
+    """The version that it was accepted with, or the newest that was applied to it."""
     pinned: bool
     audience: Audience
-    """A list of campaigns leaves out `exclude.user_ids` where they are over 100."""
+    """Whom it goes to. A list of campaigns leaves out `exclude.user_ids` where they are over 100."""
     excluded_users: int
     """How many ids `exclude.user_ids` has."""
     channels: list[str]

@@ -13,4 +13,4 @@ class ReplayRequest(Filter, kw_only=True):
 class Replayed(Struct):
     replayed: int
     skipped: int
-    """Sensitive, erased, or replayed before."""
+    """How many were left out because they are sensitive, erased, or were replayed before."""

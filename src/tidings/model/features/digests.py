@@ -8,13 +8,18 @@ from tidings.model.template import Digest
 
 MOST_ITEMS = 100
 ITEMS_BYTES = 128 * 1024
-"""Well under what a render may print, even when it is escaped and printed in two bodies."""
+"""The most that a digest's items may take up.
+
+It is well under what a render may print, even when they are escaped and printed in two bodies.
+"""
 
 SEVERAL_TEAMS = ""
 """The team of a digest whose events came from more than one. No key has it, so only an admin cancels it."""
 
 
 class Collected(Struct, omit_defaults=True):
+    """The events that a digest has collected."""
+
     items: list[dict[str, Any]]
     count: int
     distinct_count: int
@@ -26,6 +31,9 @@ class Collected(Struct, omit_defaults=True):
         return cls([data], 1, int(digest.distinct is None or data.get(digest.distinct) is not None))
 
     def variables(self) -> dict[str, Any]:
-        """The first event's own stay in scope, for what all events share, such as the key."""
+        """Returns the template's variables: the items and totals, over the first event's own data.
+
+        That data stays in scope for what all events share, such as the key.
+        """
         totals = {"items": self.items, "count": self.count, "distinct_count": self.distinct_count}
         return self.items[0] | totals

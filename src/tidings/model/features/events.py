@@ -14,7 +14,7 @@ EventType = Literal[
 ]
 
 STATUS_EVENTS = "status.events"
-"""The channel, category and template of events out. Names that callers can give have no dot."""
+"""The channel, category and template of status events. Names that callers can give have no dot."""
 
 _Filled = Annotated[str, Meta(min_length=1)]
 

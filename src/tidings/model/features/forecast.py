@@ -27,18 +27,18 @@ class BrokenRender(Struct):
 
 class ChannelForecast(Struct, kw_only=True):
     users: int
-    """Who would get it here."""
+    """How many users would get it on this channel."""
     messages: int
     """One for each address or device of those users."""
     not_sent: dict[str, int]
-    """By the reason that the deliveries would end with."""
+    """How many would not be sent, by the reason that the deliveries would end with."""
     held: dict[str, Held]
     """Those of `messages` that would wait first, by reason."""
     segments: int | None
     finishes_at: datetime | None
-    """None if no rate is set, or nothing is sent."""
+    """When the channel would finish. None if no rate is set, or nothing is sent."""
     samples: list[SampleRender]
-    """Their links are inert. Empty for a key without `read`."""
+    """Rendered examples, whose links are inert. Empty for a key without `read`."""
 
 
 class Forecast(Struct, kw_only=True):
@@ -49,11 +49,11 @@ class Forecast(Struct, kw_only=True):
     reached: int
     """Users who would get it on at least one channel."""
     sampled: bool
-    """If so, every count is an estimate from `examined` members of the audience."""
+    """Whether every count is an estimate from `examined` members of the audience."""
     examined: int
     starts_at: datetime
     finishes_at: datetime | None
     channels: dict[str, ChannelForecast]
     template_errors: list[BrokenRender]
-    """The first hundred. `not_sent` counts them all. Empty for a key without `read`."""
+    """The first hundred failed renders. `not_sent` counts them all. Empty for a key without `read`."""
     notes: list[str]

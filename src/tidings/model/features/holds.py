@@ -21,13 +21,15 @@ def cause(restored: bool) -> str:
 
 
 class Hold(Struct, frozen=True):
+    """A hold as it is stored."""
+
     since: int
     before: str
     """Ids sort by time, and all below this one belong to work from before the hold."""
     releasing: bool = False
-    """It holds nothing more, but some of what it held is not back in line yet."""
+    """Whether it has been released, but some of what it held is not back in line yet."""
     restored: bool = False
-    """False if an operator placed it."""
+    """Whether Tidings noticed a restore. False if an operator placed it."""
 
 
 class HoldView(Struct):

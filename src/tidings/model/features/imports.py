@@ -17,7 +17,10 @@ class ChoiceRecord(Input):
     category: str | None = None
     channel: str | None = None
     changed_at: Moment | None = None
-    """Without it, a no counts as given now, and a yes as older than all else."""
+    """When the user chose.
+
+    Without it, an opt-out counts as given now, and a consent as older than all else.
+    """
     source: str = "import"
 
     def __post_init__(self) -> None:
@@ -29,14 +32,14 @@ class UserRecord(Input):
     """Importing one only adds and overwrites: what is left out or null stays as it is."""
 
     id: str | int | None = None
-    """Without it, the user is found by address, or created with a new id."""
+    """The user's id. Without it, the user is found by address, or created with a new id."""
     name: str | None = None
     email: str | None = None
     phone: str | None = None
     timezone: str | None = None
     locale: str | None = None
     attributes: dict[str, Any] | None = None
-    """Those that speak of consent, such as `"status": "unsubscribed"`, become choices."""
+    """Free-form data. Attributes about consent, such as `"status": "unsubscribed"`, become choices."""
     addresses: dict[str, str | None] | None = None
     devices: list[Device] | None = None
     topics: list[str] | None = None
@@ -51,4 +54,4 @@ class Imported(Struct, gc=False):
     id: str
     outcome: Literal["created", "updated", "unchanged"]
     kept_opt_out: bool
-    """A yes was left out, because it would have lifted an opt-out."""
+    """Whether a consent was left out because it would have lifted an opt-out."""

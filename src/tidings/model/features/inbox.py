@@ -12,14 +12,14 @@ Mark = Literal["read", "unread", "archive", "unarchive"]
 
 class InboxQuery(Input):
     show: Literal["all", "unread", "archived"] = "all"
-    """`all` leaves out the archived."""
+    """Which items to list. `all` leaves out the archived."""
     cursor: str | None = None
     limit: Annotated[int, Meta(ge=1, le=100)] = 20
 
 
 class InboxItem(Struct, kw_only=True, gc=False):
     id: str
-    """Its delivery's."""
+    """The id of its delivery."""
     notification_id: str
     position: int
     """Higher for each later item of an inbox."""

@@ -16,9 +16,9 @@ class KeyRequest(Input):
     team: str = "default"
     """Idempotency keys belong to the team, so a new key of the same team keeps them."""
     categories: list[str] | None = None
-    """It may send only these."""
+    """The only categories that it may send. None allows all."""
     rate: Rate | None = None
-    """Requests, on each node."""
+    """The most requests that it may make, on each node."""
 
 
 class KeyView(Struct, kw_only=True):
@@ -34,7 +34,7 @@ class KeyView(Struct, kw_only=True):
 
 class NewKey(KeyView, kw_only=True):
     key: str
-    """Shown only this once."""
+    """The key itself, which is shown only this once."""
 
 
 class Bearer(Caller, frozen=True):

@@ -29,7 +29,7 @@ class NotificationRequest(Input):
     priority: PriorityName | None = None
     category: str | None = None
     send_at: datetime | None = None
-    """Without an offset, wall time in the user's zone."""
+    """When to send. Without an offset, it is wall time in the user's zone."""
     expires_in: Duration | None = None
     replace_key: str | None = None
     attachments: list[Attachment] = []
@@ -47,9 +47,9 @@ class Filter(Input, kw_only=True):
     status: Status | None = None
     reason: str | None = None
     since: Moment | None = None
-    """Created at or after."""
+    """Picks those created at or after this time."""
     until: Moment | None = None
-    """Created before."""
+    """Picks those created before this time."""
 
     def narrows(self) -> bool:
         return any(getattr(self, name) is not None for name in Filter.__struct_fields__)
@@ -107,11 +107,11 @@ class NotificationView(Struct, kw_only=True):
     campaign_id: str | None
     template: str
     template_version: int
-    """The newest that any of its deliveries has."""
+    """The newest version that any of its deliveries has."""
     category: str
     priority: str
     data: dict[str, Any] | None
-    """None for a sensitive category, and once it is erased."""
+    """The request's data. None for a sensitive category, and once it is erased."""
     created_at: datetime
     deliveries: list[DeliveryView]
 

@@ -8,9 +8,9 @@ from tidings.model.features.holds import HoldView
 from tidings.model.features.providers import ProviderView
 
 ACCEPTED = "accepted"
-"""Counted beside the statuses. It always equals their sum."""
+"""The name of a count that is kept beside those of the statuses, and always equals their sum."""
 COMPLAINED = "complained"
-"""Counted beside the statuses too, and no part of their sum."""
+"""The name of the count of complaints, which is kept beside the statuses but is no part of their sum."""
 
 
 class LaneView(Struct):
@@ -18,7 +18,7 @@ class LaneView(Struct):
     category: str
     priority: str
     queued: int
-    """Due or not, including those being sent."""
+    """How many deliveries are open, due or not, including those being sent."""
     oldest_wait: float | None
     """Seconds for which its oldest due delivery has waited. None if none is due."""
 
@@ -38,13 +38,13 @@ class Overview(Struct, kw_only=True):
     at: datetime
     workers: int
     lanes: list[LaneView]
-    """Those that have open work, most urgent first."""
+    """The lanes that have open work, highest priority first."""
     providers: list[ProviderView]
     totals: dict[str, int]
     """Deliveries by status, since the database was made."""
     pulse_seconds: int
     pulse: list[Pulse]
-    """The last ten minutes, oldest first, with no gaps."""
+    """The throughput of the last ten minutes, oldest first, with no gaps."""
     hold: HoldView | None = None
     """Set while old work and marketing are held after a restore."""
     config_differences: list[str] = []
@@ -52,7 +52,10 @@ class Overview(Struct, kw_only=True):
 
 
 class Throughput(Struct, omit_defaults=True):
-    """Successful ones are counted by their time to send, rounded up, in milliseconds."""
+    """A worker's throughput report: its provider calls since the last one.
+
+    Successful calls are counted by their time to send, rounded up, in milliseconds.
+    """
 
     urgent: dict[int, int] = {}
     bulk: dict[int, int] = {}

@@ -12,4 +12,4 @@ class Refusal(Struct):
     idempotency_key: str
     template: str
     problem: dict[str, Any]
-    """As the API would have answered. The request's data is not kept: it may be a login code."""
+    """The error, as the API would have answered. The request's data is not kept: it may be a login code."""

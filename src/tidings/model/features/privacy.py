@@ -6,13 +6,13 @@ from tidings.model.codec import Input, to_text
 from tidings.model.delivery import Delivery
 
 ERASED_USER = 0
-"""The `user_number` of those deliveries. Users are numbered from 1."""
+"""The `user_number` of an erased user's deliveries. Users are numbered from 1."""
 
 _IN_OUR_OWN_WORDS = ("held", "digested")
 
 
 def impersonal_events(delivery: Delivery) -> str:
-    """Without what vendors said, which may quote the address or the message."""
+    """Returns a delivery's history without what vendors said, which may quote the address or the message."""
     kept = (e if e.kind in _IN_OUR_OWN_WORDS else replace(e, detail=None) for e in delivery.history())
     return "".join(to_text(event) + "\n" for event in kept)
 
@@ -20,4 +20,4 @@ def impersonal_events(delivery: Delivery) -> str:
 class Recipient(Input):
     channel: str
     address: str
-    """For push, the device's token."""
+    """The address, or for push, the device's token."""

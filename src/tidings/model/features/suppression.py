@@ -1,4 +1,4 @@
-"""Addresses to which nothing is sent."""
+"""Requests and answers about the suppression list: the addresses to which nothing is sent."""
 
 from datetime import datetime
 from typing import Literal
@@ -39,4 +39,4 @@ class BlockView(Struct):
     reason: BlockReason
     blocked_at: datetime
     senders: list[str] | None = None
-    """Those that got a STOP, if `required` categories may still go through others. Null if nothing goes."""
+    """The senders that got a STOP, if `required` categories may still use others. Null if nothing goes."""

@@ -19,7 +19,7 @@ class Pushed(Struct):
     id: str
     changed: bool
     version: int | None = None
-    """Layouts have none."""
+    """The template's version. Layouts have none."""
     waiting: int = 0
     """How much waits on older versions: of this template, or of those that use this layout."""
 
@@ -47,7 +47,7 @@ class LayoutStored(Struct, omit_defaults=True):
 
 class Waiting(Struct):
     version: int
-    """The current one."""
+    """The template's current version."""
     waiting: int
 
 
