@@ -55,7 +55,7 @@ async def test_outcomes_are_signed_and_hold_no_text_address_or_code(node, crm):
     assert "481516" not in str(events)
 
 
-async def test_a_receipt_causes_one_event_and_the_books_balance(node, crm):
+async def test_a_receipt_causes_one_event_and_the_counts_balance(node, crm):
     sent = await node.send(channels=["sms"])
     await node.run()
     for _ in range(2):
@@ -63,11 +63,11 @@ async def test_a_receipt_causes_one_event_and_the_books_balance(node, crm):
     await node.run()
 
     assert [event["type"] for event in received(crm)] == ["delivery.sent", "delivery.delivered"]
-    books = await node.tidings.core.db.read(audit)
-    assert (books.problems, books.finished) == ([], 3)
+    found = await node.tidings.core.db.read(audit)
+    assert (found.problems, found.finished) == ([], 3)
     await node.run(days=31)
-    books = await node.tidings.core.db.read(audit)
-    assert (books.problems, books.pruned) == ([], 3)
+    found = await node.tidings.core.db.read(audit)
+    assert (found.problems, found.pruned) == ([], 3)
 
 
 async def test_a_subscriber_gets_the_types_that_it_chose(start, crm):
@@ -140,7 +140,7 @@ async def test_events_are_no_notifications_and_no_channel(node, crm):
         await node.send(to={STATUS_EVENTS: "crm"})
 
 
-async def test_a_forgotten_users_events_are_sent_and_then_erased(node, crm):
+async def test_an_erased_users_events_are_sent_and_then_erased(node, crm):
     db = node.tidings.core.db
     await node.tidings.users.put("bob", {})
     for user_id in ("ada", "bob"):

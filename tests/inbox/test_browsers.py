@@ -11,8 +11,7 @@ SITE = "https://app.example.com"
 
 
 @pytest.fixture
-async def node(start, monkeypatch):
-    monkeypatch.setattr("tidings.engine.inbox.live._POLL_SECONDS", 0.01)
+async def node(start):
     return await with_inbox(await start(providers={}, inbox={"origins": [SITE]}))
 
 

@@ -6,8 +6,6 @@ from support.inbox import NOTE, deliver, with_inbox
 from support.node import eventually
 
 from tidings.engine.inbox import queries as inbox_queries
-from tidings.engine.inbox.items import erase_items, export_items
-from tidings.engine.users import queries as user_queries
 from tidings.model.errors import TidingsError
 
 
@@ -167,11 +165,8 @@ async def test_one_users_items_are_exported_and_erased(node):
     archived, _ = await deliver(node, "a", "b")
     await deliver(node, "his", user_id="bob")
     await node.tidings.inbox.mark("ada", archived, "archive")
-    number = (await db.read(user_queries.numbers_of, ["ada"]))["ada"]
 
-    assert [(each.title, each.archived) for each in await db.read(export_items, number)] == [
-        ("a", True),
-        ("b", False),
-    ]
-    assert await db.write(erase_items, number) is False
+    exported = (await node.tidings.users.export("ada"))["inbox"]
+    assert [(each["title"], each["archived"]) for each in exported] == [("a", True), ("b", False)]
+    await node.tidings.users.delete("ada")
     assert await db.read(lambda tx: tx.column("SELECT content FROM inbox_items")) == ['{"title":"his"}']

@@ -3,11 +3,11 @@
 import asyncio
 
 import pytest
+from support.database import on_statements
 from support.inbox import NOTE, deliver, with_inbox
 from support.node import eventually
 from support.scripted import Scripted
 
-from tidings.engine.inbox import queries as inbox_queries
 from tidings.engine.inbox.provider import InboxProvider
 
 
@@ -17,11 +17,12 @@ async def titles(node, user_id="ada"):
 
 async def test_an_item_that_overtakes_an_earlier_one_waits_for_it(start, monkeypatch):
     node = await with_inbox(await start(providers={}))
-    send, on_their_way, looks = InboxProvider.send, inbox_queries.on_their_way, []
+    send, looks = InboxProvider.send, []
 
-    async def look(tx, numbers, newest):
-        looks.append(numbers)
-        return await on_their_way(tx, numbers, newest)
+    async def note_looks_for_earlier_items(sql, run):
+        if "= '-inbox'" in sql:
+            looks.append(sql)
+        return await run()
 
     async def send_the_first_late(provider, message):
         if message.content["title"] == "0":
@@ -29,22 +30,22 @@ async def test_an_item_that_overtakes_an_earlier_one_waits_for_it(start, monkeyp
         return await send(provider, message)
 
     monkeypatch.setattr("tidings.engine.inbox.provider._PATIENCE_SECONDS", 60)
-    monkeypatch.setattr(inbox_queries, "on_their_way", look)
     monkeypatch.setattr(InboxProvider, "send", send_the_first_late)
-    await deliver(node, *range(5))
+    with on_statements(node.tidings, note_looks_for_earlier_items):
+        await deliver(node, *range(5))
 
     assert await titles(node) == list("01234")
 
 
 @pytest.mark.only("postgres")
-async def test_an_item_that_is_stuck_on_another_node_holds_up_the_next_only_briefly(start, monkeypatch):
-    monkeypatch.setattr("tidings.engine.inbox.provider._PATIENCE_SECONDS", 0)
+async def test_an_item_that_is_stuck_on_another_node_holds_up_the_next_only_briefly(start):
     stuck = await with_inbox(await start(Scripted("inbox", "own", concurrency=1)))
     stuck["own"].hold()
     await stuck.run()
     await stuck.send("note", data={"title": "stuck"})
     await eventually(lambda: stuck["own"].calls)
     node = await start(providers={})
+    node.clock.advance(milliseconds=1)  # Or the other node's id could sort first, and nothing would wait.
     await deliver(node, "next")
 
     assert await titles(node) == ["next"]
@@ -53,7 +54,7 @@ async def test_an_item_that_is_stuck_on_another_node_holds_up_the_next_only_brie
 @pytest.mark.only("postgres")
 async def test_two_nodes_keep_the_order(start, monkeypatch):
     monkeypatch.setattr("tidings.engine.inbox.provider._PATIENCE_SECONDS", 60)
-    monkeypatch.setattr("tidings.engine.inbox.provider._PATIENCE_IN_CROWD_SECONDS", 60)
+    monkeypatch.setattr("tidings.engine.inbox.provider._SHORT_PATIENCE_SECONDS", 60)
     nodes = [await with_inbox(await start(providers={})) for _ in range(2)]
     for node in nodes:
         await node.run()

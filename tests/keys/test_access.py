@@ -3,7 +3,6 @@ import re
 import pytest
 
 from tidings.api.app import App
-from tidings.engine.keys import session_queries
 from tidings.model.errors import ConfigError
 
 NEED_NO_KEY = {"/healthz", "/readyz", "/openapi.json"}
@@ -53,10 +52,9 @@ async def test_a_short_admin_key_works_on_loopback(start, listen):
     assert await keys.authenticate("secret")
 
 
-async def test_a_pass_is_spent_once_and_forgotten_when_it_has_expired(node):
-    db = node.tidings.core.db
-    now = node.clock.now()
-    assert [await db.write(session_queries.add, "a", now + 1000) for _ in range(2)] == [True, False]
-    await db.write(session_queries.add, "b", now + 3000)
+async def test_a_session_ends_once_and_its_record_goes_when_it_has_expired(node):
+    keys, now = node.tidings.keys, node.clock.now()
+    assert [await keys.revoke_session("a", now + 1000) for _ in range(2)] == [True, False]
+    await keys.revoke_session("b", now + 3000)
     await node.run(seconds=2)
-    assert [await db.read(session_queries.has, each) for each in "ab"] == [False, True]
+    assert [await keys.is_session_revoked(each) for each in "ab"] == [False, True]

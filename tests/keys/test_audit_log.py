@@ -3,9 +3,9 @@
 import asyncio
 
 from support.console import signed_in
+from support.database import intercepting, on_statements
 from support.node import TEMPLATES
 
-from tidings.engine.keys import queries as key_queries
 from tidings.model.errors import UnavailableError
 from tidings.store import schema
 
@@ -23,42 +23,46 @@ async def entries(node):
     return [(each.action, each.target) for each in (await node.tidings.keys.audit_log()).items]
 
 
-async def test_no_change_is_made_if_its_entry_cannot_be_written(node, monkeypatch):
-    async def full(*_):
-        raise UnavailableError("The disk is full.")
+async def test_no_change_is_made_if_its_entry_cannot_be_written(node):
+    async def fail_on_the_entry(sql, run):
+        if "INSERT INTO audit_log" in sql:
+            raise UnavailableError("The disk is full.")
+        return await run()
 
     http = await node.http()
     key = await node.tidings.keys.create({"name": "old", "scopes": ["read"]})
     campaign = await node.campaign("order", send_at=LATER)
     await node.send("order", send_at=LATER)
     before = await stored(node)
-    monkeypatch.setattr(key_queries, "record", full)
-    for method, path, body in (
-        ("POST", "keys", {"name": "new", "scopes": ["admin"]}),
-        ("POST", f"keys/{key.id}/revoke", None),
-        ("PUT", "templates/new", TEMPLATES["order"]),
-        ("DELETE", "templates/sale", None),
-        ("POST", "providers/sms/pause", None),
-        ("POST", f"campaigns/{campaign}/cancel", None),
-        ("POST", "notifications/cancel", {"user_id": "ada"}),
-        ("DELETE", "users/ada", None),
-        ("GET", "users/ada/export", None),
-        ("POST", "addresses/erase", {"channel": "email", "address": "guest@example.com"}),
-    ):
-        assert (await http.request(method, f"/v1/{path}", json=body)).status_code == 503, path
-        assert await stored(node) == before, path
-    async with signed_in(node) as console:
-        await console.post("/keys/create", 503, name="new", **{"scope:admin": "on"})
+    with on_statements(node.tidings, fail_on_the_entry):
+        for method, path, body in (
+            ("POST", "keys", {"name": "new", "scopes": ["admin"]}),
+            ("POST", f"keys/{key.id}/revoke", None),
+            ("PUT", "templates/new", TEMPLATES["order"]),
+            ("DELETE", "templates/sale", None),
+            ("POST", "providers/sms/pause", None),
+            ("POST", f"campaigns/{campaign}/cancel", None),
+            ("POST", "notifications/cancel", {"user_id": "ada"}),
+            ("DELETE", "users/ada", None),
+            ("GET", "users/ada/export", None),
+            ("POST", "addresses/erase", {"channel": "email", "address": "guest@example.com"}),
+        ):
+            assert (await http.request(method, f"/v1/{path}", json=body)).status_code == 503, path
+            assert await stored(node) == before, path
+        async with signed_in(node) as console:
+            await console.post("/keys/create", 503, name="new", **{"scope:admin": "on"})
     assert (await stored(node))["api_keys"] == before["api_keys"]
 
 
-async def test_a_change_that_is_cut_short_has_its_entry(node, monkeypatch):
-    async def lost(*_):
-        raise UnavailableError("The database is not available.")
+async def test_a_change_that_is_cut_short_has_its_entry(node):
+    async def lose_bulk_writes(access, work, transact):
+        if access == "bulk":
+            raise UnavailableError("The database is not available.")
+        return await transact(access, work)
 
     await node.send(send_at=LATER)
-    monkeypatch.setattr(node.tidings.core.db, "write_bulk", lost)
-    assert (await (await node.http()).delete("/v1/users/ada")).status_code == 503
+    with intercepting(node.tidings, lose_bulk_writes):
+        assert (await (await node.http()).delete("/v1/users/ada")).status_code == 503
     assert await entries(node) == [("delete_user", "ada")]
 
 

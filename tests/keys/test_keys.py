@@ -105,7 +105,7 @@ async def test_a_key_is_neither_stored_nor_listed(node, database):
     assert key["key"].encode() not in stored
 
 
-async def test_the_audit_log_says_who_did_what_and_forgets_after_a_year(node):
+async def test_the_audit_log_says_who_did_what_for_a_year(node):
     http = await node.http()
     await http.post("/v1/providers/sms/pause")
     await node.run(days=366)

@@ -8,15 +8,15 @@ from tidings.model.clock import NEVER
 
 
 @pytest.fixture
-async def busy(node, monkeypatch):
-    """A stopped node with sent, failed, scheduled and ready deliveries, and two campaigns."""
-    monkeypatch.setattr(consistency, "_ROWS_AT_ONCE", 2)
+async def busy(node, start):
+    """A node with no worker, and with sent, failed, scheduled and ready deliveries, and two campaigns."""
     node["sms"].script(REJECTED)
     await node.send()
     await node.campaign(channels=["email"])
     await node.run()
-    await node.tidings.worker.stop()
-    node.tidings.worker = None
+    await node.close()
+    node = await start()
+    node.clock.advance(seconds=1)  # So that the new node's ids sort after the old one's.
     await node.send(send_at="2027-02-01T00:00:00Z")
     await node.campaign(channels=["email"], send_at="2027-02-01T00:00:00Z")
     return node
@@ -51,7 +51,7 @@ class Undo(Exception):
     pass
 
 
-async def test_sound_books_are_clean_and_each_kind_of_damage_is_named(busy):
+async def test_a_sound_database_is_clean_and_each_kind_of_damage_is_named(busy):
     db = busy.tidings.core.db
     assert await db.read(consistency.audit) == consistency.Audit(True, 7, 3, 4, 0, [])
 
@@ -63,11 +63,25 @@ async def test_sound_books_are_clean_and_each_kind_of_damage_is_named(busy):
         with pytest.raises(Undo) as undone:
             await db.write(audit_after, damage)
         [found] = undone.value.args
-        assert not found.clean
+        assert not found.clean, damage
         assert expected in " ".join(f"{each.check}: {each.detail}" for each in found.problems), damage
 
 
-async def test_the_books_balance_at_every_moment_of_a_campaign(node):
+async def test_each_row_of_a_table_too_large_for_one_statement_is_checked_once(busy):
+    without_requests = f"""
+        WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 21000)
+        INSERT INTO history (id, lane, state, finished_at, attempts, events, dead_letter)
+        SELECT '00' || i, lane, 'sent', finished_at, 1, '', 0 FROM n, history WHERE id = {FINISHED}
+    """
+    db = busy.tidings.core.db
+    await db.write(lambda tx: tx.run_script(without_requests))
+
+    found = await db.read(consistency.audit)
+    assert found.finished == 21_004
+    assert "without their request: 21000," in found.problems[-1].detail
+
+
+async def test_the_counts_balance_at_every_moment_of_a_campaign(node):
     await node.add_users(600)
     await node.campaign(channels=["email"])
     running, audits = asyncio.create_task(node.run()), []

@@ -186,19 +186,11 @@ async def test_a_file_that_was_copied_cannot_send_its_open_work_too(node, start,
 
 
 @pytest.mark.only("sqlite")
-async def test_an_interrupted_copy_changes_neither_side(
-    node, database, postgres_database, command, monkeypatch
-):
+async def test_an_interrupted_copy_changes_neither_side(node, database, postgres_database, command):
     await node.close()
-    rows = copying._rows
-
-    def interrupted(connection, table, columns):
-        yield from rows(connection, table, columns)
-        if table == "users":
-            raise LookupError
-
-    monkeypatch.setattr(copying, "_rows", interrupted)
-    with pytest.raises(LookupError):
+    # The copy comes to this table last, when it has loaded all others.
+    await on(database, lambda tx: tx.run_script("CREATE TABLE zebras (name text)"))
+    with pytest.raises(ConfigError, match="'zebras' is not one of"):
         await command("copy", postgres_database)
     assert await on(postgres_database, schema.tables) == []
     assert await on(database, schema.mode) == "live"
@@ -262,8 +254,8 @@ async def test_a_spell_as_a_sandbox_keeps_the_inbox_items_and_keys_from_before(n
 
 
 @pytest.mark.parametrize("user_was_erased", [False, True])
-async def test_what_was_rehearsed_in_a_sandbox_is_no_duplicate_when_live(start, command, user_was_erased):
-    async def rehearsed(node):
+async def test_what_was_sent_in_a_sandbox_is_no_duplicate_when_live(start, command, user_was_erased):
+    async def send_the_same(node):
         await node.seed()
         template = {"category": "transactional", "dedupe_window": "1d", "sms": {"text": "Welcome"}}
         await node.tidings.templates.put("welcome", template)
@@ -272,14 +264,14 @@ async def test_what_was_rehearsed_in_a_sandbox_is_no_duplicate_when_live(start, 
         await node.run(seconds=1)
 
     sandbox = await start(sandbox={})
-    await rehearsed(sandbox)
+    await send_the_same(sandbox)
     if user_was_erased:
         await sandbox.tidings.users.delete("ada")
     await sandbox.close()
     await command("set-mode", "live")
 
     live = await start()
-    await rehearsed(live)
+    await send_the_same(live)
     assert (len(live["sms"].sent), len(live["email"].sent)) == (1, 1)
     assert (await command("audit")).exit_code == 0
 

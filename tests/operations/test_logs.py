@@ -48,7 +48,7 @@ async def test_serve_logs_json_lines(tmp_path):
 def test_a_terminal_gets_plain_lines_that_are_as_discreet():
     ours, theirs = pty.openpty()
     program = (
-        "import sys; from tidings.cli import logs; logs.start_logging(sys.stderr); {}['ada@example.com']"
+        "import sys; from tidings.cli.node import logs; logs.start_logging(sys.stderr); {}['ada@example.com']"
     )
     subprocess.run([sys.executable, "-c", program], stderr=theirs, check=False)
     lines = os.read(ours, 10_000).decode().splitlines()

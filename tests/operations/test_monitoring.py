@@ -7,11 +7,11 @@ from pathlib import Path
 import httpx2
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
+from support.database import intercepting
 from support.node import KEY
 from support.scripted import REJECTED, TRANSIENT
 
 from tidings.api.server import bind, listening
-from tidings.engine.node import queries as node_queries
 from tidings.model.errors import UnavailableError
 
 HERE = Path(__file__).parent
@@ -80,7 +80,7 @@ async def test_a_paused_campaign_is_queued_but_not_waiting(node):
     assert (lane.queued, lane.oldest_wait) == (1, None)
 
 
-async def test_any_node_shows_the_pulse_of_the_workers_and_old_ones_are_pruned(node, start):
+async def test_any_node_shows_the_throughput_of_the_workers_and_old_reports_are_pruned(node, start):
     node["sms"].script(REJECTED)
     await node.send("sale", channels=["email"])
     node.clock.advance(seconds=7)
@@ -99,13 +99,12 @@ async def test_any_node_shows_the_pulse_of_the_workers_and_old_ones_are_pruned(n
 
 async def test_a_killed_worker_stops_counting_though_nobody_takes_over(node, start):
     await node.run()
-    killed = node.tidings.worker.heartbeat.node
+    killed, config = await node.tidings.core.db.read(lambda tx: tx.row("SELECT id, config FROM nodes"))
     await node.close()
     api = (await start()).tidings
     assert (await api.monitor.overview()).workers == 0
-    await api.context.db.write(
-        node_queries.beat, killed, {}, api.context.routing.fleet.own
-    )  # As a kill leaves it.
+    left_by_a_kill = "INSERT INTO nodes (id, beats, report, config) VALUES (:id, 1, '{}', :config)"
+    await api.core.db.write(lambda tx: tx.execute(left_by_a_kill, id=killed, config=config))
 
     assert (await api.monitor.overview()).workers == 1
     node.clock.advance(seconds=31)
@@ -159,9 +158,11 @@ async def test_no_counter_goes_down_with_receipts_erasure_or_retention(node):
 
 
 @pytest.mark.only("sqlite")
-async def test_a_worker_serves_metrics_to_a_key_that_may_read_even_without_its_database(node, monkeypatch):
-    async def lost(*_):
-        raise UnavailableError("The database is not available.")
+async def test_a_worker_serves_metrics_to_a_key_that_may_read_even_without_its_database(node):
+    async def lose_reads(access, work, transact):
+        if access == "read":
+            raise UnavailableError("The database is not available.")
+        return await transact(access, work)
 
     keys = {s: (await node.tidings.keys.create({"name": s, "scopes": [s]})).key for s in ("read", "send")}
     async with listening(node.tidings, bind("127.0.0.1", 0), api=False) as url, httpx2.AsyncClient() as http:
@@ -170,8 +171,8 @@ async def test_a_worker_serves_metrics_to_a_key_that_may_read_even_without_its_d
             return http.get(f"{url}/metrics", headers={"authorization": f"Bearer {key}"})
 
         assert [(await get(key)).status_code for key in (KEY, *keys.values())] == [401, 200, 403]
-        monkeypatch.setattr(node.tidings.core.db, "read", lost)
-        value = Scrape(await get(keys["read"]))
+        with intercepting(node.tidings, lose_reads):
+            value = Scrape(await get(keys["read"]))
     assert (value("database_up"), value("http_refusals_total", status="401")) == (0, 1)
 
 

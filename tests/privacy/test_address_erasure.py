@@ -1,13 +1,15 @@
 """Erasure follows a person's addresses: those that a user once had, and those that no user has."""
 
+import asyncio
+
 import pytest
+from support.database import intercepting
 from support.keys import tables_holding
 from support.node import eventually
 from upgrade.test_fixtures import load
 from upgrade.test_migrating import execute
 
 from tidings.engine.operations.consistency import audit
-from tidings.engine.privacy import erasure
 from tidings.model.errors import TidingsError, UnavailableError
 
 EMAIL, PHONE = "guest@example.com", "+12025550188"
@@ -72,8 +74,7 @@ async def test_an_address_given_up_under_the_first_release_is_known_from_the_his
     assert "history" not in await tables_holding(node, "ada@example.com")
 
 
-async def test_a_recipient_without_a_user_is_exported_and_erased_and_stays_opted_out(node, monkeypatch):
-    monkeypatch.setattr(erasure, "_ROWS_PER_READ", 2)
+async def test_a_recipient_without_a_user_is_exported_and_erased_and_stays_opted_out(node):
     http = await node.http()
     welcome = {"idempotency_key": f"welcome-{EMAIL}", "to": {"email": EMAIL, "sms": PHONE}, "data": DATA}
     own = [await node.send(**welcome), await node.send(to={"email": EMAIL}, data=DATA, send_at=LATER)]
@@ -107,6 +108,21 @@ async def test_a_recipient_without_a_user_is_exported_and_erased_and_stays_opted
     assert [(await node.outcome(each))[1] for each in again] == ["opted_out", "blocked_address"]
 
 
+async def test_a_copy_to_an_erased_address_is_found_however_long_the_history(node):
+    await node.send(user_id="ada", to={"email": EMAIL})
+    await node.run()
+    older_rows = """
+        WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 6000)
+        INSERT INTO history (id, lane, state, finished_at, attempts, events, dead_letter)
+        SELECT '00' || i, lane, state, finished_at, 1, '', 0 FROM n, history WHERE address IS NOT NULL
+    """
+    await node.tidings.core.db.write(lambda tx: tx.run_script(older_rows))
+    assert await tables_holding(node, EMAIL) == {"history"}
+
+    await node.tidings.users.erase_address(GUEST)
+    assert await tables_holding(node, EMAIL) == set()
+
+
 async def test_what_is_in_flight_to_an_erased_number_is_erased_when_it_ends(node):
     node["sms"].hold()
     await node.send(to={"sms": PHONE}, data=DATA)
@@ -120,15 +136,15 @@ async def test_what_is_in_flight_to_an_erased_number_is_erased_when_it_ends(node
     await assert_erased(node)
 
 
-async def test_a_worker_finishes_the_interrupted_erasure_of_an_address(node, start, monkeypatch):
-    async def lost(*_):
-        raise UnavailableError("The database is not available.")
+async def test_a_worker_finishes_the_interrupted_erasure_of_an_address(node, start):
+    async def lose_bulk_writes(access, work, transact):
+        if access == "bulk":
+            raise UnavailableError("The database is not available.")
+        return await transact(access, work)
 
-    monkeypatch.setattr(erasure, "CHUNK", 4)
-    for i in range(10):
-        await node.send(to={"email": EMAIL}, user_id="ada" if i % 2 else None)
-    monkeypatch.setattr(node.tidings.core.db, "write_bulk", lost)
-    with pytest.raises(UnavailableError):
+    # An erasure does a hundred deliveries at a time.
+    await asyncio.gather(*(node.send(to={"email": EMAIL}, user_id=user) for user in [None, "ada"] * 120))
+    with intercepting(node.tidings, lose_bulk_writes), pytest.raises(UnavailableError):
         await node.tidings.users.erase_address(GUEST)
     await node.close()
     node = await start()

@@ -1,12 +1,13 @@
+import asyncio
 import json
 from base64 import b64encode
 
 import pytest
+from support.database import intercepting
 from support.node import eventually
 from support.scripted import DEAD, TRANSIENT, Scripted
 
 from tidings.engine.operations.consistency import audit
-from tidings.engine.privacy import erasure
 from tidings.model.errors import NotFoundError, UnavailableError
 from tidings.model.message import Failure, Fault, Sent
 from tidings.store import schema
@@ -156,15 +157,15 @@ async def test_a_late_bounce_blocks_the_address_and_brings_nothing_back(node):
     assert await node.outcome(again) == ("suppressed", "blocked_address")
 
 
-async def test_a_worker_finishes_an_interrupted_erasure_and_spares_what_came_after(node, start, monkeypatch):
-    async def lost(*_):
-        raise UnavailableError("The database is not available.")
+async def test_a_worker_finishes_an_interrupted_erasure_and_spares_what_came_after(node, start):
+    async def lose_bulk_writes(access, work, transact):
+        if access == "bulk":
+            raise UnavailableError("The database is not available.")
+        return await transact(access, work)
 
-    monkeypatch.setattr(erasure, "CHUNK", 4)
-    for i in range(10):
-        await node.send(**HERS, send_at=LATER if i % 2 else None)
-    monkeypatch.setattr(node.tidings.core.db, "write_bulk", lost)
-    with pytest.raises(UnavailableError):
+    # Three deliveries each, and an erasure does a hundred at a time.
+    await asyncio.gather(*(node.send(**HERS, send_at=LATER if i % 2 else None) for i in range(80)))
+    with intercepting(node.tidings, lose_bulk_writes), pytest.raises(UnavailableError):
         await node.tidings.users.delete("zelda-7")
     await node.close()
 

@@ -7,7 +7,6 @@ from support.console import signed_in
 from support.keys import headers_with, tables_holding
 from support.node import TEMPLATES
 
-from tidings.engine.privacy import key_hashing
 from tidings.model.errors import TidingsError
 
 CODE = "739182"
@@ -91,14 +90,13 @@ async def test_a_replace_key_still_replaces_and_cancels_across_categories(node):
     assert [(await node.outcome(each))[1] for each in sent] == ["replaced"] * 4 + ["canceled"]
 
 
-async def test_keys_stored_in_plain_text_are_hidden_at_once_and_hashed_in_chunks(start, monkeypatch):
-    monkeypatch.setattr(key_hashing, "CHUNK", 3)
+async def test_keys_stored_in_plain_text_are_hidden_at_once_and_hashed_in_chunks(start):
     node = await (await start(categories={"otp": {}})).seed()
     await node.tidings.templates.put("code", TEMPLATES["code"] | {"category": "otp"})
     await node.run()
     requests = [
         REQUEST | {"idempotency_key": f"{KEY}-{i}", "replace_key": f"{KEY}-{i}", "send_at": LATER}
-        for i in range(10)
+        for i in range(300)  # More than one chunk.
     ]
     first, *_ = await node.tidings.notifications.send_batch(requests)
     ordinary = await node.send(idempotency_key="order-1")

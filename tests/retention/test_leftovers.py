@@ -27,7 +27,7 @@ KEPT = {
     "user_addresses",
     "users",
 }
-# These hold a row only until the next turn of a worker.
+# These hold a row only until a worker gets to it.
 FLEETING = {"count_deltas", "erasures", "outbox", "step_checks"}
 # These last as long as a campaign's cursor, or as a hold.
 FLEETING |= {"campaign_skips", "held_outbox"}
@@ -127,5 +127,5 @@ async def test_in_time_every_table_is_empty_or_holds_only_what_must_stay(start):
     db = node.tidings.core.db
     assert await db.read(lambda tx: tx.column("SELECT scope FROM counts WHERE scope < 'a'")) == []
     assert await db.read(lambda tx: tx.value("SELECT min(at) FROM pulses")) > node.clock.now() - 3_600_000
-    books = await db.read(audit)
-    assert (books.problems, books.pruned) == ([], books.accepted)
+    found = await db.read(audit)
+    assert (found.problems, found.pruned) == ([], found.accepted)

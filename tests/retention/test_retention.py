@@ -1,18 +1,17 @@
+"""A sweep reads 200 rows at a time, so the tests that use hundreds of users cross its chunks."""
+
 import asyncio
 
 import pytest
+from support.database import intercepting
 from support.scripted import TRANSIENT, Scripted
 
+from tidings.engine.delivery import cooldown_queries
 from tidings.engine.operations.consistency import audit
-from tidings.engine.retention import queries as retention_queries
 from tidings.model.errors import NotFoundError
+from tidings.policy.cooldowns import Cooldown
 
 FILE = {"filename": "a.txt", "content_type": "text/plain", "content": "aGk="}
-
-
-@pytest.fixture(autouse=True)
-def small_chunks(monkeypatch):
-    monkeypatch.setattr(retention_queries, "CHUNK", 7)
 
 
 async def sizes(node, *tables):
@@ -20,15 +19,15 @@ async def sizes(node, *tables):
     return [await db.read(lambda tx, t=table: tx.value(f"SELECT count(*) FROM {t}")) for table in tables]
 
 
-async def test_finished_work_goes_after_retention_and_the_books_still_balance(start):
+async def test_finished_work_goes_after_retention_and_the_counts_still_balance(start):
     node = await (await start(sandbox={})).seed()
-    await node.add_users(20)
+    await node.add_users(220)
     sent = await node.send(channels=["email"], attachments=[FILE])
     campaign = await node.campaign(channels=["email"])
     tables = "history", "captures", "submissions", "attachments", "campaigns", "counts WHERE scope < 'a'"
     await node.run()
     await node.run(days=29, hours=23)
-    assert (await sizes(node, *tables))[:5] == [22, 22, 2, 1, 1]
+    assert (await sizes(node, *tables))[:5] == [222, 222, 2, 1, 1]
 
     await node.run(hours=1)
     assert await sizes(node, *tables) == [0] * 6
@@ -36,7 +35,7 @@ async def test_finished_work_goes_after_retention_and_the_books_still_balance(st
         with pytest.raises(NotFoundError):
             await gone
     found = await node.tidings.core.db.read(audit)
-    assert (found.problems, found.accepted, found.pruned) == ([], 22, 22)
+    assert (found.problems, found.accepted, found.pruned) == ([], 222, 222)
 
 
 async def test_work_that_waits_longer_than_retention_is_sent_and_kept_from_then_on(node):
@@ -85,39 +84,45 @@ async def test_a_key_outlives_a_short_retention_but_the_data_does_not(start):
 
 
 async def test_limits_and_remembered_content_go_only_once_they_have_lapsed(start):
-    node = await start(Scripted("email", rate="1000/s"), limits={"email": {"per_user": "1/h"}})
-    await node.add_users(20)
+    node = await start(Scripted("email", rate="10000/s"), limits={"email": {"per_user": "1/h"}})
+    await node.add_users(220)
     template = {"category": "transactional", "dedupe_window": "1h", "email": {"subject": "s", "text": "t"}}
     await node.tidings.templates.put("once", template)
-    for half in (range(10), range(10, 20)):
+    for half in (range(110), range(110, 220)):
         await asyncio.gather(*(node.send("once", user_id=f"u{i}") for i in half))
         await node.run()
         await node.run(minutes=40)
 
-    assert await sizes(node, "recent_content", "user_buckets", "buckets") == [10, 10, 0]
+    assert await sizes(node, "recent_content", "user_buckets", "buckets") == [110, 110, 0]
     await node.run(minutes=40)
     assert await sizes(node, "recent_content", "user_buckets") == [0, 0]
 
 
 async def test_sends_are_accepted_between_the_chunks_of_a_large_sweep(node):
-    await node.add_users(300)
+    await node.add_users(500)
     await node.campaign(channels=["email"])
     await node.run()
-    sweeping = asyncio.create_task(node.run(days=31))
-    left = []
-    while not left or left[-1]:
-        await asyncio.gather(*(node.send(send_at="2028-01-01T00:00:00Z") for _ in range(5)))
-        left += await sizes(node, "history")
-    await sweeping
+    left = [501]
 
-    assert any(0 < each < 301 for each in left)
+    async def send_after_each_chunk(access, work, transact):
+        result = await transact(access, work)
+        if access == "bulk" and await sizes(node, "history") != left[-1:]:
+            await asyncio.gather(*(node.send(send_at="2028-01-01T00:00:00Z") for _ in range(5)))
+            left.extend(await sizes(node, "history"))
+        return result
+
+    with intercepting(node.tidings, send_after_each_chunk):
+        await node.run(days=31)
+
+    assert any(0 < each < 501 for each in left)
+    assert left[-1] == 0
     assert (await node.tidings.core.db.read(audit)).problems == []
 
 
 @pytest.mark.only("postgres")
 async def test_nodes_that_sweep_together_count_each_delivery_once(node, start):
     other = await start()
-    await node.add_users(100)
+    await node.add_users(900)
     await node.campaign(channels=["email"])
     await node.run()
     node.clock.advance(days=31)
@@ -125,16 +130,15 @@ async def test_nodes_that_sweep_together_count_each_delivery_once(node, start):
         await asyncio.gather(node.run(minutes=2), other.run())
 
     found = await node.tidings.core.db.read(audit)
-    assert (found.problems, found.pruned) == ([], 101)
+    assert (found.problems, found.pruned) == ([], 901)
 
 
 async def test_a_cooldown_goes_once_its_wait_and_its_reserved_slots_have_passed(node):
-    sql = "INSERT INTO cooldowns VALUES ('sms', :key, :ends_at, :next_slot, 0)"
-    now, db = node.clock.now(), node.tidings.core.db
-    for key, (ends_at, next_slot) in enumerate([(now, now), (now + 1000, now), (now, now + 1000)]):
-        await db.write(
-            lambda tx, k=key, e=ends_at, n=next_slot: tx.execute(sql, key=k, ends_at=e, next_slot=n)
-        )
+    now = node.clock.now()
+    over = Cooldown(now - 1000, ends_at=now, is_room=0)
+    waiting = Cooldown(now - 1000, ends_at=now + 1000, is_room=0)
+    reserved = Cooldown(now - 120_000, ends_at=now - 60_000, is_room=1, next_wake_at=now + 1000)
+    await node.tidings.core.db.write(cooldown_queries.save, "sms", dict(enumerate([over, waiting, reserved])))
     await node.run()
     assert await sizes(node, "cooldowns") == [2]
     await node.run(minutes=2)
