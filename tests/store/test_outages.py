@@ -45,7 +45,8 @@ async def rides_out(node, begin, end):
     await eventually(lambda: len(sms.calls) == 3)
 
     await begin()
-    refused = await http.post("/v1/notifications", json=request)
+    # A request that has to open a connection to a server that hangs is refused only after five seconds.
+    refused = await http.post("/v1/notifications", json=request, timeout=10)
     sms.release()
     assert (refused.status_code, refused.json()["code"]) == (503, "unavailable")
     assert int(refused.headers["retry-after"]) > 0
@@ -101,7 +102,10 @@ async def test_a_postgres_that_hangs_is_ridden_out(postgres_database, clock, imp
     async with await asyncio.start_server(relay, "127.0.0.1", 0) as proxy:
         url = through(postgres_database, proxy.sockets[0].getsockname()[1])
         async with node_on(url, clock) as node:
-            await rides_out(node, lambda: switch(flowing.clear), lambda: switch(flowing.set))
+            try:
+                await rides_out(node, lambda: switch(flowing.clear), lambda: switch(flowing.set))
+            finally:
+                flowing.set()  # Otherwise a failure here leaves connections that block the next test.
 
 
 @pytest.mark.only("postgres")
