@@ -60,7 +60,8 @@ async def send_everything(node):
     for user in ("ada", "u0"):
         for template in ("order", "comments", "comments", *TEMPLATES):
             await node.send(template, user_id=user)
-    await node.send("code", data={"code": "123456"})
+    for _ in range(2):  # One fails, and so is taken out of the window of its cap again.
+        await node.send("code", data={"code": "123456"})
     await node.send(to={"email": "stranger@example.com"})
     await node.send(user_id="ada", to={"email": "accountant@example.com"})
     await node.send(attachments=[{"filename": "a.txt", "content_type": "text/plain", "content": "aGk="}])
