@@ -16,6 +16,8 @@ T = TypeVar("T")
 Given: TypeAlias = T | Mapping[str, Any] | msgspec.Raw
 """A request as a struct, as a mapping of the same shape, or as JSON that is not parsed yet."""
 
+# msgspec's ValidationError has no code and no path, only its message. The input is refused in any case: a
+# message that these do not match is passed on as it is. See tests/test_dependencies.py.
 _LOCATED = re.compile(r"(.*?)(?: - at (?:`key` in )?`\$\.?(.*)`)?", re.DOTALL)
 _UNKNOWN = re.compile(r"Object contains unknown field `(.*)`", re.DOTALL)
 _MISSING = re.compile(r"Object missing required field `(.*)`")

@@ -72,6 +72,8 @@ class Program:
 
 
 def _is_exhaustion(error: minijinja.TemplateError) -> bool:
+    # Endless recursion has the same kind as a wrong type, so only its wording shows it. With other wording
+    # the render still fails, with a less exact explanation. See tests/test_dependencies.py.
     return error.kind == "OutOfFuel" or "recursion limit" in (error.detail or "")
 
 
@@ -254,6 +256,7 @@ def _check_syntax(source: str, tags: list[Tag]) -> None:
         minijinja.Environment(debug=False).add_template("check", source)
     except minijinja.TemplateError as error:
         hint = ""
+        # All syntax errors have one kind. Other wording only loses the hint. See tests/test_dependencies.py.
         if "end of input" in (error.detail or ""):
             hint = " Close each block: {% if %} with {% endif %}, {% for %} with {% endfor %}."
         raise SourceError(error.line or 1, f"syntax error: {error.detail or error.kind}.{hint}") from None

@@ -24,6 +24,8 @@ from tidings.providers.shortage import out_of_sockets, socket_shortage
 
 LARGEST_REPLY = 256 * 1024
 _MOST_REFUSALS = 5
+# libcurl gives a refused stream and a dead connection the same error code, so only its message tells them
+# apart. Any other wording counts as a dead connection, and nothing is resent. See tests/test_dependencies.py.
 _REWIND_ONLY = "seek callback returned error"
 _HTTP1 = (pycurl.CURL_HTTP_VERSION_1_0, pycurl.CURL_HTTP_VERSION_1_1)
 
@@ -96,16 +98,7 @@ class Transport:
             call = idle.pop() if idle else self._new_call(urgent)
         except pycurl.error as error:  # A new pool needs descriptors of its own.
             failed = asyncio.get_running_loop().create_future()
-            failed.set_result(
-                Reply(
-                    status=0,
-                    body=b"",
-                    header_lines=[],
-                    url=url,
-                    classifier=self._classifier,
-                    network_failure=out_of_sockets(str(error)),
-                )
-            )
+            failed.set_result(self._failed(url, out_of_sockets(str(error))))
             return failed
         call.done = done = call.pool.loop.create_future()
         try:
@@ -159,7 +152,11 @@ class Transport:
             pool.loop.call_soon(self._close_retired, pool)
 
     def _was_refused(self, code: int, message: str) -> bool:
-        """libcurl keeps a transfer's first error, and in HTTP/2 a dead connection would have left one."""
+        """Tells whether an HTTP/2 server refused the stream, and so did not process the request.
+
+        libcurl keeps a transfer's first error message, and in HTTP/2 a dead connection would have left one
+        before the failure to rewind.
+        """
         return code == pycurl.E_SEND_FAIL_REWIND and message.startswith(_REWIND_ONLY) and not self._met_http1
 
     def _retire(self, pool: Pool[HttpCall]) -> None:
@@ -207,26 +204,17 @@ class Transport:
             fault = Fault.BAD_ADDRESS if self._rule else Fault.SETUP
             return self._no_answer(call, fault, FailureScope.ACCOUNT, "Not a valid http or https URL.")
         if shortage := socket_shortage(call.curl.getinfo(pycurl.OS_ERRNO)):
-            return Reply(
-                status=0,
-                body=b"",
-                header_lines=[],
-                url=call.url,
-                classifier=self._classifier,
-                network_failure=shortage,
-            )
+            return self._failed(call.url, shortage)
         detail = f"Nothing was sent: {message or f'error {code}'}"
         return self._no_answer(call, Fault.TRANSIENT, FailureScope.SERVICE, detail)
 
     def _no_answer(self, call: HttpCall, fault: Fault, scope: FailureScope, detail: str) -> Reply:
         scope = FailureScope.DESTINATION if self._classifier.user_urls else scope
+        return self._failed(call.url, Failure(fault, detail, scope=scope))
+
+    def _failed(self, url: str, failure: Failure) -> Reply:
         return Reply(
-            status=0,
-            body=b"",
-            header_lines=[],
-            url=call.url,
-            classifier=self._classifier,
-            network_failure=Failure(fault, detail, scope=scope),
+            status=0, body=b"", header_lines=[], url=url, classifier=self._classifier, network_failure=failure
         )
 
 
