@@ -24,7 +24,10 @@ def check_cap(cap: Cap, at: str, channel: ChannelSpec, region: str | None) -> No
 def caps_in_force(
     channel_name: str, own: Cap, category: str, given: Cap | bool | None, sensitive: bool, region: str | None
 ) -> list[tuple[str, Cap]]:
-    """`own` is the channel's cap and `given` the category's setting. `exempt` comes back normalised."""
+    """Returns the caps that apply, each with the name of its config table.
+
+    `own` is the channel's cap and `given` the category's setting. `exempt` comes back normalised.
+    """
     channel, of_category = channel_named(channel_name), given if isinstance(given, Cap) else Cap()
     if sensitive and not channel.uses_phone_numbers:
         of_category = Cap()
@@ -42,7 +45,7 @@ def caps_in_force(
 
 
 def _identities(channel: ChannelSpec, addresses: frozenset[str], region: str | None) -> frozenset[str]:
-    """Of those that are addresses on this channel."""
+    """Returns the addresses' identities, skipping those that are not valid on this channel."""
     identities = set()
     for address in addresses:
         with suppress(ValueError):

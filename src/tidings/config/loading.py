@@ -1,4 +1,4 @@
-"""From a TOML file, or a mapping of the same shape, to a `Config`."""
+"""Turns a TOML file, or a mapping of the same shape, into a `Config`."""
 
 import os
 import re
@@ -30,7 +30,7 @@ def config_from(source: ConfigSource) -> Config:
 
 
 def load_config(path: Path | None = None, *, sandbox: bool = False) -> Config:
-    """Without `path`, reads ./tidings.toml if there is one."""
+    """Reads a config file. Without `path`, reads ./tidings.toml if there is one."""
     settings: dict[str, Any] = {}
     if path is not None or DEFAULT_FILE.exists():
         path = path or DEFAULT_FILE
@@ -58,7 +58,9 @@ def read_toml(path: Path) -> dict[str, Any]:
 def parse_config(settings: Mapping[str, Any]) -> Config:
     expanded = _with_environment(settings, "")
     if isinstance(categories := expanded.get("categories"), dict):
-        expanded["categories"] = {name: _on_its_base(name, table) for name, table in categories.items()}
+        expanded["categories"] = {
+            name: _with_category_defaults(name, table) for name, table in categories.items()
+        }
     if isinstance(events := expanded.get("events"), dict):
         expanded["events"] = dict(_dotted(events))
     try:
@@ -72,7 +74,7 @@ def parse_config(settings: Mapping[str, Any]) -> Config:
         raise ConfigError(error.detail) from None
 
 
-def _on_its_base(name: str, table: Any) -> Any:
+def _with_category_defaults(name: str, table: Any) -> Any:
     if not isinstance(table, dict):
         return table
     if name in BUILT_IN_CATEGORIES:
@@ -81,7 +83,7 @@ def _on_its_base(name: str, table: Any) -> Any:
 
 
 def _dotted(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """TOML reads an unquoted `order.shipped` as a table within a table."""
+    """Flattens nested tables to dotted keys: TOML reads an unquoted `order.shipped` as two tables."""
     for key, value in table.items():
         if isinstance(value, dict):
             yield from _dotted(value, f"{prefix}{key}.")

@@ -24,9 +24,9 @@ from tidings.model.units import UNLIMITED, Duration, Rate
 from tidings.policy.auto_pause import AutoPause
 from tidings.policy.retry import RetryPolicy
 
-# Nobody knows any more what it allowed, so every opt-out counts and its data stays hidden.
-_FORGOTTEN = Category(marketing=True, sensitive=True)
-_OWN = Category(required=True)
+# The rules of a category that has left the config are unknown, so every opt-out counts and data stays hidden.
+_REMOVED_CATEGORY = Category(marketing=True, sensitive=True)
+_STATUS_EVENTS_CATEGORY = Category(required=True)
 
 _HOST = re.compile(r"([a-z0-9._-]+|\[[0-9a-f:]+\])(:[0-9]+)?")
 
@@ -49,6 +49,8 @@ class Sandbox(Input):
 
 
 class InboxSettings(Input):
+    """The `[inbox]` table."""
+
     origins: list[str] = []
     """The sites whose pages may call the inbox."""
     token_ttl: Duration = Duration("15m")
@@ -61,6 +63,8 @@ class InboxSettings(Input):
 
 
 class Config(Input):
+    """The whole config file. Building one checks and normalises its values."""
+
     database: str = "tidings.db"
     listen: str = "127.0.0.1:8400"
     public_url: str | None = None
@@ -76,12 +80,12 @@ class Config(Input):
     limits: dict[str, ChannelLimits] = {}
     categories: dict[str, Category] = {}
     providers: dict[str, dict[str, Any]] = {}
-    """Each is read by its own type. Their order is the failover order."""
+    """The providers' tables, in failover order. Each is parsed later, by the class that its `type` names."""
     inbox: InboxSettings = field(default_factory=InboxSettings)
     events: dict[str, str | list[str]] = {}
     """The templates that each type of CloudEvent sends. `*` stands for all other types."""
     subscribers: dict[str, dict[str, Any]] = {}
-    """Who gets status events."""
+    """The endpoints that get status events."""
     sandbox: Sandbox | None = None
     directory: str = "."
     """Relative paths start here: by default, beside the config file."""
@@ -101,14 +105,15 @@ class Config(Input):
                 check_cap(category.cap, f"categories.{name}.cap", SMS, self.default_region)
 
     def rules_of(self, category: str) -> Category:
-        """For work that is already accepted, whose category may have left the config since."""
-        return self.categories.get(category) or (_OWN if category == STATUS_EVENTS else _FORGOTTEN)
+        """Returns the rules for accepted work, even if its category has left the config since."""
+        fallback = _STATUS_EVENTS_CATEGORY if category == STATUS_EVENTS else _REMOVED_CATEGORY
+        return self.categories.get(category) or fallback
 
     def limits_of(self, channel: str) -> ChannelLimits:
         return self.limits.get(channel) or _NO_LIMITS
 
     def caps_of(self, channel: str, category: str) -> list[tuple[str, Cap]]:
-        """The channel's and the category's, each with the name of its table."""
+        """Returns the channel's cap and the category's, each with the name of its table."""
         own, rules = self.limits_of(channel).cap, self.rules_of(category)
         return caps_in_force(channel, own, category, rules.cap, rules.sensitive, self.default_region)
 
@@ -129,7 +134,7 @@ class Config(Input):
 
     @property
     def link_root(self) -> str | None:
-        """Where links in messages point. A sandbox needs no `public_url`."""
+        """Returns the base URL of links in messages. A sandbox needs no `public_url`."""
         return self.public_url or (f"http://{self.listen}" if self.sandbox else None)
 
 
@@ -155,7 +160,7 @@ def _public_url(url: str) -> str:
 
 
 def _origin(origin: str) -> str:
-    """As browsers send it."""
+    """Returns the origin as browsers spell it in the Origin header."""
     parts = urlsplit(origin.strip().lower().rstrip("/"))
     if origin != "*" and not (parts.scheme and _HOST.fullmatch(parts.netloc) and not any(parts[2:])):
         raise ValueError(f'origins are such as "https://app.example.com", or "*" for all; got {origin!r}.')

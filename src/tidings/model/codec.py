@@ -29,7 +29,7 @@ class Input(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
 
 
 class FrozenInput(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, frozen=True):
-    """`Input` that can be shared and hashed."""
+    """An `Input` that can be shared and hashed."""
 
 
 @lru_cache(maxsize=4096)
@@ -60,7 +60,7 @@ def to_text(value: object) -> str:
 
 
 def to_plain(value: object) -> Any:
-    """`value` as the dicts, lists and scalars that its JSON would hold."""
+    """Returns `value` as the dicts, lists and scalars that its JSON would hold."""
     return msgspec.to_builtins(value, enc_hook=_write_custom)
 
 
@@ -85,7 +85,7 @@ def from_json(raw: bytes | str | msgspec.Raw, kind: type[T], *, at: str = "") ->
 
 
 def from_plain(value: object, kind: type[T], *, at: str = "", lax: bool = False) -> T:
-    """Like `from_json`, for what is already parsed. `at` is where `value` sits in its document.
+    """Checks and converts a value that is already parsed. `at` is where `value` sits in its document.
 
     `lax` reads "587" as a number, for sources that hold only text.
     """
@@ -104,6 +104,7 @@ def parsed(given: object, kind: type[T]) -> T:
 
 
 def _explain(error: msgspec.ValidationError, kind: type, at: str) -> InvalidError:
+    """Rewrites msgspec's error as one that names the field and suggests a fix."""
     located = _LOCATED.fullmatch(str(error))
     assert located is not None
     message, path = located[1], located[2] or ""
@@ -123,6 +124,7 @@ def _explain(error: msgspec.ValidationError, kind: type, at: str) -> InvalidErro
 
 
 def _types_at(kind: type, path: str) -> list[inspect.Type]:
+    """Returns the types that `kind` allows at a path such as `items[0].size`."""
     found = _alternatives(_type_info(kind))
     for step in re.findall(r"\[[^]]*\]|[^.[]+", path):
         inner: list[inspect.Type] = []

@@ -12,10 +12,10 @@ class AwsSettings(HttpSettings, kw_only=True):
     access_key_id: Annotated[str, Meta(min_length=1)]
     secret_access_key: Annotated[str, Meta(min_length=1)]
     session_token: str | None = None
-    """For temporary credentials."""
+    """Needed only with temporary credentials."""
 
     def endpoint(self, host_prefix: str) -> str:
-        """Without a trailing slash. `host_prefix` is `sns`, or `email` for SES."""
+        """Returns the service's URL without a trailing slash. `host_prefix` is `sns`, or `email` for SES."""
         domain = "amazonaws.com.cn" if self.region.startswith("cn-") else "amazonaws.com"
         return (self.base_url or f"https://{host_prefix}.{self.region}.{domain}").rstrip("/")
 

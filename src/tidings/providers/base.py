@@ -1,4 +1,7 @@
-"""What every provider is. An adapter makes one call and translates the answer; it never waits or retries."""
+"""The base of all providers.
+
+A provider makes one call and translates the answer; it never waits or retries.
+"""
 
 from abc import ABC, abstractmethod
 from pathlib import Path
@@ -19,13 +22,13 @@ class ProviderSettings(Input, kw_only=True):
     """A `[providers.NAME]` table. A subclass adds its vendor's settings and may change these defaults."""
 
     concurrency: Annotated[int, Meta(ge=1, le=MOST_CONCURRENCY)] = 50
-    """Calls in flight per node."""
+    """The most calls in flight on each node."""
     rate: Rate = UNLIMITED
-    """Across all nodes."""
+    """The limit for all nodes together."""
     timeout: Duration = Duration("15s")
     ca_file: str | None = None
     categories: list[str] | None = None
-    """Serve only these."""
+    """If set, the provider serves only these categories."""
     allow_premium: bool = False
     """Lets SMS and WhatsApp go to premium-rate numbers."""
 
@@ -37,7 +40,7 @@ class ProviderContext(Struct, frozen=True):
     directory: Path = Path()
     """Relative paths in settings start here."""
     public_url: str | None = None
-    """Without a trailing slash."""
+    """The URL at which Tidings is reached from outside, without a trailing slash."""
     allow_private: tuple[str, ...] = ()
     """Networks (CIDR) that URLs from users may reach although they are not public."""
 
@@ -46,7 +49,10 @@ S = TypeVar("S", bound=ProviderSettings)
 
 
 class Provider(ABC, Generic[S]):
-    """Making one opens no connection and needs no event loop. Bad settings raise ConfigError."""
+    """Sends messages through one vendor.
+
+    Making one opens no connection and needs no event loop. Bad settings raise ConfigError.
+    """
 
     Settings: ClassVar[type[ProviderSettings]] = ProviderSettings
 
@@ -55,7 +61,7 @@ class Provider(ABC, Generic[S]):
     drops_repeats: bool = False
     """The vendor ignores a second call for the same delivery, so unknown outcomes are safe to retry."""
     remembers_ms: int = NEVER
-    """For how long after the first call it does so."""
+    """For how long after the first call the vendor ignores a repeat."""
     matches_by_provider_id: bool = False
     """Its receipts may lack the delivery's id, so the vendor's id must be indexed."""
     sender_id: str | None = None
@@ -70,7 +76,7 @@ class Provider(ABC, Generic[S]):
 
     @abstractmethod
     async def send(self, message: Message) -> Outcome:
-        """Returns within `timeout`. Up to `concurrency` calls run at once."""
+        """Sends one message, and returns within `timeout`. Up to `concurrency` calls run at once."""
 
     def check_content(self, content: Content) -> None:
         """Raises ValueError if a template's source asks for what this vendor cannot do."""
@@ -80,7 +86,7 @@ class Provider(ABC, Generic[S]):
         return None
 
     async def read_receipts(self, callback: Callback) -> list[Receipt]:
-        """Raises `ForgedCallbackError` unless the vendor provably made this request."""
+        """Returns a callback's receipts. Raises `ForgedCallbackError` unless the vendor provably made it."""
         raise TidingsError("not_found", f"Provider {self.name!r} takes no receipts.", status=404)
 
     async def close(self) -> None:

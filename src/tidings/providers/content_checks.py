@@ -8,7 +8,7 @@ _TEMPLATE_SYNTAX = re.compile(r"\{[{%#]")
 
 
 def check_length(content: Content, field: str, most: int, vendor: str) -> None:
-    """Only what comes before the first tag is certain to be printed; the vendor judges the rest."""
+    """Checks the text before the first tag, which alone is sure to be printed. The vendor checks the rest."""
     certain = _TEMPLATE_SYNTAX.split(content.get(field) or "", maxsplit=1)[0].strip()
     if len(certain) > most:
         raise ValueError(f"{field} is over {most:,} characters, the most that {vendor} takes.")

@@ -15,10 +15,10 @@ from tidings.providers.base import Provider, ProviderContext, ProviderSettings
 
 
 class Channel(ABC):
-    """Set `name`, write `send`, and pass an instance to Tidings as one of its `providers`."""
+    """A channel of your own. Set `name`, write `send`, and pass an instance among Tidings' `providers`."""
 
     name: str
-    """A new channel's, or a built-in one's such as "sms"."""
+    """The name of a new channel, or of a built-in one such as "sms"."""
     concurrency = 10
     rate = "unlimited"
     timeout = "15s"
@@ -35,6 +35,8 @@ class Channel(ABC):
 
 
 class CustomProvider(Provider[ProviderSettings]):
+    """Runs a `Channel` as a provider, with its timeout and, for blocking code, its own threads."""
+
     def __init__(self, channel: Channel, context: ProviderContext) -> None:
         at = type(channel).__name__
         if not NAME.fullmatch(getattr(channel, "name", "")):
@@ -72,7 +74,10 @@ class CustomProvider(Provider[ProviderSettings]):
 
 
 async def _result_of(answer: object) -> object:
-    """A plain `def` may return an awaitable, as a decorator around an `async def` does."""
+    """Awaits until a plain value is left.
+
+    A plain `def` may return an awaitable, as a decorator around an `async def` does.
+    """
     try:
         while inspect.isawaitable(answer):
             answer = await answer

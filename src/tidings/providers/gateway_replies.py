@@ -79,7 +79,10 @@ def gateway_failure(reply: Reply, message: Message) -> Failure:
 
 
 def _own_words(reply: Reply, message: Message) -> str:
-    """Lower-case words, also from codes such as OUT_OF_CREDIT. A quoted "Your balance is low" is left out."""
+    """Returns the reply's words in lower case, also those in codes such as OUT_OF_CREDIT.
+
+    Where the reply quotes our message, which may itself say "Your balance is low", that is left out.
+    """
     words = f" {_words(reply.text)} "
     for value in message.content.values():
         if isinstance(value, str):

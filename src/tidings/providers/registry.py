@@ -32,7 +32,7 @@ BUILT_IN = {
 
 
 def make_provider(name: str, table: dict[str, Any], context: ProviderContext) -> Provider[Any]:
-    """`table` is the config's `[providers.<name>]`."""
+    """Builds a provider from `table`, the config's `[providers.<name>]`."""
     settings = dict(table)
     kind = _provider_class(name, str(settings.pop("type", "")).lower())
     try:

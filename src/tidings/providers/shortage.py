@@ -11,7 +11,7 @@ _WAIT_MS = 1000
 
 
 def socket_shortage(error_number: int | None) -> Failure | None:
-    """After a failure to connect: what to report if the node lacks descriptors or ports, else None."""
+    """Returns the failure to report if connecting failed for lack of descriptors or ports, else None."""
     if error_number not in _SHORTAGES:
         # The error may not show it. Without a descriptor, a lookup fails as if the name did not exist.
         # Without a port, connecting fails as it does on a system without IPv6.
@@ -20,7 +20,10 @@ def socket_shortage(error_number: int | None) -> Failure | None:
 
 
 def out_of_sockets(cause: str) -> Failure:
-    """A throttle of one destination spends no attempt and never counts against the provider."""
+    """Reports the shortage as a throttle of one destination.
+
+    That spends no attempt and never counts against the provider.
+    """
     detail = f"Nothing was sent: this node could not open a socket ({cause})."
     return Failure(Fault.THROTTLED, detail, _WAIT_MS, FailureScope.DESTINATION)
 

@@ -12,7 +12,10 @@ _SHORTEST_KEY = 16
 
 
 class WebhookSigner:
-    """`prefix` starts the three headers' names. Instants are epoch milliseconds."""
+    """Signs and verifies with one secret.
+
+    `prefix` starts the three headers' names. Instants are epoch milliseconds.
+    """
 
     def __init__(self, secret: str, *, prefix: str = "webhook") -> None:
         """Raises ValueError if `secret` is no usable key."""
@@ -28,7 +31,7 @@ class WebhookSigner:
         self._prefix = prefix
 
     def sign(self, message_id: str, body: bytes, now: int) -> tuple[str, str, str]:
-        """The header lines to send."""
+        """Returns the signed header lines to send."""
         timestamp = str(now // 1000)
         return (
             f"{self._prefix}-id: {message_id}",
@@ -37,7 +40,7 @@ class WebhookSigner:
         )
 
     def verify(self, callback: Callback, now: int) -> None:
-        """Raises ForgedCallbackError."""
+        """Checks the signature and its age. Raises ForgedCallbackError."""
         names = [f"{self._prefix}-{part}" for part in ("id", "timestamp", "signature")]
         message_id, timestamp, signatures = (callback.headers.get(name, "") for name in names)
         if not (message_id and signatures and re.fullmatch(r"[0-9]{1,12}", timestamp)):

@@ -51,6 +51,8 @@ class _Reports(Input):
 
 
 class Webhook(HttpProvider[WebhookSettings]):
+    """Posts each message, signed, to one URL."""
+
     Settings = WebhookSettings
     drops_repeats = True
     reads_headers = False

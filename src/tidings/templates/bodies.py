@@ -88,7 +88,7 @@ def _framed(body: str, frame: Program | None, scope: Scope) -> str:
 
 
 _Outline = tuple[list[str], list[int]]
-"""The pieces, of which every second is a slot, and those slots' numbers."""
+"""An outline's pieces, of which every second is a slot, and those slots' numbers."""
 
 
 def _outline(whole: str, source: str) -> tuple[_Outline, _Outline]:

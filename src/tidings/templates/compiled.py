@@ -18,7 +18,7 @@ from tidings.templates.translations import NOT_INHERITED
 
 
 class CompiledTemplate:
-    """Checks all that can be checked without data. Any number of threads may render at once."""
+    """A template that has passed every check that needs no data. Any number of threads may render at once."""
 
     def __init__(
         self, template: Template, layouts: Mapping[str, Layout], *, default_locale: str, default_timezone: str
@@ -99,7 +99,7 @@ class CompiledTemplate:
         locale: str | None = None,
         extra: Mapping[str, object] | None = None,
     ) -> Content:
-        """`data` and `extra` hold only what JSON can, and `locale` is normalised.
+        """Renders one channel. `data` and `extra` hold only what JSON can, and `locale` is normalised.
 
         The result is the caller's, but objects and lists inside it may be shared with other renders.
         """
@@ -130,13 +130,13 @@ class CompiledTemplate:
         )
 
     def sources(self, channel: str) -> Iterator[tuple[str, Content]]:
-        """The channel's fields in each locale, inherited ones included, with their place in the document."""
+        """Yields the channel's fields in each locale, inherited ones included, with their path."""
         if default := self._defaults.get(channel):
             for content in dict.fromkeys((default, *self._by_locale[channel].values())):
                 yield content.at, content.source
 
     def variables(self, channel: str) -> frozenset[str]:
-        """The top-level names that any locale or layout of the channel may read."""
+        """Returns the top-level names that any locale or layout of the channel may read."""
         return self._variables.get(channel, frozenset())
 
 
@@ -150,7 +150,7 @@ def layouts_used(template: Template) -> set[str]:
 
 
 def _layout_fields(template: Template) -> dict[str, str]:
-    """Each layout's name, with a field that names it."""
+    """Returns each layout's name, with a field that names it."""
     places = {f"locales.{locale:.40}.": channels for locale, channels in template.locales.items()}
     return {
         name: f"{at}email.layout"

@@ -20,7 +20,7 @@ from tidings.templates.translations import NOT_INHERITED, inheritable, inherits
 Renderer = Callable[[Scope], Any]
 
 _BODY_FIELDS = ("html", "text", "layout")
-"""Those of an email that `Bodies` renders together."""
+"""The fields of an email that `Bodies` renders together."""
 _LINE_BREAKS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
 _INTEGER = re.compile(r"\s*-?[0-9]{1,18}\s*")
 _TYPES: dict[str, tuple[tuple[type, ...], str]] = {
@@ -39,7 +39,10 @@ class _CompiledField(Struct, frozen=True):
 
 
 class CompiledContent:
-    """A translation has a `parent`, and shares with it the compiled fields that it inherits."""
+    """One channel's compiled fields in one locale.
+
+    A translation has a `parent`, and shares with it the compiled fields that it inherits.
+    """
 
     def __init__(
         self,
@@ -124,7 +127,7 @@ class CompiledContent:
     def _compile_value(
         self, source: Any, at: str, compile_text: Callable[[str, str], Renderer], depth: int
     ) -> Renderer | None:
-        """None if there is nothing to render in it."""
+        """Compiles a value, or returns None if there is nothing to render in it."""
         if isinstance(source, str):
             return compile_text(source, at) if has_syntax(source) else None
         if not isinstance(source, dict | list):

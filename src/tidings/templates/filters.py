@@ -18,7 +18,7 @@ _PLACEHOLDER = re.compile(r"%(?:%|[-+ #0]*+([0-9]*+)(?:\.([0-9]*+))?[sdifeEgGxXo
 
 
 def _alike(values: Iterable[Any]) -> tuple[list[str], type[str]]:
-    """The values as text of one kind: once one of them is markup, the others are escaped."""
+    """Returns the values as text of one kind: once one of them is markup, the others are escaped."""
     texts = [as_text(value) for value in values]
     if not any(map(is_safe, texts)):
         return texts, str
@@ -168,7 +168,7 @@ _LIST_FILTERS = {"count", "dictsort", "groupby", "items", "list", "max", "min", 
 TEST_POSITIONS = {"select": 0, "reject": 0, "selectattr": 1, "rejectattr": 1}
 """The filters that take the name of a test, and as which argument."""
 MAPPABLE_FILTERS = _TEXT_FILTERS | {"abs", "first", "float", "int", "last", "length", "round", "string"}
-"""Those that `map` may name."""
+"""The filters that `map` may name."""
 FILTERS = {*OWN_FILTERS, *MAPPABLE_FILTERS, *_LIST_FILTERS, *TEST_POSITIONS, "filesizeformat", "map", "split"}
 
 OWN_TESTS: dict[str, Callable[[Any], bool]] = {

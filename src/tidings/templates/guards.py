@@ -19,7 +19,7 @@ class _Running(threading.local):
     scope: Scope
     escape: Escape | None
     site: int
-    """The last one passed."""
+    """The index of the last site that a value passed."""
     lengths: dict[int, int]
 
 
@@ -27,7 +27,7 @@ running = _Running()
 
 
 def use(value: Any, site: int) -> Any:
-    """The value may be null, and all of it may be read or copied."""
+    """Guards a value that may be null, and all of which may be read or copied."""
     running.site = site
     size = size_of(value)
     # A filter that takes text apart needs dozens of bytes for each character.
@@ -44,7 +44,7 @@ def need(value: Any, site: int) -> Any:
 
 
 def peek(value: Any, site: int) -> Any:
-    """The value may be null, and what it contains is not read."""
+    """Guards a value that may be null, and whose contents are not read."""
     running.site = site
     running.scope.spend(len(value) if isinstance(value, str) else 0)
     return value
@@ -57,7 +57,7 @@ def present(value: Any, site: int) -> Any:
 
 
 def each(value: Any, site: int) -> Any:
-    """The value is about to be looped over."""
+    """Guards a value that is about to be looped over."""
     if not isinstance(present(value, site), Sized):
         raise RenderError("is not a list.")
     running.scope.spend(len(value) * STEP)
@@ -71,7 +71,7 @@ def without_nulls(value: Any, site: int) -> Any:
 
 
 def measured(value: Any, site: int) -> Any:
-    """The input of a filter that may use each of its arguments once for every item."""
+    """Guards the input of a filter that may use each of its arguments once for every item."""
     running.lengths[site] = len(value) if isinstance(need(value, site), Sized) else 1
     return value
 
@@ -91,7 +91,7 @@ def spend(units: int) -> str:
 
 
 def item(container: Any, key: Any) -> Any:
-    """Unlike the engine's own lookup, this never falls back to a Python attribute."""
+    """Looks a key up. Unlike the engine's own lookup, this never falls back to a Python attribute."""
     if isinstance(container, dict):
         return container.get(key)
     if isinstance(container, list | tuple | str) and type(key) is int:

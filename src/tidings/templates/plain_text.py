@@ -111,7 +111,7 @@ class _Elements:
     def __init__(self, writer: _Writer) -> None:
         self._writer = writer
         self._open: list[tuple[str, bool]] = [("", True)]
-        """Each with whether it is seen."""
+        """The open elements, each with whether it is visible."""
         self._counts: Counter[str] = Counter()
 
     def text(self, source: str) -> None:

@@ -29,7 +29,7 @@ from tidings.templates.user_reads import UserPath
 _FUEL = 500_000
 _ELIFS = 300
 _SCRIPTS = 5000
-"""The engine keeps about 10 KB for each, however short."""
+"""The most strings with logic in one template. The engine keeps about 10 KB for each, however short."""
 _START = Site(1, "a value", ())
 _WRONG_TYPE = "does not suit what is done with it here. Check its type, and the filter's arguments."
 

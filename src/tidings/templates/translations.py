@@ -28,14 +28,17 @@ def inheritable(fields: Content) -> Content:
 
 
 def inherits(channel: ChannelSpec, translation: Content, name: str) -> bool:
-    """Whether it takes this inheritable field."""
+    """Tells whether the translation takes this inheritable field."""
     if name == "variables" and channel.fields and "content_sid" not in translation:
         return False  # They fill a content template, and are refused beside free text.
     return name not in translation
 
 
 def _without_text(override: Any, depth: int = 4) -> Any:
-    """A platform's own title or body would replace the translated one. The deepest is `payload.aps.alert`."""
+    """Removes the text from a platform's override.
+
+    Its own title or body would replace the translated one. The deepest is `payload.aps.alert`.
+    """
     if not isinstance(override, dict) or not depth:
         return override
     return {

@@ -39,13 +39,13 @@ class UserReads:
         return self._paths[0] if self._paths else None
 
     def between(self, start: int, end: int) -> UserPath | None:
-        """The first that these tokens of the tag read."""
+        """Returns the first of the recipient's values that these tokens of the tag read."""
         index = bisect_left(self._positions, start)
         return self._paths[index] if index < len(self._paths) and self._positions[index] < end else None
 
 
 def _keys(words: Sequence[str], position: int) -> UserPath:
-    """Those that follow a name, as `.key` or `['key']`. A method is none."""
+    """Returns the keys that follow a name, as `.key` or `['key']`. A method is not a key."""
     keys = []
     while True:
         match words[position : position + 3]:

@@ -1,4 +1,4 @@
-"""What the text of a cell means. Each reader raises ValueError with the cause."""
+"""Reads the text of a cell as a value. Each reader raises ValueError with the cause."""
 
 import re
 from datetime import UTC, datetime
@@ -49,12 +49,15 @@ _ANSWERS = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
 
 
 def guarded(text: str) -> str:
-    """Behind an apostrophe, a spreadsheet leaves text inert, and `unguarded` gives it back exactly."""
+    """Puts an apostrophe before text that a spreadsheet would run or change.
+
+    `unguarded` undoes it exactly.
+    """
     return f"'{text}" if _needs_apostrophe(text) else text
 
 
 def unguarded(cell: str) -> str | None:
-    """None for an empty cell."""
+    """Returns a cell's text without the quoting meant for spreadsheets, or None for an empty cell."""
     text = cell.strip()
     if text in NO_VALUE:
         return None
@@ -70,7 +73,10 @@ def _needs_apostrophe(text: str) -> bool:
 
 
 def natural(text: str, decimal_point: bool = True) -> Any:
-    """A boolean, a number in any format, or else text: so is a postcode with a zero, or a long id."""
+    """Reads a cell as a boolean, a number in any format, or else text.
+
+    A postcode with a leading zero and a long id stay text.
+    """
     if _PLAIN_INTEGER.fullmatch(text):
         return int(text)
     if not _LIKE_A_NUMBER.fullmatch(text):
@@ -107,7 +113,7 @@ def _refuse_doubtful_mark(text: str, decimal_point: bool) -> None:
 
 
 def number(text: str, decimal_point: bool) -> int | float:
-    """`decimal_point` says that a lone point surely parts decimals."""
+    """Reads a number in any format. `decimal_point` says that a lone point surely marks decimals."""
     text = text.translate(_FULL_WIDTH)
     _refuse_doubtful_mark(text, decimal_point)
     if not (parts := _NUMBER.fullmatch(text)):
@@ -130,7 +136,7 @@ def json_value(text: str) -> Any:
 
 
 def listed(text: str) -> Any:
-    """A JSON array, or items parted by commas, semicolons, bars or line breaks."""
+    """Reads a JSON array, or items separated by commas, semicolons, bars or line breaks."""
     if text.startswith("["):
         return json_value(text)
     items = text.replace(";", ",").replace("|", ",").replace("\n", ",").split(",")
@@ -139,7 +145,7 @@ def listed(text: str) -> Any:
 
 @lru_cache(maxsize=4096)
 def moment(text: str, order: DateOrder | None) -> datetime:
-    """Without an offset it is UTC."""
+    """Reads a date or a time. Without an offset it is UTC."""
     try:
         readings = {datetime.fromisoformat(text)}
     except ValueError:

@@ -1,4 +1,4 @@
-"""What a table's header means, and the record that each of its rows then makes."""
+"""Reads a table's header, and turns each of its rows into a record."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -15,7 +15,7 @@ from tidings.userfiles import cells
 from tidings.userfiles.cells import DateOrder
 from tidings.userfiles.consent import ConsentReader, FileHints
 from tidings.userfiles.consent_names import Role, read_name
-from tidings.userfiles.consent_survey import Cell
+from tidings.userfiles.consent_scan import Cell
 
 # By the column's own name, then what else people call it. Case, spaces and punctuation do not count.
 _SPELLINGS = {
@@ -59,7 +59,7 @@ _TYPED = re.compile(r"(.*?)\s*:\s*(text|number|boolean|date|json)", re.IGNORECAS
 class BadRow(Struct):
     problem: TidingsError
     remains: dict[str, Any] = {}
-    """What could be read of it, which may hold an opt-out."""
+    """What could be read of the row, which may hold an opt-out."""
 
 
 class Column(Struct, frozen=True):
@@ -84,36 +84,40 @@ def finds_users(title: str) -> bool:
 
 
 class Header:
+    """The columns of a table, with what each one means."""
+
     def __init__(self, titles: Sequence[str], dates: DateOrder | None, *, decimal_point: bool) -> None:
         """Raises InvalidError if it can be read in more than one way."""
         self.titles = list(titles)
         self.columns = [
             _column(title.strip(), dates, decimal_point) if title.strip() else None for title in titles
         ]
-        self.hints = FileHints(dates, titles={each.key: each.title for each in self._open_columns().values()})
+        self.hints = FileHints(
+            dates, titles={each.key: each.title for each in self._consent_candidates().values()}
+        )
         seen: dict[str, Column] = {}
         for column in filter(None, self.columns):
             if column.group != "answers" and (first := seen.setdefault(column.meaning, column)) is not column:
                 raise _given_twice(first, column)
 
     def meanings(self) -> dict[str, str]:
-        """What each column is taken for, by its title."""
+        """Returns what each column is taken for, by its title."""
         return {column.title: self._meaning(column) for column in filter(None, self.columns)}
 
     def speaks_of_consent(self) -> bool:
         return any(each.startswith(_CONSENT_MEANINGS) for each in self.meanings().values())
 
     def may_hold_opt_outs(self) -> bool:
-        roles = {read_name(each.key).role for each in self._open_columns().values()}
-        return self.speaks_of_consent() or bool(roles - {Role.NONE, Role.OTHER_SUBJECT, Role.STANDING})
+        roles = {read_name(each.key).role for each in self._consent_candidates().values()}
+        return self.speaks_of_consent() or bool(roles - {Role.NONE, Role.OTHER_SUBJECT, Role.DESCRIPTION})
 
     def check_width(self, row: Sequence[str]) -> None:
         if len(row) > len(self.columns) and any(map(str.strip, row[len(self.columns) :])):
             raise _stray_cell(len(self.columns))
 
     def attribute_cells(self, rows: Iterable[tuple[int, Sequence[str]]]) -> Iterator[Cell]:
-        """Those that a survey must see."""
-        keys = {i: each.key for i, each in self._open_columns().items() if each.group == "attributes"}
+        """Yields the attributes' cells, which the scan for consent must see."""
+        keys = {i: each.key for i, each in self._consent_candidates().items() if each.group == "attributes"}
         marks = [i for i, each in enumerate(self.columns) if each and each.meaning == "plain_attributes"]
         for line, row in rows:
             plain = []
@@ -125,7 +129,7 @@ class Header:
                     yield line, key, text
 
     def record(self, row: Sequence[str]) -> dict[str, Any]:
-        """In the shape of a `UserRecord`. Raises InvalidError."""
+        """Returns the row in the shape of a `UserRecord`. Raises InvalidError."""
         self.check_width(row)
         values = []
         for position, (column, cell) in enumerate(zip(self.columns, row, strict=False)):
@@ -140,7 +144,7 @@ class Header:
         return record
 
     def remains(self, row: Sequence[str]) -> dict[str, Any]:
-        """Of a row that makes no record: whom it is about and their choices, as far as they can be read."""
+        """Returns whom a refused row is about and their choices, as far as they can be read."""
         if any(map(str.strip, row[len(self.columns) :])):
             return {}  # Its cells may have slipped under other columns.
         values = []
@@ -158,7 +162,7 @@ class Header:
         return {name: record[name] for name in WHO_AND_CHOICES if name in record}
 
     def _assembled(self, values: list[tuple[Column, Any]]) -> tuple[dict[str, Any], InvalidError | None]:
-        """The record, and what is unclear about its consent. Raises InvalidError for other faults."""
+        """Returns the record, and what is unclear about its consent. Raises InvalidError for other faults."""
         record: dict[str, Any] = {}
         groups: dict[str, dict[str, Any]] = {}
         answers = []
@@ -193,8 +197,8 @@ class Header:
             )
         return record, reader.problem
 
-    def _open_columns(self) -> dict[int, Column]:
-        """By position, those that are read for consent."""
+    def _consent_candidates(self) -> dict[int, Column]:
+        """Returns the columns that are read for consent, by position."""
         return {
             i: each for i, each in enumerate(self.columns) if each and each.group in ("attributes", "answers")
         }
@@ -301,7 +305,7 @@ def _column(title: str, dates: DateOrder | None, decimal_point: bool) -> Column:
 
 
 def _refuse_if_doubtful(title: str, name: str) -> None:
-    """Taking a misspelt field for an attribute would lose it without a word."""
+    """Refuses a title that looks like a misspelt field, which would silently become an attribute."""
     if "@" in title:
         raise InvalidError(None, f"{title!r:.60} is an address, not the name of a column.")
     if read_name(name).role in (Role.OPT_OUT, Role.OPT_IN, Role.STATUS, Role.UNCLEAR):

@@ -73,7 +73,7 @@ class _Answer(Struct):
     at: datetime | None = None
     cause: Word | None = None
     outright: bool = True
-    """Not if it only follows from a date or a reason being there."""
+    """False if the answer only follows from a date or a reason being there."""
 
 
 class ConsentReader:
@@ -87,7 +87,7 @@ class ConsentReader:
         self._hints = hints
         self._given_at = given_at
         self._answers: dict[tuple[object, ...], _Answer] = {}
-        """Of those that differ only in their date, the latest."""
+        """The answers found. Of those that differ only in their date, the latest is kept."""
         self._not_left: set[str | None] = set()
 
     def sift(self, attributes: Mapping[str, Any], plain: Collection[str] = ()) -> dict[str, Any]:
@@ -135,7 +135,10 @@ class ConsentReader:
         return self._read_by_value(path, name, value, meaning)
 
     def choices(self, source: str = "import", *, beside_opt_out: bool = False) -> list[dict[str, Any]]:
-        """In the shape of a `ChoiceRecord`. `beside_opt_out` says that the record has a no of its own."""
+        """Returns the choices found, each in the shape of a `ChoiceRecord`.
+
+        `beside_opt_out` says that the record has a no of its own.
+        """
         noes = [
             no
             for no in self._answers.values()
@@ -227,7 +230,7 @@ class ConsentReader:
         return value
 
     def _read_text(self, path: str, name: Name, text: str) -> Any:
-        """It may be a list of tags, or a note."""
+        """Takes the opt-outs out of text, which may be a list of tags or a note, and returns the rest."""
         if separator := LIST_SEPARATOR.search(text):
             kept = []
             for item in LIST_SEPARATOR.split(text):
@@ -276,7 +279,7 @@ class ConsentReader:
 
 
 def has_setting_that_stops(text: str, path: str = "") -> bool:
-    """Whether text of no known format has something like `newsletter=no` in it."""
+    """Tells whether text of no known format has something like `newsletter=no` in it."""
     reader = ConsentReader()
     for key, value in SETTING.findall(_LINK.sub("", text)):
         if read_value(value) is not Value.UNKNOWN:
@@ -286,5 +289,5 @@ def has_setting_that_stops(text: str, path: str = "") -> bool:
 
 
 def _follows(yes: _Answer, no: _Answer) -> bool:
-    """Whether they came back: an outright yes, given after a date of leaving with no other sign of it."""
+    """Tells whether they came back: an outright yes after a date of leaving with no other sign of it."""
     return bool(yes.outright and not no.outright and yes.at and no.at and yes.at > no.at)

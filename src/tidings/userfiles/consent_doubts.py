@@ -1,4 +1,4 @@
-"""Whether a name and its value are a clear opt-out or a doubtful one, and what to advise in doubt."""
+"""Tells a clear opt-out from a doubtful one, and words the advice for the doubtful ones."""
 
 from collections.abc import Collection
 from typing import Any
@@ -9,14 +9,14 @@ from tidings.userfiles.consent_words import ERASED, GONE, Value, Word, folded
 
 
 def is_opt_out(name: Name, meaning: Value) -> bool:
-    """Whether the value alone says so. No import lifts an opt-out, so none is guessed."""
+    """Tells whether the value alone is an opt-out. No import lifts an opt-out, so none is guessed."""
     if name.role is Role.STATUS:
         return meaning in OPT_OUTS
-    return meaning is Value.UNSUBSCRIBED or (meaning is Value.UNMAILABLE and name.role is Role.STANDING)
+    return meaning is Value.UNSUBSCRIBED or (meaning is Value.UNMAILABLE and name.role is Role.DESCRIPTION)
 
 
 def doubt_about(name: Name, value: Any, meaning: Value) -> str | None:
-    """What to tell the user, if a value that is no clear opt-out may still be meant as one."""
+    """Returns what to tell the user, if a value that is no clear opt-out may still be meant as one."""
     if name.role is Role.OPT_IN and is_none(value):
         return f"{shown(value)} may mean that they want no messages. If so, write no. If not, empty it."
     if name.role is Role.GONE and (meaning is Value.YES or looks_like_a_date(value) or _is_in(value, GONE)):
@@ -24,7 +24,7 @@ def doubt_about(name: Name, value: Any, meaning: Value) -> str | None:
     elif name.role is Role.PRESENT and (meaning in (Value.NO, Value.INACTIVE) or is_none(value)):
         rename, example = "ok_to_contact", "plan_active"  # Under `marketing`, a yes would be consent.
     elif (meaning in OPT_OUTS and name.role is not Role.OTHER_SUBJECT) or (
-        name.role is Role.STANDING and _is_in(value, ERASED)
+        name.role is Role.DESCRIPTION and _is_in(value, ERASED)
     ):
         rename, example = "marketing_status", "order_status"
     else:
@@ -60,7 +60,7 @@ def unclear_status(value: Any) -> str:
 
 
 def fits(name: Name, value: Any, meaning: Value) -> bool:
-    """Whether the value is to be read as an answer. Under a loose name, only one that looks like it is."""
+    """Tells whether to read the value as an answer. Under a loose name, it must look like one."""
     if not name.is_loose:
         return True
     if meaning in (Value.YES, Value.NO, Value.SUBSCRIBED, Value.INACTIVE, *OPT_OUTS):

@@ -1,4 +1,4 @@
-"""What the name of a column or attribute says about consent. It is understood only if every word is."""
+"""Reads what a column's or attribute's name says about consent. It is understood only if every word is."""
 
 import re
 from enum import Enum, auto
@@ -42,6 +42,8 @@ _INNER_CHANNEL = re.compile(r"(?<!verified)\.(?:email|sms|push|whatsapp)$", re.I
 
 
 class Role(Enum):
+    """How the values under a name bear on consent."""
+
     OPT_OUT = auto()
     """Yes, or a date, stops marketing."""
     OPT_IN = auto()
@@ -52,7 +54,7 @@ class Role(Enum):
     """Such as `deleted`. Yes, or a date, may or may not be meant to stop marketing."""
     PRESENT = auto()
     """Such as `active` or `contact_preference`. No may or may not be meant to stop marketing."""
-    STANDING = auto()
+    DESCRIPTION = auto()
     """Such as `tags` or `user_status`: it describes the person, in words of any kind."""
     UNCLEAR = auto()
     OTHER_SUBJECT = auto()
@@ -60,20 +62,22 @@ class Role(Enum):
 
 
 class Name(Struct, frozen=True):
+    """What the name of a column or attribute means."""
+
     role: Role
     channels: tuple[str | None, ...] = (None,)
-    """None stands for all of them."""
+    """The channels that it is about. None stands for all of them."""
     cause: Word | None = None
-    """Of an opt-out: LEFT, BARRED or BOUNCED."""
+    """The cause of an opt-out: LEFT, BARRED or BOUNCED."""
     is_date: bool = False
     is_detail: bool = False
-    """Such as the reason for an opt-out, which only those who left have."""
+    """It names a detail that only those who left have, such as the reason for an opt-out."""
     is_loose: bool = False
     """It also fits other data: a value that is no answer stays an attribute, and a yes is no consent."""
 
     @property
     def is_consent(self) -> bool:
-        """Whatever the value."""
+        """Tells whether the name is about consent, whatever the value."""
         return self.role in (Role.OPT_OUT, Role.OPT_IN) and not self.is_loose
 
 
@@ -95,7 +99,7 @@ def _read_name(name: str) -> Name:
 
 
 def _general_role(words: list[str]) -> Role | None:
-    """Of a name that has no word for consent, and no subject other than the person."""
+    """Returns the role of a name that has no word for consent, and no subject other than the person."""
     kinds = {WORDS.get(word) for word in words}
     rest = {word for word in words if WORDS.get(word) not in _NO_SUBJECT} - consent_words.ABOUT_THE_PERSON
     if rest and rest <= consent_words.GONE:
@@ -105,7 +109,7 @@ def _general_role(words: list[str]) -> Role | None:
     if rest & consent_words.PRESENT:
         return Role.PRESENT
     if Word.STATUS in kinds or not consent_words.LABELS.isdisjoint(words):
-        return Role.STANDING
+        return Role.DESCRIPTION
     if (Word.CONTACT in kinds or "preferred" in words) and {"contacted", "has", "is"}.isdisjoint(words):
         return Role.PRESENT
     return None
@@ -160,7 +164,7 @@ def _read_words(words: list[str]) -> Name:
 
 
 def _lists_marketing_too(words: list[str], kinds: set[Word]) -> bool:
-    """As in `terms_and_marketing_consent`."""
+    """Tells whether marketing is one of several subjects, as in `terms_and_marketing_consent`."""
     return not {"and", "or"}.isdisjoint(words) and bool(kinds & {Word.MARKETING, Word.CHANNEL})
 
 
@@ -173,7 +177,10 @@ def _surely_consent(kinds: set[Word], calls: bool) -> bool:
 
 
 def _partly_known(words: list[str], kinds: set[Word]) -> Name:
-    """An unknown word may turn the meaning round, as in `consent_lapsed`, so nothing is guessed."""
+    """Reads a name with an unknown word.
+
+    That word may turn the meaning round, as in `consent_lapsed`, so nothing is guessed.
+    """
     joined = "".join(words)
     if Word.LEFT in kinds or consent_words.LEAVING_STEM.search(joined):
         return Name(Role.UNCLEAR, cause=Word.LEFT, is_loose=Word.LINK in kinds or "baja" in words)
@@ -197,7 +204,7 @@ def _words_of(name: str) -> list[str]:
 
 @lru_cache(maxsize=4096)
 def _parts_of(word: str) -> tuple[str, ...] | None:
-    """The known words that make up one such as `hasoptedoutofemail`."""
+    """Returns the known words that make up a compound such as `hasoptedoutofemail`."""
     if word in WORDS:
         return (word,)
     if len(word) <= _LONGEST_COMPOUND:

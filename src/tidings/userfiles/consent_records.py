@@ -15,7 +15,7 @@ from tidings.userfiles.consent import NO_HINTS, TOPICS, ConsentReader, FileHints
 
 
 def with_consent_read(record: UserRecord, hints: FileHints = NO_HINTS) -> UserRecord:
-    """The record with choices in place of its attributes and topics about consent. Raises InvalidError."""
+    """Replaces a record's attributes and topics about consent with choices. Raises InvalidError."""
     if not (record.attributes or record.topics):
         return record
     reader, plain, own = ConsentReader(hints), record.plain_attributes or [], record.choices or []
@@ -36,7 +36,7 @@ def with_consent_read(record: UserRecord, hints: FileHints = NO_HINTS) -> UserRe
 
 
 def opt_outs_in(fields: Mapping[str, Any], hints: FileHints = NO_HINTS) -> list[dict[str, Any]]:
-    """Of a record that is refused: the opt-outs in its attributes, its topics and its unknown fields."""
+    """Returns the opt-outs in a refused record's attributes, topics and unknown fields."""
     reader = ConsentReader(hints)
     strays = {name: value for name, value in fields.items() if name not in UserRecord.__struct_fields__}
     plain = names if isinstance(names := fields.get("plain_attributes"), list) else ()
@@ -49,7 +49,10 @@ def opt_outs_in(fields: Mapping[str, Any], hints: FileHints = NO_HINTS) -> list[
 
 
 def like_consent(record: UserRecord) -> list[str]:
-    """The attributes that an import would take for consent, or refuse. `topics` stands for any such topic."""
+    """Returns the attributes that an import would take for consent, or refuse.
+
+    `topics` stands for any such topic.
+    """
     names = []
     for name, value in (*(record.attributes or {}).items(), (TOPICS, record.topics)):
         reader = ConsentReader()
@@ -59,14 +62,14 @@ def like_consent(record: UserRecord) -> list[str]:
 
 
 def channels_left(attributes: Mapping[str, Any]) -> set[str | None]:
-    """Where stored attributes clearly say that the user has left marketing. None stands for everywhere."""
+    """Returns the channels on which stored attributes clearly opt out of marketing. None stands for all."""
     reader = ConsentReader()
     reader.sift(attributes)
     return set() if reader.found_nothing else _refused_channels(reader)
 
 
 def unrecorded_opt_out(record: UserRecord) -> Literal["clear", "unclear"] | None:
-    """Whether an exported user's attributes or topics hold an opt-out that none of their choices records."""
+    """Tells whether an exported user's attributes or topics hold an opt-out that no choice records."""
     recorded = {
         each.channel
         for each in record.choices or ()

@@ -1,4 +1,4 @@
-"""What a value says about consent, before the name above it is taken into account."""
+"""Reads what a value says about consent, before the name above it is taken into account."""
 
 import re
 from datetime import UTC, datetime
@@ -57,7 +57,7 @@ def _read_text(text: str) -> Value:
 
 
 def is_ordinary(value: object) -> bool:
-    """A quick test that it is no opt-out by itself and holds none. False only means that it must be read."""
+    """Tests quickly that a value neither is nor holds an opt-out. False only means that it must be read."""
     if isinstance(value, str):
         return len(value) <= _LONGEST_ANSWER and _is_ordinary_text(value)
     return not isinstance(value, (dict, list, tuple))
@@ -71,7 +71,7 @@ def _is_ordinary_text(text: str) -> bool:
 
 
 def json_inside(value: object) -> Any:
-    """The object or array that a text holds, else None."""
+    """Returns the object or array that a text holds, else None."""
     if not (isinstance(value, str) and value.lstrip().startswith(("{", "["))):
         return None
     try:
@@ -83,7 +83,7 @@ def json_inside(value: object) -> Any:
 
 
 def hints_at_leaving(text: str) -> bool:
-    """For short text, such as a status: a part of a word is enough."""
+    """Tells whether short text, such as a status, suggests an opt-out. A part of a word is enough."""
     letters = re.sub(r"[\W_]+", "", folded(text[:200]))
     return bool(LEAVING_STEM.search(letters) or UNMAILABLE_STEM.search(letters))
 
@@ -98,7 +98,7 @@ def looks_like_a_date(value: object) -> bool:
 
 
 def read_date(value: object, order: DateOrder | None) -> datetime:
-    """Also takes Unix time, in seconds or milliseconds. Raises ValueError."""
+    """Reads a date, also as Unix time, in seconds or milliseconds. Raises ValueError."""
     text = str(value).strip()[:100]
     if unix := _UNIX_TIME.fullmatch(text):
         return datetime.fromtimestamp(int(unix[1]), UTC)

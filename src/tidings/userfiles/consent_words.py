@@ -37,6 +37,8 @@ class Word(Enum):
 
 
 class Value(Enum):
+    """What a value means for consent."""
+
     EMPTY = auto()
     YES = auto()
     NO = auto()
@@ -57,7 +59,7 @@ class Value(Enum):
 
 
 CALLS = "call calls calling phone telephone mobile telefon"
-"""A no to calls also stops texts, but a yes to calls is no consent to them."""
+"""The words for phone calls. A no to calls also stops texts, but a yes to calls is no consent to them."""
 
 _CHANNELS = {
     "email": "email emails emailing mail mails mailing mailings courriel correo",
@@ -134,7 +136,7 @@ _WORDS = {
 
 
 def _misspellings(word: str) -> set[str]:
-    """With one letter left out, doubled, or swapped with the next."""
+    """Returns the word's spellings with one letter left out, doubled, or swapped with the next."""
     return {
         word[:i] + middle + word[i + 2 :]
         for i in range(len(word))
@@ -144,7 +146,7 @@ def _misspellings(word: str) -> set[str]:
 
 
 def folded(text: str) -> str:
-    """In lower case and without accents."""
+    """Returns the text in lower case and without accents."""
     if text.isascii():
         return text.lower()
     letters = [each for each in unicodedata.normalize("NFKD", text) if not unicodedata.combining(each)]
@@ -194,7 +196,7 @@ QUALIFIERS = frozenset(
     {"by", "from", "via", "all", "user", "admin", "contact", "recipient", "link", "email", "emails"}
     | {"hard", "manual", "manually", "global", "globally"}
 )
-"""They leave an opt-out what it is, as in `Unsubscribed (manual)`."""
+"""Words that do not change the meaning of an opt-out, as in `Unsubscribed (manual)`."""
 
 
 def _set_of(words: str) -> frozenset[str]:
@@ -244,4 +246,4 @@ _MENTIONS = (
     r"ne plus (?:recevoir|contacter)",
 )
 MENTION = re.compile(rf"(?<![/a-z0-9.@-])(?:{'|'.join(_MENTIONS).replace(' ', '[ _-]')})(?![a-z0-9@/]|\.\w)")
-"""In free text, but not in a link or an address."""
+"""Finds a wish to leave in free text, but not in a link or an address."""

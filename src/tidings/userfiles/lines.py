@@ -1,4 +1,4 @@
-"""A file as lines of text."""
+"""Detects a file's encoding, and reads it as numbered lines of text."""
 
 import io
 import re

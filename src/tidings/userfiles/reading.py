@@ -16,16 +16,19 @@ from tidings.userfiles.cells import DateOrder
 from tidings.userfiles.columns import WHO_AND_CHOICES, BadRow
 from tidings.userfiles.consent import FileHints
 from tidings.userfiles.consent_records import opt_outs_in, with_consent_read
-from tidings.userfiles.consent_survey import Cell, check_heading, may_hold_an_opt_out, survey
+from tidings.userfiles.consent_scan import Cell, check_heading, may_hold_an_opt_out, scan_for_hints
 from tidings.userfiles.lines import check_decoded, encoding_of, numbered_lines
 from tidings.userfiles.table import BrokenRow, Table
 
 Row = tuple[int, UserRecord | dict[str, Any] | BadRow]
-"""The line on which it starts, and its record or what is wrong with it."""
+"""The line on which a row starts, and its record or what is wrong with it."""
 
 
 class UserFile:
-    """Raises TidingsError for a file that cannot be read in just one way. `file` must be seekable."""
+    """A file of users, in CSV or JSON Lines.
+
+    Raises TidingsError for a file that cannot be read in just one way. `file` must be seekable.
+    """
 
     def __init__(
         self, file: BinaryIO, *, name: str = "", encoding: str | None = None, dates: DateOrder | None = None
@@ -43,13 +46,13 @@ class UserFile:
             raise InvalidError(None, "this is JSON, not JSON Lines. Put one user on each line: jq -c '.[]'")
         broken = _BrokenRows()
         if start.startswith("{"):
-            hints = survey(_while_readable(_json_cells(self._lines(), broken.add)), dates, {})
+            hints = scan_for_hints(_while_readable(_json_cells(self._lines(), broken.add)), dates, {})
             broken.check(any_counts=False)
             self.rows = _json_rows(self._lines(), hints)
             return
         first_pass = Table(self._lines(), dates)
         cells = _while_readable(first_pass.attribute_cells(broken.add))
-        hints = survey(cells, dates, first_pass.header.hints.titles)
+        hints = scan_for_hints(cells, dates, first_pass.header.hints.titles)
         table = Table(self._lines(), dates)
         table.header.hints = hints
         broken.check(any_counts=table.header.may_hold_opt_outs())
@@ -60,7 +63,7 @@ class UserFile:
         self.rows = iter(table)
 
     def _lines(self) -> Iterator[tuple[int, str]]:
-        """Starts over, at the first that is not empty."""
+        """Returns the lines from the start again, beginning with the first that is not empty."""
         self._text.seek(0)
         lines = numbered_lines(self._text)
         number, first = next(((n, line) for n, line in lines if line.strip()), (0, ""))
@@ -70,7 +73,10 @@ class UserFile:
 
 
 class _BrokenRows:
-    """Nobody can tell whose opt-out such a row holds. Skipping it would lose that, so the file is refused."""
+    """Notes the rows that cannot be split into cells.
+
+    Nobody can tell whose opt-out such a row holds. Skipping it would lose that, so the file is refused.
+    """
 
     def __init__(self) -> None:
         self._first: BrokenRow | None = None
@@ -82,7 +88,10 @@ class _BrokenRows:
             self._first_like_opt_out = row
 
     def check(self, *, any_counts: bool) -> None:
-        """`any_counts` says that the file has a column for opt-outs."""
+        """Refuses the file if a broken row may hold an opt-out.
+
+        With `any_counts`, every broken row may, because the file has a column for opt-outs.
+        """
         if row := self._first if any_counts else self._first_like_opt_out:
             detail = "This row may hold an opt-out, so nothing is imported until it is mended."
             cause = row.problem.detail.removesuffix(".")
@@ -90,7 +99,7 @@ class _BrokenRows:
 
 
 def _while_readable(cells: Iterator[Cell]) -> Iterator[Cell]:
-    """The import will stop at the same line, and say why."""
+    """Yields cells up to the first unreadable line. The import will stop there too, and say why."""
     with suppress(TidingsError):
         yield from cells
 

@@ -12,7 +12,7 @@ from msgspec import Struct
 from tidings.model.errors import InvalidError, TidingsError
 from tidings.userfiles.cells import TOTALS_LABEL, DateOrder
 from tidings.userfiles.columns import BadRow, Header, finds_users, is_known
-from tidings.userfiles.consent_survey import Cell
+from tidings.userfiles.consent_scan import Cell
 from tidings.userfiles.lines import LONGEST_ROW, check_decoded
 
 _SEPARATORS = ",;\t|"
@@ -30,7 +30,7 @@ class BrokenRow(Struct):
 
 
 class Table:
-    """Iterating gives each row's first line, with its record or what is wrong with it."""
+    """A CSV file. Iterating gives each row's first line, with its record or what is wrong with it."""
 
     def __init__(self, lines: Iterator[tuple[int, str]], dates: DateOrder | None) -> None:
         csv.field_size_limit(max(csv.field_size_limit(), LONGEST_ROW))
@@ -46,7 +46,7 @@ class Table:
             if isinstance(titles, BrokenRow):
                 raise titles.problem
             check_decoded("".join(titles))
-            # Spreadsheets part by commas only where decimals take a point.
+            # Spreadsheets separate by commas only where decimals take a point.
             self.header = Header(titles, dates, decimal_point=self._separator == ",")
         except TidingsError as error:
             raise InvalidError(f"line {number}", error.detail) from None
@@ -62,7 +62,7 @@ class Table:
                 yield number, BadRow(refusal, self.header.remains(row) if isinstance(row, list) else {})
 
     def attribute_cells(self, on_broken: Callable[[BrokenRow], None]) -> Iterator[Cell]:
-        """Uses up the rows, as iterating does."""
+        """Returns the attributes' cells. This uses up the rows, as iterating does."""
         return self.header.attribute_cells(self._whole_rows(on_broken))
 
     def _whole_rows(self, on_broken: Callable[[BrokenRow], None]) -> Iterator[tuple[int, list[str]]]:
@@ -121,7 +121,10 @@ class Table:
 
 
 def _find_header(lines: Sequence[tuple[int, str]]) -> tuple[int, str]:
-    """Its index and its separator. It is the first line that names a column by which users are found."""
+    """Returns the header's index and separator.
+
+    The header is the first line that names a column by which users are found.
+    """
     declared = _DECLARED_SEPARATOR.fullmatch(lines[0][1].rstrip("\r\n")) if lines else None
     lone_word = None
     for index, (number, line) in enumerate(lines):

@@ -31,7 +31,10 @@ class JsonLinesWriter:
 
 
 class CsvWriter:
-    """The header depends on every user, so they wait in a temporary file until `finish`."""
+    """Writes users as CSV.
+
+    The header depends on every user, so they wait in a temporary file until `finish`.
+    """
 
     def __init__(self, file: BinaryIO) -> None:
         self._file = file

@@ -46,6 +46,8 @@ class _Answer(Struct):
 
 
 class Discord(HttpProvider[DiscordSettings]):
+    """Posts to the webhook URL that is the recipient's address."""
+
     Settings = DiscordSettings
     route = "discord"
     user_urls = True
@@ -67,7 +69,7 @@ class Discord(HttpProvider[DiscordSettings]):
         if "embeds" in content:
             body["embeds"] = content["embeds"]
         reply = await self.http.post(
-            _waiting(message.to), to_json(body), self._headers, urgent=message.priority.urgent
+            _with_wait(message.to), to_json(body), self._headers, urgent=message.priority.urgent
         )
         answer = reply.json(_Answer) or _Answer()
         if was_posted(reply):
@@ -79,20 +81,23 @@ class Discord(HttpProvider[DiscordSettings]):
 
     @cached_property
     def _headers(self) -> tuple[str, ...]:
-        """Discord may block a client that does not name itself in this form."""
+        """Returns the request headers. Discord may block a client that does not name itself in this form."""
         url = quote(self.context.public_url or "http://localhost", safe=":/")
         return JSON, f"user-agent: DiscordBot ({url}, {version('tidings')})"
 
 
 def _is_global_limit(reply: Reply, answer: _Answer) -> bool:
-    """A user's URL may lead to any server, and a stranger's must not stop everyone's messages."""
+    """Tells whether Discord itself has throttled all our calls.
+
+    A user's URL may lead to any server, and a stranger's must not stop everyone's messages.
+    """
     says_so = answer.is_global or reply.header("x-ratelimit-scope") == "global"
     return (
         reply.status == 429 and says_so and bool(_TRUSTED_HOST.fullmatch(urlsplit(reply.url).hostname or ""))
     )
 
 
-def _waiting(url: str) -> str:
-    """Without `wait`, Discord answers before it has saved the message, and reports no error."""
+def _with_wait(url: str) -> str:
+    """Adds `wait=true`. Without it, Discord answers before it has saved the message, and reports no error."""
     path, _, query = url.partition("?")
     return f"{path}?{urlencode(dict(parse_qsl(query), wait='true'))}"

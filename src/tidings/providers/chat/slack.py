@@ -87,6 +87,8 @@ class _Answer(Struct):
 
 
 class Slack(HttpProvider[SlackSettings]):
+    """Posts to an incoming webhook, or as a bot to a channel or user."""
+
     Settings = SlackSettings
     route = "slack"
     default_base_url = "https://slack.com"

@@ -27,6 +27,8 @@ class _Answer(Struct):
 
 
 class Teams(HttpProvider[HttpSettings]):
+    """Posts a card to the webhook URL that is the recipient's address."""
+
     route = "teams"
     user_urls = True
     pace_ms = 250  # A webhook takes 4 messages a second.

@@ -64,6 +64,8 @@ class _Answer(Struct):
 
 
 class Telegram(HttpProvider[TelegramSettings]):
+    """Sends to a chat as a bot."""
+
     Settings = TelegramSettings
     route = "telegram"
     default_base_url = "https://api.telegram.org"

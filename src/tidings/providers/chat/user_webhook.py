@@ -16,13 +16,16 @@ class _Answer(Struct):
 
 
 def was_posted(reply: Reply) -> bool:
-    """Many services copy these webhooks, each with its own answer. Any 2xx will do unless it says no."""
+    """Tells whether the webhook took the message.
+
+    Many services copy these webhooks, each with its own answer, so any 2xx will do unless its body says no.
+    """
     answer = reply.json(_Answer) or _Answer()
     return reply.ok and answer.ok and answer.success
 
 
 def webhook_failure(reply: Reply, known: Fault | None = None, *, retry_after_ms: int = 0) -> Failure:
-    """`known` is what the vendor's own error code means, if it gave one."""
+    """Turns a refusal into a failure. `known` is what the vendor's own error code means, if it gave one."""
     if known is None and reply.status in _REFUSED:
         known = Fault.BAD_ADDRESS
     elif known is None and reply.ok:

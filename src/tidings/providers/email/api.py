@@ -19,12 +19,14 @@ class EmailApiSettings(HttpSettings, kw_only=True):
 
 
 class EmailApi(EmailProvider[S], HttpProvider[S]):
+    """An email provider that calls an HTTP API, and gets receipts from the vendor's webhook."""
+
     # A late bounce or a complaint can come without the metadata that the message was sent with.
     matches_by_provider_id = True
 
     @abstractmethod
     def verified_receipts(self, callback: Callback) -> list[Receipt]:
-        """Raises ForgedCallbackError."""
+        """Checks that the vendor made the callback, and returns its receipts. Raises ForgedCallbackError."""
 
     async def read_receipts(self, callback: Callback) -> list[Receipt]:
         # A webhook also reports the account's other mail, whose progress is none of our business.

@@ -27,6 +27,8 @@ class Mailbox(Struct, frozen=True, gc=False):
 
 
 class Letter(Struct, kw_only=True, gc=False):
+    """One email whose parts have been checked, ready for a provider to encode."""
+
     id: str
     created_at: int
     sender: Mailbox
@@ -47,12 +49,12 @@ class Letter(Struct, kw_only=True, gc=False):
 
     @property
     def is_international(self) -> bool:
-        """An address has a local part outside ASCII, which no encoding can carry (RFC 6531)."""
+        """Tells whether an address has a local part outside ASCII, which no encoding can carry (RFC 6531)."""
         reply_to = self.reply_to.address if self.reply_to else ""
         return not f"{self.to}{self.sender.address}{reply_to}".isascii()
 
     def unsubscribe_headers(self) -> dict[str, str]:
-        """RFC 8058."""
+        """Returns the headers for one-click unsubscribing (RFC 8058)."""
         if self.unsubscribe_url is None:
             return {}
         return {
@@ -61,12 +63,12 @@ class Letter(Struct, kw_only=True, gc=False):
         }
 
     def own_headers(self) -> dict[str, str]:
-        """Those that a vendor who builds the MIME would not write as we need them."""
+        """Returns the headers that a vendor who builds the MIME would not write as we need them."""
         return {"Message-ID": self.message_id, **self.unsubscribe_headers()}
 
 
 def compose(message: Message, default_sender: Mailbox) -> Letter:
-    """Raises ValueError with the cause."""
+    """Checks a message and builds its letter. Raises ValueError with the cause."""
     content = message.content
     if not _ADDRESS.fullmatch(message.to):
         raise ValueError("to: not an email address.")

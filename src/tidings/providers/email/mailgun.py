@@ -40,6 +40,8 @@ class _Answer(Struct):
 
 
 class Mailgun(EmailApi[MailgunSettings]):
+    """Sends through Mailgun's API, and reads its signed webhooks."""
+
     Settings = MailgunSettings
     default_base_url = "https://api.mailgun.net"
     ascii_only = ("from",)

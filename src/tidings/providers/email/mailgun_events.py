@@ -40,7 +40,7 @@ class _Signature(Struct, rename="kebab"):
     token: str
     signature: str
     parent_signature: str | None = None
-    """By the primary account's key, on a subaccount's events."""
+    """On a subaccount's events, the signature made with the primary account's key."""
 
 
 class _Request(Struct, rename="kebab"):
@@ -95,13 +95,15 @@ class _Event(Struct, kw_only=True, rename="kebab"):
 
 
 class MailgunEvents:
+    """Verifies and reads webhooks. It remembers recent signatures, to refuse one on another event."""
+
     def __init__(self, signing_key: str, clock: Clock) -> None:
         self._key = signing_key.encode()
         self._clock = clock
         self._seen: OrderedDict[bytes, int] = OrderedDict()
 
     def read(self, body: bytes) -> list[Receipt]:
-        """Raises ForgedCallbackError."""
+        """Verifies a webhook's body and returns its receipts. Raises ForgedCallbackError."""
         try:
             request = from_json(body, _Request)
         except TidingsError:

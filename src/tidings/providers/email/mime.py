@@ -24,7 +24,7 @@ _PIECE_BYTES = 57 * 4096  # Whole lines of base64, and about a millisecond of wo
 
 
 class _Multipart:
-    """What stands around and between the parts."""
+    """The header and the boundary lines of one multipart body."""
 
     def __init__(self, kind: bytes) -> None:
         # Neither quoted-printable nor base64 can hold "=_", so no content can imitate this boundary.
@@ -38,7 +38,7 @@ _MIXED = _Multipart(b"mixed")
 
 
 async def to_mime(letter: Letter) -> list[bytes]:
-    """The email in pieces. Only the first, with the texts, can have a line that starts with a dot.
+    """Returns the email in pieces. Only the first, with the texts, can have a line that starts with a dot.
 
     Other work runs between the pieces of a large attachment.
     Raises ValueError if a text is not valid Unicode.
@@ -84,7 +84,7 @@ def _pieces(letter: Letter) -> Iterator[bytes]:
 
 
 def unencoded_mailbox(mailbox: Mailbox) -> str:
-    """For a vendor that takes `Name <address>` in Unicode and encodes it itself."""
+    """Returns `Name <address>` in Unicode, for a vendor that encodes it itself."""
     name = mailbox.name
     if not name:
         return mailbox.address
@@ -109,7 +109,7 @@ def _is_plain(text: str) -> bool:
 
 
 def _encoded_words(text: str) -> str:
-    """RFC 2047."""
+    """Encodes a header's text as RFC 2047 specifies."""
     return "\n ".join([f"=?utf-8?b?{b64encode(word).decode()}?=" for word in _WORD.findall(text.encode())])
 
 

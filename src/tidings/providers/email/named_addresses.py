@@ -1,4 +1,4 @@
-"""Whose address a mail server's reply or bounce names. "User unknown" may be said of our own sender."""
+"""Finds whose address a mail server's reply or bounce names. "User unknown" may be said of our sender."""
 
 import re
 
@@ -14,7 +14,7 @@ _LOGIN = re.compile(r"""(?:[<"'(]|\b(?:user|username|login|account|mailbox) )(?=
 
 
 def is_about(text: str, address: str) -> bool:
-    """Whether it names the address, and gives no verdict on another."""
+    """Tells whether the text names the address, and gives no verdict on another."""
     verdicts = _VERDICT.finditer(text[:_LONGEST_READ].lower())
     return names(text, address) and all(names(found[1] or found[2], address) for found in verdicts)
 
@@ -24,7 +24,10 @@ def is_about_another(text: str, address: str) -> bool:
 
 
 def names(text: str, name: str) -> bool:
-    """`name` is an address or a login. A login may be any word, so it must be quoted or called a user."""
+    """Tells whether the text names this address or login.
+
+    A login may be any word, so it must be quoted or called a user.
+    """
     if "@" in name:
         return bool(_addresses(name) & _addresses(text))
     return name.lower() in (each.rstrip(".") for each in _LOGIN.findall(text[:_LONGEST_READ].lower()))

@@ -103,6 +103,8 @@ class _Event(Struct, kw_only=True, rename="pascal"):
 
 
 class Postmark(EmailApi[PostmarkSettings]):
+    """Sends through Postmark's API, with marketing on a stream of its own, and reads its webhooks."""
+
     Settings = PostmarkSettings
     default_base_url = "https://api.postmarkapp.com"
     reads_headers = False

@@ -13,11 +13,14 @@ from tidings.providers.email.letter import Letter, compose, read_mailbox
 
 
 class EmailProvider(Provider[S]):
-    """Its settings have a `sender`, which users write as `from`."""
+    """Builds a letter from each message, for a subclass to encode and deliver.
+
+    Its settings have a `sender`, which users write as `from`.
+    """
 
     route = EMAIL.name
     ascii_only: ClassVar[tuple[str, ...]] = ()
-    """Those of `from`, `reply_to` and `to` in which the vendor cannot carry an address outside ASCII."""
+    """The fields (`from`, `reply_to`, `to`) in which the vendor cannot carry an address outside ASCII."""
 
     def __init__(self, name: str, settings: Any, context: ProviderContext) -> None:
         super().__init__(name, settings, context)
@@ -29,7 +32,7 @@ class EmailProvider(Provider[S]):
 
     @abstractmethod
     async def encode(self, letter: Letter) -> Any:
-        """The letter in the vendor's form. Raises ValueError if the vendor cannot carry it."""
+        """Returns the letter in the vendor's form. Raises ValueError if the vendor cannot carry it."""
 
     @abstractmethod
     async def deliver(self, letter: Letter, encoded: Any) -> Outcome: ...
@@ -52,14 +55,14 @@ class EmailProvider(Provider[S]):
                 self._check_alphabet(field, read_mailbox(source, field).address)
 
     def sender_refused(self, letter: Letter) -> ErrorScope:
-        """What a refusal of the sender means: one template's own sender must not pause all other mail."""
+        """Returns what a refusal of the sender means. One template's own sender must not pause all mail."""
         if letter.sender.address != self.sender.address:
             return SENDER_REFUSED
         # A name from the template's data may be what the vendor objects to.
         return ACCOUNT_REFUSED if letter.sender == self.sender else PERHAPS_OUR_ACCOUNT
 
     def _refuse_alphabet(self, letter: Letter) -> Failure | None:
-        """Its scope lets another provider, which may carry the address, have the email."""
+        """Returns a failure if the vendor cannot carry an address. Its scope lets another provider try."""
         for field, address, scope in (
             ("from", letter.sender.address, FailureScope.SENDER),
             ("reply_to", letter.reply_to.address if letter.reply_to else "", FailureScope.SENDER),

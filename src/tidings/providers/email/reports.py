@@ -34,7 +34,10 @@ def receipts(
     words: Iterable[object],
     at: str | float | None,
 ) -> list[Receipt]:
-    """`words` are the vendor's and the receiving server's. `at` is RFC 3339 or epoch seconds."""
+    """Builds one receipt for each kind.
+
+    `words` are the vendor's and the receiving server's. `at` is RFC 3339 or epoch seconds.
+    """
     detail = printable(": ".join(str(word) for word in words if word))
     recipient = _address(address)
     # Vendors call many a refusal of our sender, or a full mailbox, a hard bounce. That must block nobody.
@@ -62,7 +65,7 @@ def _address(text: str | None) -> str | None:
 
 
 def _instant(at: str | float | None) -> int | None:
-    """A time that cannot be read is no reason to lose a bounce."""
+    """Reads a time, or returns None: a time that cannot be read is no reason to lose a bounce."""
     if isinstance(at, str):
         with suppress(ValueError, TypeError):
             return to_instant(datetime.fromisoformat(at))

@@ -82,6 +82,8 @@ class _Event(Struct):
 
 
 class Resend(EmailApi[ResendSettings]):
+    """Sends through Resend's API with an idempotency key, and reads its signed webhooks."""
+
     Settings = ResendSettings
     default_base_url = "https://api.resend.com"
     drops_repeats = True

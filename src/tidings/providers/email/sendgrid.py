@@ -60,6 +60,8 @@ class _Answer(Struct):
 
 
 class SendGrid(EmailApi[SendGridSettings]):
+    """Sends through SendGrid's API, and reads its batches of events."""
+
     Settings = SendGridSettings
     default_base_url = "https://api.sendgrid.com"
 

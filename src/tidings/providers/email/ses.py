@@ -61,7 +61,7 @@ class SesSettings(AwsSettings, kw_only=True):
     rate: Rate = Rate("1/s")
     configuration_set: Annotated[str, Meta(pattern=r"^[A-Za-z0-9_-]{1,64}\Z")] | None = None
     topic_arns: list[Annotated[str, Meta(pattern=TOPIC_ARN)]] = []
-    """The SNS topics whose messages are believed."""
+    """The SNS topics whose messages are trusted."""
     sns_base_url: str | None = None
     """Where certificates are fetched and subscriptions confirmed, if not at the topic's own host."""
 
@@ -72,6 +72,8 @@ class _Answer(Struct, rename="pascal"):
 
 
 class Ses(EmailProvider[SesSettings], HttpProvider[SesSettings]):
+    """Sends through SES, and reads the events that it publishes to SNS."""
+
     Settings = SesSettings
     ascii_only = ("from", "reply_to", "to")
     matches_by_provider_id = True  # An identity's notifications carry no tags.

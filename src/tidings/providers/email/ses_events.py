@@ -1,4 +1,4 @@
-"""What SES publishes to SNS: a configuration set's events, or an identity's notifications."""
+"""Reads what SES publishes to SNS: a configuration set's events, or an identity's notifications."""
 
 from msgspec import Struct, field
 
@@ -17,7 +17,7 @@ class _Recipient(Struct, rename="camel"):
 
 
 class _Facts(Struct, kw_only=True, rename="camel"):
-    """The members of every kind of event's own object."""
+    """The details of a bounce, complaint, delivery or rejection. One struct has the fields of all four."""
 
     timestamp: str | None = None
     bounce_type: str | None = None
@@ -92,6 +92,6 @@ def _kinds(name: str | None, facts: _Facts, *, ours: bool) -> Kinds:
 
 
 def _is_automatic_reply(facts: _Facts) -> bool:
-    """SES reports an out-of-office answer as a vague bounce that no mail server explains."""
+    """Recognises an out-of-office answer, which SES reports as a vague bounce that no server explains."""
     explained = any(each.status or each.diagnostic_code for each in facts.bounced_recipients)
     return facts.bounce_sub_type in ("General", "Undetermined") and not explained

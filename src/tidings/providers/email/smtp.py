@@ -38,24 +38,24 @@ class SmtpSettings(ProviderSettings, kw_only=True):
     host: HostName
     port: Annotated[int, Meta(ge=1, le=65_535)] | None = None
     tls: Literal["starttls", "implicit", "none"] | None = None
-    """STARTTLS, or implicit on port 465."""
+    """The default is STARTTLS, or implicit TLS on port 465."""
     sender: str = field(name="from")
     username: str | None = None
     password: str | None = None
     helo_name: HostName | None = None
-    """This machine's name unless set."""
+    """The name given in EHLO. The default is this machine's name."""
     concurrency: Annotated[int, Meta(ge=1, le=10_000)] = 10
     timeout: Duration = Duration("60s")
 
 
 class _Call(Struct):
-    """How far one call has come."""
+    """One call's connection, and the stage that the call has reached."""
 
     stage: Stage = Stage.CONNECT
     client: SMTP | None = None
 
     def hang_up(self) -> None:
-        """At once: a polite close would go on sending what is still buffered."""
+        """Drops the connection at once. A graceful close would go on sending what is still buffered."""
         if self.client:
             if transport := self.client.transport:
                 cast(asyncio.Transport, transport).abort()
@@ -68,6 +68,8 @@ class _UnsupportedError(Exception):
 
 
 class Smtp(EmailProvider[SmtpSettings]):
+    """Sends to one SMTP server, and keeps idle connections for the next message."""
+
     Settings = SmtpSettings
 
     def __init__(self, name: str, settings: SmtpSettings, context: ProviderContext) -> None:
@@ -261,7 +263,11 @@ def _expect(first_digit: int, reply: SMTPResponse) -> SMTPResponse:
 
 
 def _drop_frames(error: BaseException | None) -> None:
-    """aiosmtplib's errors are in reference cycles, which would keep the email until the next collection."""
+    """Clears an error's tracebacks.
+
+    aiosmtplib's errors are in reference cycles, which would keep the email in memory until the next garbage
+    collection.
+    """
     while error:
         error.__traceback__ = None
         error = error.__context__
@@ -272,7 +278,7 @@ def _leaves_the_connection_usable(error: Exception) -> bool:
 
 
 def _quit(client: SMTP) -> None:
-    """Without waiting for the answer, which changes nothing."""
+    """Sends QUIT and closes, without waiting for the answer, which changes nothing."""
     if client.protocol and client.is_connected:
         client.protocol.write(b"QUIT\r\n")
     client.close()

@@ -1,4 +1,4 @@
-"""Whose fault an SMTP refusal is, by its stage and its wording: never by 550 alone.
+"""Decides whose fault an SMTP refusal is, by its stage and its wording: never by 550 alone.
 
 What does not clearly name the recipient, the content or our account is UNCLEAR.
 """
@@ -32,7 +32,7 @@ class Stage(StrEnum):
 
 
 OPENING = (Stage.CONNECT, Stage.TLS, Stage.LOGIN)
-"""The server has seen nothing of the message yet."""
+"""The stages at which the server has seen nothing of the message yet."""
 
 CLOSING = 421
 """The server closes the connection after this reply."""
@@ -70,7 +70,10 @@ _WITH_A_RECIPIENT = {
 def classify(
     stage: Stage, code: int, text: str, letter: Letter | None, sender_refused: ErrorScope, login: str | None
 ) -> ErrorScope:
-    """`sender_refused` is what a refusal of the sender would mean. A check of credentials has no `letter`."""
+    """Returns a refusal's fault and scope.
+
+    `sender_refused` is what a refusal of the sender would mean. A check of credentials has no `letter`.
+    """
     wording = read_wording(text)
     knows_recipient = stage not in (*OPENING, Stage.MAIL)
     unverified = wording.reason is Reason.UNVERIFIED and code >= 500
@@ -98,7 +101,10 @@ def classify(
 
 
 def _implies_the_recipient(stage: Stage, wording: Wording) -> bool:
-    """After RCPT the server has accepted the recipient, so a "user" or a "mailbox" is as likely ours."""
+    """Tells whether a reply that names no address is about the recipient.
+
+    After RCPT the server has accepted the recipient, so a "user" or a "mailbox" is as likely ours.
+    """
     return wording.says_recipient or (stage is Stage.RCPT and not wording.mentions_us)
 
 
@@ -144,7 +150,7 @@ def _temporary(stage: Stage, code: int, wording: Wording, sender_refused: ErrorS
 
 
 def _permanent(stage: Stage, code: int, wording: Wording) -> ErrorScope:
-    """A 5xx from a server that knows the recipient."""
+    """Classifies a 5xx from a server that knows the recipient."""
     reason = wording.reason
     if stage is Stage.RCPT:
         if wording.proves_dead:
@@ -160,12 +166,12 @@ def _permanent(stage: Stage, code: int, wording: Wording) -> ErrorScope:
 
 
 def names_only_the_recipient(text: str, letter: Letter) -> bool:
-    """SES lists the addresses that are not verified."""
+    """Tells whether the text names the recipient but not the sender. SES lists the unverified addresses."""
     named = [word.rstrip(".") for word in re.split(r"""[\s,"'`/<>]+""", text.lower())]
     return letter.to.lower() in named and letter.sender.address.lower() not in named
 
 
 def printable(text: str) -> str:
-    """A server may answer with any bytes, and what it says is stored."""
+    """Returns the text as one short, printable line. A server may answer with any bytes, and it is stored."""
     text = " ".join(text[:_LONGEST_DETAIL].split())
     return text if text.isprintable() else "".join(filter(str.isprintable, text))

@@ -1,4 +1,4 @@
-"""What a mail server says is wrong, in a reply or in a bounce.
+"""Reads what a mail server says is wrong, in a reply or in a bounce.
 
 Enhanced codes (RFC 3463) alone mislead: Gmail gives 5.2.1 for a closed mailbox and for a busy one, and
 Microsoft 365 gives 5.2.2 when the sender's own mailbox is full. So the words count too.
@@ -157,6 +157,8 @@ _NOT_THE_ADDRESS = re.compile(r"[67]\.\d+|3\.[1-5]|4\.[2567]")
 
 
 class Wording(NamedTuple):
+    """What the text of a reply or a bounce says."""
+
     status: str
     """The first enhanced code without its first digit, such as `1.1`, or empty."""
     reason: Reason | None
@@ -199,7 +201,7 @@ def read_wording(text: str) -> Wording:
 
 
 def clears_the_address(diagnostic: str) -> bool:
-    """Whether what a vendor calls a hard bounce blames something other than the address, or may pass."""
+    """Tells whether a vendor's "hard bounce" blames something other than the address, or is temporary."""
     wording = read_wording(diagnostic)
     if wording.doubtful or wording.reason not in (None, Reason.NO_MAILBOX):
         return True

@@ -55,17 +55,22 @@ class _Envelope(Struct, rename="pascal", kw_only=True):
 
 
 class SnsTopics:
+    """The topics that one provider trusts, with the keys of Amazon's certificates."""
+
     def __init__(self, origins: dict[str, str], transport: Transport, base_url: str | None) -> None:
         """`origins` maps each topic's ARN to its regional endpoint. `base_url` is called in its place."""
         self._origins = origins
         self._transport = transport
         self._base_url = base_url
         self._keys: dict[str, rsa.RSAPublicKey] = {}
-        """Only certificates that Amazon served get in, so this stays small."""
+        """The keys by certificate URL. Only certificates that Amazon served get in, so this stays small."""
         self._fetching = asyncio.Lock()
 
     async def open(self, body: bytes) -> str | None:
-        """A notification's message; None for SNS's own business. Raises ForgedCallbackError."""
+        """Verifies a request and returns its message, or None if it is about the subscription.
+
+        Raises ForgedCallbackError.
+        """
         try:
             envelope = from_json(body, _Envelope)
         except TidingsError:
@@ -79,9 +84,9 @@ class SnsTopics:
             confirmation_url = self._checked(envelope.subscribe_url, origin, _CONFIRMATION_PATH)
 
         key = self._keys.get(certificate_url) or await self._fetch_key(certificate_url)
-        digest = hashes.SHA1() if envelope.signature_version == "1" else hashes.SHA256()
+        algorithm = hashes.SHA1() if envelope.signature_version == "1" else hashes.SHA256()
         try:
-            key.verify(b64decode(envelope.signature), envelope.signed_text(), padding.PKCS1v15(), digest)
+            key.verify(b64decode(envelope.signature), envelope.signed_text(), padding.PKCS1v15(), algorithm)
         except (InvalidSignature, ValueError):
             raise ForgedCallbackError("The signature does not match Amazon's certificate.") from None
 

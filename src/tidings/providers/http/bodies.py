@@ -31,7 +31,7 @@ def form(fields: Fields) -> bytes:
 
 
 def multipart(fields: Fields, files: Iterable[FilePart] = ()) -> tuple[bytes, str]:
-    """The body and its content-type line."""
+    """Returns a multipart body and its content-type line."""
     boundary = secrets.token_hex(16)
 
     def part(name: str, more: str, content: bytes) -> tuple[bytes, ...]:

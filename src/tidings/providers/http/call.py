@@ -18,7 +18,10 @@ _WORTH_SHARING = 65_536
 
 
 class HttpCall:
-    """It remembers its options, so that only those that change are set."""
+    """A libcurl handle and the state of its current call.
+
+    It remembers its options, so that only those that change are set.
+    """
 
     done: asyncio.Future[Reply]
     deadline: float
@@ -34,7 +37,7 @@ class HttpCall:
         self.lines: list[bytes] = []
         self.chunks: list[bytes] = []
         self.verdicts: set[bool] = set()
-        """What the rule said of each address that the host has."""
+        """Whether the address rule allowed each of the host's addresses."""
         self.refusals = 0
         self.curl = curl = pycurl.Curl()
         for option, value in options.items():
@@ -49,7 +52,10 @@ class HttpCall:
             curl.setopt(pycurl.OPENSOCKETFUNCTION, partial(_open_socket, rule, self.verdicts))
 
     def prepare(self, url: str, body: bytes | None, headers: Sequence[str]) -> None:
-        """Raises ValueError if the URL or a header cannot be sent as it is."""
+        """Sets the handle up for a request.
+
+        Raises ValueError if the URL or a header cannot be sent as it is.
+        """
         if url != self.url:
             self.curl.setopt(pycurl.URL, url)
             self.url = url
@@ -93,7 +99,7 @@ def _refuse_to_rewind(offset: int, origin: int) -> int:
 
 
 def _open_socket(rule: AddressRule, verdicts: set[bool], purpose: int, target: Any) -> socket.socket | int:
-    """Judges the very address that is about to be dialled, so a name cannot change after its check."""
+    """Opens a socket if the rule allows the address being dialled, so DNS cannot change after the check."""
     allowed = rule.allows(target.addr[0])
     verdicts.add(allowed)
     if allowed:

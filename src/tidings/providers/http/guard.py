@@ -1,4 +1,4 @@
-"""Which addresses a URL from a user may reach."""
+"""Decides which addresses a URL from a user may reach."""
 
 from collections.abc import Iterable
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
@@ -12,6 +12,8 @@ _SPECIAL = [ip_network(each) for each in ("192.0.0.0/24", "192.88.99.0/24", "168
 
 
 class AddressRule:
+    """Allows public addresses, and those in the networks of `allow_private`."""
+
     def __init__(self, allow_private: Iterable[str]) -> None:
         try:
             self._allowed = [ip_network(network, strict=False) for network in allow_private]
@@ -24,7 +26,7 @@ class AddressRule:
 
 
 def _final_target(address: IPv4Address | IPv6Address) -> IPv4Address | IPv6Address:
-    """Some IPv6 addresses are only a wrapping for an IPv4 one."""
+    """Returns the IPv4 address that an IPv6 one wraps, or else the address itself."""
     if isinstance(address, IPv4Address):
         return address
     if address in _NAT64:

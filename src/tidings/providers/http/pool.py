@@ -35,7 +35,7 @@ class Pool(Generic[T]):
         self.retired = False
         self._finished = finished
         self._timeout = timeout
-        self._scouts: set[pycurl.Curl] = set()
+        self._gentle_restarts: set[pycurl.Curl] = set()
         self._timer: asyncio.Handle | None = None
         self._expiry: asyncio.Handle | None = None
         self._watched: dict[int, int] = {}
@@ -60,14 +60,14 @@ class Pool(Generic[T]):
         """
         self._multi.remove_handle(transfer.curl)
         if gently:
-            self._scouts.add(transfer.curl)
+            self._gentle_restarts.add(transfer.curl)
             self._multi.setopt(pycurl.M_MAX_CONCURRENT_STREAMS, 1)
-        self._multi.setopt(pycurl.M_MAX_HOST_CONNECTIONS, 1 if self._scouts else 0)
+        self._multi.setopt(pycurl.M_MAX_HOST_CONNECTIONS, 1 if self._gentle_restarts else 0)
         self._multi.add_handle(transfer.curl)
 
     def release(self, transfer: T) -> None:
-        if self._scouts and transfer.curl in self._scouts:
-            self._scouts.clear()
+        if self._gentle_restarts and transfer.curl in self._gentle_restarts:
+            self._gentle_restarts.clear()
             self._multi.setopt(pycurl.M_MAX_CONCURRENT_STREAMS, STREAMS)
         self._multi.remove_handle(transfer.curl)
         del self.running[transfer.curl]

@@ -22,7 +22,10 @@ H = TypeVar("H", bound=ProviderSettings)
 
 
 class HttpProvider(Provider[H]):
-    """An adapter calls `self.http` and reads the reply. What it does not know, `reply.failure()` decides."""
+    """A provider that calls its vendor over HTTP.
+
+    A subclass calls `self.http` and reads the reply. `reply.failure()` classifies what it does not recognise.
+    """
 
     Settings: ClassVar[type[ProviderSettings]] = HttpSettings
 
@@ -32,7 +35,7 @@ class HttpProvider(Provider[H]):
     reads_headers = True
     """It needs more of a reply's headers than Retry-After."""
     speaks_http2 = False
-    """The vendor is known to, so a burst of calls shares one new connection instead of opening many."""
+    """The vendor is known to speak HTTP/2, so a burst of calls shares one new connection."""
     callback_answer = ("", "text/plain")
     """The body and media type with which the vendor wants its callbacks answered."""
 
@@ -49,11 +52,11 @@ class HttpProvider(Provider[H]):
         return getattr(self.settings, "base_url", None) or self.default_base_url
 
     def secrets(self) -> Iterable[str | None]:
-        """Hidden wherever a reply quotes them."""
+        """Returns the secrets to hide wherever a reply quotes them."""
         return ()
 
     def aws_credentials(self) -> AwsCredentials | None:
-        """If given, calls through `http` are signed with Signature Version 4."""
+        """Returns the credentials, if any, that sign calls through `http` with Signature Version 4."""
         return None
 
     @cached_property
@@ -61,7 +64,10 @@ class HttpProvider(Provider[H]):
         return self.new_transport(user_urls=self.user_urls, aws=self.aws_credentials())
 
     def new_transport(self, *, user_urls: bool = False, aws: AwsCredentials | None = None) -> Transport:
-        """Transports share no connections, so none can reuse one that its own rule would refuse."""
+        """Makes a transport that closes with the provider.
+
+        Transports share no connections, so none can reuse one that its own rule would refuse.
+        """
         transport = Transport(
             ReplyClassifier(self.context.clock, tuple(filter(None, self.secrets())), user_urls),
             timeout_ms=self.settings.timeout.ms,
@@ -82,7 +88,7 @@ class HttpProvider(Provider[H]):
         return ConfigError(f"providers.{self.name}.{setting}: {problem}")
 
     def read_file(self, setting: str) -> bytes:
-        """The content of the file that a setting names."""
+        """Returns the content of the file that a setting names."""
         path = self.context.directory / getattr(self.settings, setting)
         try:
             content: bytes = path.read_bytes()
@@ -102,7 +108,7 @@ class HttpProvider(Provider[H]):
 
 
 def checked_url(url: str, setting: str) -> str:
-    """Raises ConfigError, without quoting the URL: it may hold a secret."""
+    """Returns the URL if it is valid. Raises ConfigError, without quoting the URL: it may hold a secret."""
     url = url.strip()
     try:
         parts = urlsplit(url)

@@ -28,7 +28,7 @@ Verdict = tuple[Fault, FailureScope]
 
 
 class ReplyClassifier(msgspec.Struct, frozen=True):
-    """What turning one provider's replies into failures depends on."""
+    """What a `Reply` needs to know of its provider to turn itself into a failure."""
 
     clock: Clock
     secrets: tuple[str, ...] = ()
@@ -36,7 +36,7 @@ class ReplyClassifier(msgspec.Struct, frozen=True):
 
 
 class Reply(msgspec.Struct, kw_only=True, gc=False):
-    """When no answer came, `status` is 0 and `failure()` says why."""
+    """The result of one HTTP call. When no answer came, `status` is 0 and `failure()` says why."""
 
     status: int
     body: bytes
@@ -52,7 +52,7 @@ class Reply(msgspec.Struct, kw_only=True, gc=False):
 
     @property
     def accepted(self) -> bool:
-        """A success, whether or not its body can be read, unless it is a web page: a proxy answered then."""
+        """Tells whether this is a 2xx with any body but a web page, which would come from a proxy."""
         return self.ok and not _WEB_PAGE.match(self.body)
 
     @property
@@ -60,7 +60,7 @@ class Reply(msgspec.Struct, kw_only=True, gc=False):
         return self.body.decode(errors="replace")
 
     def json(self, kind: type[T]) -> T | None:
-        """None unless the body is JSON of this shape: an error page may be anything."""
+        """Returns the body as `kind`, or None unless it is such JSON: an error page may be anything."""
         try:
             return decoder(kind).decode(self.body)
         except (msgspec.DecodeError, UnicodeError, RecursionError):
@@ -82,7 +82,7 @@ class Reply(msgspec.Struct, kw_only=True, gc=False):
         dead_since: int | None = None,
         hint: str = "",
     ) -> Failure:
-        """`fault` and `scope` override what the status implies.
+        """Turns the reply into a failure. `fault` and `scope` override what the status implies.
 
         `retry_after_ms` serves if there is no Retry-After.
         """
@@ -99,7 +99,7 @@ class Reply(msgspec.Struct, kw_only=True, gc=False):
         )
 
     def failure_as(self, verdict: Verdict | None, *, retry_after_ms: int = 0, hint: str = "") -> Failure:
-        """For adapters that look error codes up in a table. Without a verdict, the status decides."""
+        """Returns the failure for a verdict from a table of error codes. Without one, the status decides."""
         fault, scope = verdict or (None, None)
         return self.failure(fault, scope=scope, retry_after_ms=retry_after_ms, hint=hint)
 

@@ -49,7 +49,10 @@ class AwsCredentials(NamedTuple):
 
 
 class Transport:
-    """Headers are whole lines, `"name: value"`. Passing the same tuple each time is fastest."""
+    """One provider's HTTP client.
+
+    Headers are whole lines, `"name: value"`. Passing the same tuple each time is fastest.
+    """
 
     def __init__(
         self,
@@ -73,9 +76,9 @@ class Transport:
         self._aws = aws
         self._keep_headers = keep_headers
         self._pools: dict[Pool[HttpCall], int] = {}
-        """With the number of calls made for each."""
+        """The pools, each with the number of handles made for it."""
         self._idle: tuple[list[HttpCall], list[HttpCall]] = ([], [])
-        """Bulk, then urgent."""
+        """The idle handles: first those for bulk calls, then those for urgent ones."""
         self._met_http1 = False
         self._options = _OPTIONS | {pycurl.PIPEWAIT: expect_http2}
         if ca_file:
@@ -92,7 +95,10 @@ class Transport:
     def post(
         self, url: str, body: bytes | None, headers: Sequence[str] = (), *, urgent: bool = False
     ) -> Awaitable[Reply]:
-        """Urgent calls have connections of their own. Only `close` stops a call, not cancelling the wait."""
+        """Starts a call, which is a GET if `body` is None.
+
+        Urgent calls have connections of their own. Only `close` stops a call, not cancelling the wait.
+        """
         idle = self._idle[urgent]
         try:
             call = idle.pop() if idle else self._new_call(urgent)
@@ -160,7 +166,10 @@ class Transport:
         return code == pycurl.E_SEND_FAIL_REWIND and message.startswith(_REWIND_ONLY) and not self._met_http1
 
     def _retire(self, pool: Pool[HttpCall]) -> None:
-        """libcurl would go on using an HTTP/2 connection that has fallen silent until TCP gives up."""
+        """Stops giving calls to a pool.
+
+        libcurl would go on using an HTTP/2 connection that has fallen silent until TCP gives up.
+        """
         if not pool.retired:
             pool.retired = True
             idle = self._idle[pool.urgent]

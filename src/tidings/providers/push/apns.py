@@ -22,7 +22,10 @@ _SANDBOX_URL = "https://api.sandbox.push.apple.com"
 _NO_DEVICE = "0" * 64
 _NOT_THE_PROVIDERS = (FailureScope.RECIPIENT, FailureScope.MESSAGE)
 _PUSH_TYPES_OF_THE_APP = {"apns-push-type: alert", "apns-push-type: background"}
-"""Any other type needs a topic of its own, such as com.example.shop.voip."""
+"""The push types that the app's own topic serves.
+
+Any other needs a topic of its own, such as com.example.shop.voip.
+"""
 
 _REASONS: dict[Verdict, tuple[str, ...]] = {
     (Fault.DEAD_ADDRESS, FailureScope.RECIPIENT): ("Unregistered", "ExpiredToken"),
@@ -71,9 +74,9 @@ class ApnsSettings(HttpSettings, kw_only=True):
     topic: str
     """The app's bundle id."""
     environment: Literal["production", "sandbox"] = "production"
-    """For devices that name none."""
+    """The environment of devices that name none."""
     sandbox_url: str | None = None
-    """Without it, a `base_url` serves both environments."""
+    """Replaces the URL of Apple's sandbox. Without it, a `base_url` serves both environments."""
     concurrency: Annotated[int, Meta(ge=1, le=10_000)] = 1000
 
 
@@ -83,6 +86,8 @@ class _Refusal(Struct):
 
 
 class Apns(HttpProvider[ApnsSettings]):
+    """Sends to Apple devices, in the production or the sandbox environment."""
+
     Settings = ApnsSettings
     route = "push:apns"
     default_base_url = "https://api.push.apple.com"
@@ -147,7 +152,7 @@ class Apns(HttpProvider[ApnsSettings]):
         return replace(failure, scope=FailureScope.DESTINATION)
 
     async def verify(self) -> Outcome:
-        """APNs has no dry run, but it judges the credentials before it looks for the device."""
+        """Pushes to a token that no device has. APNs has no dry run, but checks the credentials first."""
         outcome = await self.send(Message("", "", None, "push", _NO_DEVICE, {}))
         return Sent() if isinstance(outcome, Failure) and outcome.fault is Fault.BAD_ADDRESS else outcome
 

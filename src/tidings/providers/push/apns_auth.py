@@ -9,6 +9,8 @@ _SHORTEST_USE_MS = 20 * 60_000
 
 
 class ProviderToken:
+    """Keeps the current token, and renews it as often as Apple allows."""
+
     def __init__(self, key: EllipticCurvePrivateKey, key_id: str, team_id: str) -> None:
         self._key = key
         self._key_id = key_id
@@ -22,7 +24,10 @@ class ProviderToken:
         return self._header
 
     def replace(self, refused: str, now: int) -> bool:
-        """Whether there is a newer token to try than the one in `refused`, which APNs called expired."""
+        """Renews a token that APNs called expired, if it is old enough.
+
+        Returns whether there is a newer token to try than the one in `refused`.
+        """
         if refused == self._header and now - self._issued_at >= _SHORTEST_USE_MS:
             self._issue(now)
         return refused != self._header

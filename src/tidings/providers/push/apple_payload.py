@@ -10,13 +10,13 @@ _LONGEST_COLLAPSE_ID = 64
 
 
 def is_silent(content: Content) -> bool:
-    """It only wakes the app: there is nothing to show or play."""
+    """Tells whether the push only wakes the app, with nothing to show or play."""
     shown = content.get("title") or content.get("body") or content.get("sound")
     return not shown and content.get("badge") is None
 
 
 def apple_headers(message: Message) -> dict[str, str]:
-    """Only those that differ from Apple's defaults."""
+    """Returns the headers that differ from Apple's defaults."""
     headers = {}
     if is_silent(message.content):
         headers = {"apns-push-type": "background", "apns-priority": "5"}

@@ -36,7 +36,7 @@ _VERDICTS: dict[str, Verdict] = {
 class FcmSettings(HttpSettings, kw_only=True):
     service_account_file: str
     project_id: str | None = None
-    """If it is not the service account's own."""
+    """The Firebase project, if it is not the service account's own."""
     concurrency: Annotated[int, Meta(ge=1, le=10_000)] = 1000
     rate: Rate = Rate("10000/s")
 
@@ -55,7 +55,7 @@ class _Detail(Struct, rename="camel"):
     error_code: str = ""
     field_violations: list[_Violation] = []
     violations: list[_Violation] = []
-    """Of quotas."""
+    """The quotas that were exceeded."""
 
 
 class _Error(Struct):
@@ -65,7 +65,7 @@ class _Error(Struct):
 
     @property
     def code(self) -> str:
-        """FCM's own, or else the one that all of Google's APIs share."""
+        """Returns FCM's own error code, or else the one that all of Google's APIs share."""
         return next((detail.error_code for detail in self.details if detail.error_code), self.status)
 
     @property
@@ -75,13 +75,16 @@ class _Error(Struct):
 
     @property
     def blames_content(self) -> bool:
-        """Google gives the same status, without FCM's details, for any request that it dislikes."""
+        """Tells whether FCM refused the content.
+
+        Google gives the same status, without FCM's details, for any request that it dislikes.
+        """
         explained = any(detail.error_code or detail.field_violations for detail in self.details)
         return self.code == "INVALID_ARGUMENT" and (explained or bool(_CONTENT.search(self.message)))
 
     @property
     def quota_scope(self) -> FailureScope:
-        """A device's quota and the project's have the same code. Only the text may tell them apart."""
+        """Returns whose quota is spent. A device's and the project's have one code, so the text decides."""
         named = [
             f"{each.subject} {each.description}" for detail in self.details for each in detail.violations
         ]
@@ -96,6 +99,8 @@ class _Refused(Struct):
 
 
 class Fcm(HttpProvider[FcmSettings]):
+    """Sends to devices through one Firebase project."""
+
     Settings = FcmSettings
     route = "push:fcm"
     default_base_url = "https://fcm.googleapis.com"

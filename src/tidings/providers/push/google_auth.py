@@ -31,7 +31,7 @@ class _Grant(Struct):
 
 
 class AccessToken:
-    """All calls that find it stale share one request for a new one."""
+    """The current access token. All calls that find it stale share one request for a new one."""
 
     def __init__(self, account: ServiceAccount, http: Transport, clock: Clock) -> None:
         """Raises ValueError or TypeError if the account's key is unusable."""
@@ -48,13 +48,13 @@ class AccessToken:
         self.headers: tuple[str, ...] = ()
 
     async def renew(self) -> Failure | None:
-        """Waits for the new token only if the old one no longer works."""
+        """Starts to fetch a new token, and waits for it only if the old one no longer works."""
         if self._renewal is None or self._renewal.done():
             self._renewal = asyncio.create_task(self._fetch())
         return None if self._clock.now() < self._expires_at else await asyncio.shield(self._renewal)
 
     def discard(self, headers: tuple[str, ...]) -> None:
-        """`headers` were refused. A token that has replaced them since is kept."""
+        """Drops the token in `headers`, which was refused. A token that has replaced it since is kept."""
         if headers is self.headers:
             self.renew_at = self._expires_at = 0
 

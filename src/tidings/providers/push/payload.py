@@ -10,12 +10,15 @@ from tidings.model.template import Content
 from tidings.providers.content_checks import check_length
 
 LONGEST_LIFE_SECONDS = 28 * 86_400
-"""FCM refuses more, and no push service keeps a message much longer."""
+"""The longest time to live. FCM refuses more, and no push service keeps a message much longer."""
 _TEXT_FIELDS = {"title", "body"}
 
 
 def is_only_text(message: Message) -> bool:
-    """Most pushes are, and all else in their request follows from the priority."""
+    """Tells whether a push has only a title and a body, as most do.
+
+    All else in its request then follows from the priority.
+    """
     content = message.content
     return message.expires_at is None and content.keys() <= _TEXT_FIELDS and any(content.values())
 
@@ -25,7 +28,10 @@ def present(content: Content, names: Iterable[str]) -> dict[str, Any]:
 
 
 def merged(base: Mapping[str, Any], override: Mapping[str, Any]) -> dict[str, Any]:
-    """Objects merge by key and null removes one. Neither argument changes: a campaign shares them."""
+    """Returns `base` with the override applied.
+
+    Objects merge by key and null removes one. Neither argument changes: a campaign shares them.
+    """
     result = dict(base)
     for key, value in override.items():
         if value is None:
@@ -48,7 +54,7 @@ def base64url(raw: bytes) -> str:
 
 
 def short_key(key: str) -> str:
-    """32 characters that any header takes. Cutting the key instead could merge unrelated messages."""
+    """Hashes a key to 32 characters that any header takes. Cutting it could merge unrelated messages."""
     return base64url(sha256(key.encode()).digest()[:24])
 
 
@@ -58,7 +64,7 @@ def check_override(content: Content, platform: str, allowed: Iterable[str]) -> N
 
 
 def check_request_override(content: Content, platform: str, headers: tuple[str, ...]) -> None:
-    """For a platform whose override has `headers` and a `payload`."""
+    """Checks the override of a platform that takes `headers` and a `payload`."""
     check_override(content, platform, ("headers", "payload"))
     override = content.get(platform) or {}
     for part, value in override.items():
@@ -77,7 +83,7 @@ def check_text_fits(content: Content, most: int, vendor: str) -> None:
 
 
 def check_data_keys(content: Content, fields: Iterable[str], vendor: str) -> None:
-    """`fields` travel among the data, so one of the same name there would be lost."""
+    """Refuses a data key named like one of `fields`. They are sent among the data, so it would be lost."""
     for field in fields:
         if content.get(field) and field in (content.get("data") or ()):
             raise ValueError(
@@ -88,7 +94,7 @@ def check_data_keys(content: Content, fields: Iterable[str], vendor: str) -> Non
 def overridden(
     headers: dict[str, str], payload: dict[str, Any], override: Mapping[str, Any] | None
 ) -> tuple[tuple[str, ...], dict[str, Any]]:
-    """The header lines and the payload to send."""
+    """Applies a template's override, and returns the header lines and the payload to send."""
     if override:
         headers = headers | {name.lower(): value for name, value in override.get("headers", {}).items()}
         payload = merged(payload, override.get("payload", {}))

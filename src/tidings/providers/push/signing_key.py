@@ -6,7 +6,7 @@ from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
 
 def signing_key(pem: bytes) -> EllipticCurvePrivateKey:
-    """Raises ValueError."""
+    """Loads a P-256 private key. Raises ValueError for anything else."""
     try:
         key = load_pem_private_key(pem, None)
     except (ValueError, TypeError, UnsupportedAlgorithm):

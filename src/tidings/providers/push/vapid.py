@@ -15,6 +15,8 @@ _ORIGINS_KEPT = 1000
 
 
 class Vapid:
+    """Signs a token for each push service, and reuses it for some hours."""
+
     def __init__(self, key: EllipticCurvePrivateKey, subject: str) -> None:
         self._key = key
         self._subject = subject
@@ -24,7 +26,7 @@ class Vapid:
         self._signed = lru_cache(_ORIGINS_KEPT)(self._sign)
 
     def header(self, endpoint: str, now: int) -> str:
-        """Raises ValueError unless `endpoint` is an https URL."""
+        """Returns the authorization header line. Raises ValueError unless `endpoint` is an https URL."""
         url = urlsplit(endpoint)
         if url.scheme != "https" or not url.hostname:
             raise ValueError("not an https URL")

@@ -42,11 +42,13 @@ class WebPushSettings(ProviderSettings, kw_only=True):
     private_key: str | None = None
     """The VAPID key's 32 bytes in base64url, as most Web Push tools print it."""
     key_file: str | None = None
-    """Or the same key in PEM."""
+    """A file with the same key in PEM, instead of `private_key`."""
     concurrency: Annotated[int, Meta(ge=1, le=10_000)] = 200
 
 
 class WebPush(HttpProvider[WebPushSettings]):
+    """Sends to a browser's subscription, whose endpoint is the address."""
+
     Settings = WebPushSettings
     route = "push:webpush"
     user_urls = True
@@ -105,7 +107,7 @@ def _request(message: Message, now: int) -> tuple[tuple[str, ...], dict[str, Any
 
 
 def _encrypted(plain: bytes, keys: WebPushKeys | None) -> bytes:
-    """Raises ValueError if the keys are not a browser's."""
+    """Encrypts a payload for one subscription. Raises ValueError if the keys are not a browser's."""
     if keys is None:
         raise ValueError("it has no keys.")
     try:

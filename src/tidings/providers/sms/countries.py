@@ -1,4 +1,4 @@
-"""Which countries a provider may text. A sign-up form that texts any country invites toll fraud."""
+"""Limits the countries that a provider may text. A sign-up form that texts any invites toll fraud."""
 
 import re
 
@@ -12,8 +12,10 @@ EVERYWHERE = "*"
 
 
 class AllowedCountries:
+    """One provider's `countries` setting."""
+
     def __init__(self, listed: list[str] | None, *, sender: str | None, at: str) -> None:
-        """Without a list, only the country of `sender`. `at` names the setting in errors."""
+        """Without a list, allows only the country of `sender`. `at` names the setting in errors."""
         if listed is None and sender and (home := _home_of(sender)):
             listed = [home]
         if not listed:
@@ -33,7 +35,7 @@ class AllowedCountries:
         )
 
     def refusal(self, number: str) -> Failure | None:
-        """`number` is E.164."""
+        """Returns a failure unless `number`, in E.164, is in an allowed country."""
         if EVERYWHERE in self._countries or number.startswith(self._whole_codes):
             return None
         country = country_of(number)
@@ -44,7 +46,7 @@ class AllowedCountries:
 
 
 def _home_of(sender: str) -> str | None:
-    """None for a short code, a name, or a number that is in no country."""
+    """Returns the sender's country, or None for a short code, a name, or a number that is in no country."""
     number = re.sub(r"[\s().-]", "", sender)
     country = country_of(number) if re.fullmatch(r"\+[0-9]{7,15}", number) else None
     return country if country in phonenumbers.SUPPORTED_REGIONS else None

@@ -47,6 +47,8 @@ class SnsSettings(AwsSettings, kw_only=True):
 
 
 class Sns(HttpProvider[SnsSettings]):
+    """Publishes each text straight to a phone number."""
+
     Settings = SnsSettings
     route = "sms"
 

@@ -79,6 +79,8 @@ class _Answer(Struct):
 
 
 class Twilio(HttpProvider[TwilioSettings]):
+    """Sends SMS or WhatsApp messages, and reads their status callbacks and replies."""
+
     Settings = TwilioSettings
     default_base_url = "https://api.twilio.com"
     # Empty TwiML. Twilio would text any other body back to whoever wrote, or log an error.
@@ -154,7 +156,7 @@ class Twilio(HttpProvider[TwilioSettings]):
 
 
 def _as_twilio_spells(sender: str) -> str:
-    """Callbacks give a number in E.164, however the config wrote it."""
+    """Returns the sender as callbacks give it: a number in E.164, however the config wrote it."""
     compact = re.sub(r"[\s().-]", "", sender)
     return "+" + compact.removeprefix("+") if _LONG_NUMBER.fullmatch(compact) else sender
 

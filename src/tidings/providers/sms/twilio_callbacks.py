@@ -13,7 +13,7 @@ DELIVERY_PARAMETER = "delivery"
 WHATSAPP_PREFIX = "whatsapp:"
 OPTED_OUT_CODE = 21610
 DEAD_NUMBER_CODES = (21211, 21614)
-"""Not a number, not a mobile. Twilio's other verdicts on a number can be wrong, or pass."""
+"""The codes for "not a number" and "not a mobile". Twilio's other verdicts can be wrong, or temporary."""
 
 _MOST_FIELDS = 500
 _LARGEST_BODY = 256 * 1024
@@ -44,20 +44,20 @@ def verified_fields(callback: Callback, auth_token: str, signing_key: str | None
         candidates = [(url + signed_fields).encode() for url in _with_and_without_port(callback.url)]
     except ValueError:
         raise ForgedCallbackError("This is not a form that Twilio would post.") from None
-    key, digest = auth_token, "sha1"
+    key, algorithm = auth_token, "sha1"
     if scheme := callback.headers.get("x-twilio-webhooks-signature-settings"):
         if not signing_key:
             raise ForgedCallbackError("This is signed with a shared key. Set the provider's signing_key.")
-        key, digest = signing_key, "sha256" if "HMAC_SHA256" in scheme.upper() else "sha1"
+        key, algorithm = signing_key, "sha256" if "HMAC_SHA256" in scheme.upper() else "sha1"
     given = callback.headers.get("x-twilio-signature", "").encode(errors="replace")
-    signatures = (b64encode(hmac.digest(key.encode(), signed, digest)) for signed in candidates)
+    signatures = (b64encode(hmac.digest(key.encode(), signed, algorithm)) for signed in candidates)
     if not any(hmac.compare_digest(given, signature) for signature in signatures):
         raise ForgedCallbackError("X-Twilio-Signature does not match. Check auth_token and public_url.")
     return dict(pairs)
 
 
 def _with_and_without_port(url: str) -> list[str]:
-    """Twilio signs either."""
+    """Returns the URL with and without its port, since Twilio may sign either."""
     parts = urlsplit(url)
     port = parts.port or (443 if parts.scheme == "https" else 80)
     host = parts.netloc.removesuffix(f":{port}")
@@ -106,12 +106,15 @@ def _reply_receipts(fields: dict[str, str], whatsapp: bool) -> list[Receipt]:
 
 
 def _senders(fields: dict[str, str], our_side: str) -> list[str | None]:
-    """A STOP binds our number and the messaging service that it belongs to. A provider may name either."""
+    """Returns the senders to which a STOP applies.
+
+    It binds our number and the messaging service that it belongs to. A provider may name either.
+    """
     named = (fields.get(our_side, "").removeprefix(WHATSAPP_PREFIX), fields.get("MessagingServiceSid"))
     return [sender for sender in named if sender] or [None]
 
 
 def _number(address: str, whatsapp: bool) -> str | None:
-    """None unless it is on the provider's own channel, so that one channel never blocks the other."""
+    """Returns the number if it is on the provider's own channel, so one channel never blocks the other."""
     number = address.removeprefix(WHATSAPP_PREFIX)
     return number if (number != address) == whatsapp and _E164.fullmatch(number) else None

@@ -19,15 +19,15 @@ from tidings.userfiles.consent_values import (
 from tidings.userfiles.consent_words import Value
 
 Cell = tuple[int, str, Any]
-"""Its line, the name of its attribute, and its value."""
+"""A cell's line, the name of its attribute, and its value."""
 
-_READ_BY_VALUE = (Role.NONE, Role.GONE, Role.PRESENT, Role.STANDING)
+_READ_BY_VALUE = (Role.NONE, Role.GONE, Role.PRESENT, Role.DESCRIPTION)
 _CHOICES = re.compile(r"\b(?:choices|allowed)\b")
 _PIECE = re.compile(r"[\w -]+")
 
 
-def survey(cells: Iterable[Cell], dates: DateOrder | None, titles: Mapping[str, str]) -> FileHints:
-    """Raises InvalidError for an attribute that may or may not be about consent."""
+def scan_for_hints(cells: Iterable[Cell], dates: DateOrder | None, titles: Mapping[str, str]) -> FileHints:
+    """Works out which attributes are about consent. Raises InvalidError for one that may or may not be."""
     about_consent: set[str] = set()
     about_business: set[str] = set()
     unclear: dict[str, tuple[int, str]] = {}
@@ -41,7 +41,7 @@ def survey(cells: Iterable[Cell], dates: DateOrder | None, titles: Mapping[str, 
         name, meaning = read_name(attribute), read_value(value)
         if doubts.is_unclear_name(name, value, meaning) and not isinstance(json_inside(value) or value, dict):
             raise refusal(line, attribute, doubts.unclear_name(name, value))
-        if meaning is Value.UNKNOWN and name.role not in (Role.GONE, Role.PRESENT, Role.STANDING):
+        if meaning is Value.UNKNOWN and name.role not in (Role.GONE, Role.PRESENT, Role.DESCRIPTION):
             continue
         if doubts.is_opt_out(name, meaning) or (meaning is Value.SUBSCRIBED and name.role is Role.STATUS):
             about_consent.add(attribute)
@@ -61,7 +61,7 @@ def survey(cells: Iterable[Cell], dates: DateOrder | None, titles: Mapping[str, 
 
 
 def may_hold_an_opt_out(text: str) -> bool:
-    """For a row that cannot be split."""
+    """Tells whether the text of a row that cannot be split into cells may hold an opt-out."""
     return bool(
         _CHOICES.search(text)
         or hints_at_leaving(text)
@@ -72,7 +72,10 @@ def may_hold_an_opt_out(text: str) -> bool:
 
 
 def check_heading(heading: str) -> None:
-    """For a table with no column about consent. A suppression list often says what it is only in its name."""
+    """Refuses a file name or heading that sounds like a list of opt-outs.
+
+    It is for a table with no column about consent: such a list often says what it is only in its name.
+    """
     if hints_at_leaving(heading):
         detail = (
             f"{heading.strip()!r:.80} sounds like a list of people who must get no marketing, but no column "
