@@ -13,8 +13,6 @@ from support.smtp_server import SmtpServer
 from typer.testing import CliRunner
 
 from tidings.cli.providers import app
-from tidings.config import parse_config
-from tidings.engine.providers.checks import send_test
 from tidings.model.codec import to_plain
 from tidings.model.errors import TidingsError
 
@@ -49,7 +47,7 @@ async def test_check_reports_each_provider_sends_nothing_and_fails_if_one_does(r
         }
         everything = await run(providers, "check", "--json")
         some = await run(providers, "check", "good", "gateway")
-    results = [trial["result"] for trial in json.loads(everything.stdout)]
+    results = [check["result"] for check in json.loads(everything.stdout)]
     assert (everything.exit_code, results) == (1, ["ok", "failed", "unchecked", "failed"])
     assert "mistyped" not in everything.stdout
     assert (some.exit_code, "unchecked" in some.stdout, server.seen) == (0, True, [])
@@ -70,16 +68,17 @@ async def test_test_sends_one_message_and_shows_a_refusal_as_it_is(run):
 
 
 @pytest.mark.parametrize("vendor", [apns.VENDOR, fcm.VENDOR, webpush.VENDOR], ids=["apns", "fcm", "webpush"])
-async def test_a_test_message_reaches_a_device(vendor, tmp_path):
+async def test_a_test_message_reaches_a_device(run, vendor, tmp_path):
     async with vendor.running(tmp_path) as (_, server):
         table = {"ca_file": server.ca_file} | vendor.settings(server, tmp_path)
-        config = {"providers": {"push": table}, "directory": str(tmp_path), "allow_private": ["127.0.0.1/32"]}
         message = vendor.message(server)
         to = message.to
         if vendor is webpush.VENDOR:
             to = json.dumps({"endpoint": to, "expirationTime": None, "keys": to_plain(message.device.keys)})
-        trial = await send_test(parse_config(config), "push", to)
-    assert (trial.result, trial.detail) == ("ok", None)
+        allowed = 'allow_private = ["127.0.0.1/32"]'
+        done = await run({"push": table}, "test", "push", "--to", to, "--json", more=allowed)
+    [check] = json.loads(done.stdout)
+    assert (check["result"], check.get("detail")) == ("ok", None)
 
 
 async def test_the_guides_provider_is_found_by_its_entry_point_and_sends(run, tmp_path, monkeypatch):

@@ -26,8 +26,8 @@ def signed(version="1", **given):
     fields = {"MessageId": "s-1", "Timestamp": "2027-01-15T08:00:00Z", "TopicArn": TOPIC} | given
     text = "".join(f"{name}\n{value}\n" for name, value in sorted(fields.items()))
     signature = KEY.sign(text.encode(), PKCS1v15(), hashes.SHA1() if version == "1" else hashes.SHA256())
-    proof = {"Signature": b64encode(signature).decode(), "SigningCertURL": SNS + CERTIFICATE}
-    return fields | proof | {"SignatureVersion": version}
+    signing = {"Signature": b64encode(signature).decode(), "SigningCertURL": SNS + CERTIFICATE}
+    return fields | signing | {"SignatureVersion": version}
 
 
 def event(name, **facts):

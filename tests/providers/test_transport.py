@@ -30,9 +30,9 @@ async def connected(*, allow=None, timeout_ms=10_000, **server_options):
     """With `allow`, the transport treats its URLs as users'."""
     async with HttpServer(**server_options) as server:
         rule = None if allow is None else AddressRule(allow)
-        judge = ReplyClassifier(ManualClock(NOW), user_urls=rule is not None)
+        classifier = ReplyClassifier(ManualClock(NOW), user_urls=rule is not None)
         http = Transport(
-            judge, timeout_ms=timeout_ms, ca_file=server.ca_file, rule=rule, expect_http2=server.http2
+            classifier, timeout_ms=timeout_ms, ca_file=server.ca_file, rule=rule, expect_http2=server.http2
         )
         try:
             yield http, server

@@ -52,10 +52,14 @@ def test_the_first_accent_may_come_late():
     assert rows(content.encode("cp1252"))[-1][1]["name"] == "Inès Müller"
 
 
-def test_the_only_accent_may_straddle_two_blocks(monkeypatch):
-    content = "email,name\na@example.com,Inès\n"
-    monkeypatch.setattr("tidings.userfiles.lines._BLOCK_BYTES", content.index("è") + 1)
-    assert rows(content)[0][1]["name"] == "Inès"
+def test_the_only_accent_may_straddle_two_blocks():
+    # A block of any size that is a power of two, up to this one, ends between the two bytes of the accent.
+    size = 256 * 1024
+    header, last_row = "email,name\n", "b@example.com,In"
+    filler = "a@example.com,".ljust(size - 2 - len(header) - len(last_row), "a")
+    content = f"{header}{filler}\n{last_row}ès\n"
+    assert content.index("è") == size - 1
+    assert rows(content)[-1][1]["name"] == "Inès"
 
 
 def test_plain_text_is_not_called_windows_1252():

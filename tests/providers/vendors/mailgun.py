@@ -15,8 +15,8 @@ def error(status, message):
 def signed(event, *, forged=False, age=0):
     timestamp, token = str(int(NOW.timestamp()) - age), "a" * 50
     key = b"a guess" if forged else b"the-signing-key"
-    digest = hmac.new(key, (timestamp + token).encode(), "sha256").hexdigest()
-    signature = {"timestamp": timestamp, "token": token, "signature": digest}
+    signed = hmac.new(key, (timestamp + token).encode(), "sha256").hexdigest()
+    signature = {"timestamp": timestamp, "token": token, "signature": signed}
     return a_callback({"signature": signature, "event-data": event})
 
 
