@@ -10,8 +10,9 @@ demo: $(BIN)/tidings
 test: $(VENV)/dev
 	$(BIN)/pytest -q -n auto $(ARGS)
 
+# These tests spend much of their time waiting, so four processes beat two even on two cores.
 test-fast: $(VENV)/dev
-	$(BIN)/pytest -q -n auto --fast $(ARGS)
+	$(BIN)/pytest -q -n 4 --fast $(ARGS)
 
 lint: $(VENV)/dev
 	$(BIN)/ruff check .

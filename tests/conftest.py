@@ -16,9 +16,12 @@ SLOW_FIXTURES = {"postgres_server", "page", "serve"}
 SLOW_PATHS = {
     Path(__file__).parent / name
     for name in (
+        "api/test_large_bodies.py",
         "api/test_odd_values.py",
         "api/test_openapi.py",
+        "api/test_slow_clients.py",
         "cli/test_tutorial.py",
+        "delivery/test_bad_recipients.py",
         "fuzz",
         "holds/test_restoring.py",
         "operations/test_monitoring.py",
