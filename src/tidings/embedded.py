@@ -1,6 +1,7 @@
 """`Tidings` for code without an event loop, such as a script or a Django view."""
 
 import asyncio
+import atexit
 import os
 import threading
 from collections.abc import Awaitable, Callable, Sequence
@@ -20,6 +21,11 @@ from tidings.providers.custom import Channel
 from tidings.service import Tidings
 
 T = TypeVar("T")
+
+# This private hook is the only one that runs before `concurrent.futures` refuses new work. A public one,
+# `atexit` or a thread that joins the main thread, runs after that. Closing needs thread pools: our own, and
+# any that the application's channels and listeners use. tests/library/test_exit_hook.py checks this order.
+_before_thread_pools_stop = getattr(threading, "_register_atexit", atexit.register)
 
 
 class BlockingTidings(Surface[Blocking]):
@@ -42,7 +48,7 @@ class BlockingTidings(Surface[Blocking]):
         self._providers = providers
         self._clock = clock
         self._opening = threading.Lock()
-        self._running: _Running | None = None
+        self._running: _LoopThread | None = None
 
     def start_worker(self) -> None:
         """Delivers in the background until `close`."""
@@ -53,7 +59,10 @@ class BlockingTidings(Surface[Blocking]):
         self._call(lambda tidings: tidings.run_until_idle())
 
     def on_status(self, listener: Listener) -> None:
-        """It is called in a thread, so it may block and may call Tidings."""
+        """Calls `listener` with each delivery whose final status this process records or changes.
+
+        It is called in a thread, so it may block and may call Tidings.
+        """
 
         async def add(tidings: Tidings) -> None:
             tidings.on_status(lambda delivery: asyncio.to_thread(listener, delivery))
@@ -61,7 +70,7 @@ class BlockingTidings(Surface[Blocking]):
         self._call(add)
 
     def close(self) -> None:
-        """Finishes the calls in flight first. It also happens when the program exits."""
+        """Finishes the calls in flight and closes the database. It also runs when the program exits."""
         running = self._running
         if running and running.process == os.getpid():
             running.call(running.tidings.close())
@@ -85,16 +94,17 @@ class BlockingTidings(Surface[Blocking]):
     def _call(self, action: Callable[[Tidings], Awaitable[T]]) -> T:
         with self._opening:
             if self._running is None:
-                self._running = _Running(self._open)
-                # Not `atexit`, which runs after the thread pools that a drain needs have been shut down.
-                threading._register_atexit(self.close)  # type: ignore[attr-defined]
+                self._running = _LoopThread(self._open)
+                _before_thread_pools_stop(self.close)
             running = self._running
         if running.process != os.getpid():
             raise ConfigError("This Tidings was used before the process forked. First use it after the fork.")
         return running.call(action(running.tidings))
 
 
-class _Running:
+class _LoopThread:
+    """An open `Tidings`, and the thread that runs its event loop."""
+
     def __init__(self, open_tidings: Callable[[], Awaitable[Tidings]]) -> None:
         self.process = os.getpid()
         self._loop = uvloop.new_event_loop()

@@ -67,7 +67,10 @@ _FLEET_CHECK_SECONDS = 1
 
 
 class Tidings:
-    """Make one with `Tidings.open`. It accepts and answers at once, and delivers after `start_worker`."""
+    """The notification service. Each feature is an attribute, such as `users` or `notifications`.
+
+    Make one with `Tidings.open`. It accepts and answers at once, and delivers after `start_worker`.
+    """
 
     every = staticmethod(every)
 
@@ -82,8 +85,9 @@ class Tidings:
     ) -> None:
         self.config = config
         self.worker: Worker | None = None
+        """Set only in a process that runs a worker."""
         self._listeners = Listeners()
-        self._upkeep: list[asyncio.Task[None]] = []
+        self._refresh_tasks: list[asyncio.Task[None]] = []
 
         hooks = Hooks(
             deliveries_finished=Hook(
@@ -139,26 +143,26 @@ class Tidings:
         providers: Sequence[Channel | Provider[Any]] = (),
         clock: Clock | None = None,
     ) -> Self:
-        """Creates or migrates the database. `providers` come after those of the config."""
+        """Opens the database, creating or migrating it. `providers` come after those of the config."""
         config, clock = config_from(config), clock or Clock()
         context = ProviderContext(
             clock, Path(config.directory), config.public_url, tuple(config.allow_private)
         )
         subscribers = {name: Subscriber(name, each, context) for name, each in config.subscribers.items()}
-        senders = [
+        all_providers = [
             *(make_provider(name, each, context) for name, each in config.providers.items()),
             *(CustomProvider(each, context) if isinstance(each, Channel) else each for each in providers),
             *subscribers.values(),
         ]
-        keeps_inbox = all(each.route != INBOX.name for each in senders)
+        needs_inbox = all(each.route != INBOX.name for each in all_providers)
         db = await connect(config.database_location)
         try:
             if config.sandbox:
-                senders = sandboxed(senders, config.sandbox, context, db)
-            if keeps_inbox:  # Nothing leaves through it, so a sandbox has the real one too.
-                senders = [each for each in senders if each.route != INBOX.name]
-                senders.append(InboxProvider(config, context, db))
-            routing = Routing(senders, config)
+                all_providers = sandboxed(all_providers, config.sandbox, context, db)
+            if needs_inbox:  # Nothing leaves through it, so a sandbox has the real one too.
+                all_providers = [each for each in all_providers if each.route != INBOX.name]
+                all_providers.append(InboxProvider(config, context, db))
+            routing = Routing(all_providers, config)
             secret = await db.write(schema.prepare, "sandbox" if config.sandbox else "live")
             publisher = Publisher({name: each.settings.events for name, each in subscribers.items()})
             tidings = cls(config, db, clock, Hasher(secret), routing, publisher)
@@ -170,7 +174,7 @@ class Tidings:
 
     @classmethod
     async def attach(cls, config: Config) -> Self:
-        """Opens a database in the mode that it has, for tools beside the service that send nothing."""
+        """Opens a database in its own mode, live or sandbox, for tools that send nothing."""
         db = await connect(config.database_location)
         try:
             mode = await db.read(schema.mode)
@@ -183,7 +187,7 @@ class Tidings:
         return await cls.open(config)
 
     async def start_worker(self) -> Worker:
-        """Delivers in the background until `close`."""
+        """Starts the worker, unless it runs already. It delivers in the background until `close`."""
         if self.worker is None:
             worker = Worker(self.core, self._catalog, self._hold_guard, self.meter)
             await worker.start()
@@ -196,7 +200,10 @@ class Tidings:
         await self._listeners.finished()
 
     def on_status(self, listener: Listener) -> None:
-        """Calls it with each delivery whose final status this process records or changes. It may be async."""
+        """Calls `listener` with each delivery whose final status this process records or changes.
+
+        The listener may be async.
+        """
         self._listeners.add(listener)
 
     async def check_ready(self) -> None:
@@ -204,8 +211,8 @@ class Tidings:
         await self.core.db.write(schema.put, "checked_at", str(self.core.clock.now()))
 
     async def close(self) -> None:
-        """Finishes the calls in flight first."""
-        for task in self._upkeep:
+        """Finishes the calls in flight, then stops the worker and closes the providers and the database."""
+        for task in self._refresh_tasks:
             task.cancel()
         await self.inbox.close()
         if self.worker:
@@ -224,13 +231,13 @@ class Tidings:
     async def _prepare(self) -> None:
         """Reads the database's time, the other nodes' configs and the hold. The first two stay current."""
         core = self.core
-        agree_on_time = partial(_agree_on_time, core)
+        sync_clock = partial(_sync_clock, core)
         refresh_fleet = partial(core.routing.fleet.refresh, core.db, core.clock)
-        await agree_on_time()
+        await sync_clock()
         await refresh_fleet()
         await self._hold_guard.notice_restore()
-        self._upkeep = [
-            asyncio.create_task(_every(_CLOCK_CHECK_SECONDS, agree_on_time)),
+        self._refresh_tasks = [
+            asyncio.create_task(_every(_CLOCK_CHECK_SECONDS, sync_clock)),
             asyncio.create_task(_every(_FLEET_CHECK_SECONDS, refresh_fleet)),
         ]
 
@@ -250,7 +257,8 @@ async def _every(seconds: float, step: Callable[[], Awaitable[None]]) -> None:
             await step()
 
 
-async def _agree_on_time(core: Core) -> None:
+async def _sync_clock(core: Core) -> None:
+    """Corrects the node's clock by the database's, so that all nodes share one time."""
     asked_at = core.clock.now()
     if (true_now := await core.db.now()) is not None:
         round_trip = core.clock.now() - asked_at

@@ -1,14 +1,15 @@
-"""What is sure to be refused is not parsed, and what is large takes turns."""
+"""What is sure to be refused is not parsed, and what is large is parsed in time slices."""
 
 import asyncio
 import base64
 import json
+import time
+from contextlib import asynccontextmanager
 
 import pytest
 from msgspec import Raw
 from support.node import eventually
 
-from tidings.engine.runtime import time_slices as turns
 from tidings.engine.runtime.time_slices import take_time_slice
 
 pytestmark = pytest.mark.only("sqlite")
@@ -100,24 +101,49 @@ async def test_white_space_and_escapes_do_not_count(http, attributes):
     assert reply.json()["attributes"].items() >= attributes.items()
 
 
-async def test_a_code_gets_in_while_large_bodies_wait_for_their_turn(node, http):
-    turn = turns._lock_of(asyncio.get_running_loop())
+@asynccontextmanager
+async def other_long_work():
+    """Queues for every time slice of the next seconds. Yields a function that waits out twenty of them."""
+    ended = []
+
+    async def step():
+        await take_time_slice()
+        until = time.monotonic() + 0.005
+        while time.monotonic() < until:
+            pass
+        ended.append(True)
+
+    async def twenty_slices():
+        goal = len(ended) + 20
+        await eventually(lambda: len(ended) >= goal)
+
+    steps = [asyncio.create_task(step()) for _ in range(2000)]
+    try:
+        yield twenty_slices
+    finally:
+        for each in steps:
+            each.cancel()
+        await asyncio.wait(steps)
+
+
+async def test_a_code_gets_in_while_large_bodies_wait_for_a_time_slice(node, http):
     heavy = [{"id": i, "attributes": {"notes": "x" * 40_000}} for i in range(3)]
     code = {"idempotency_key": "code", "user_id": "ada", "template": "code", "data": {"code": "1"}}
-    async with turn:
+    async with other_long_work() as twenty_slices:
         large = asyncio.create_task(http.patch("/v1/users/ada", content='{"name": "Bo"}'.ljust(70_000)))
-        await eventually(lambda: turn._waiters)
+        await twenty_slices()
         assert (await http.post("/v1/notifications", json=code)).status_code == 202
         assert not large.done()
     assert (await large).json()["name"] == "Bo"
 
-    async with turn:
+    async with other_long_work() as twenty_slices:
         batch = asyncio.create_task(node.tidings.users.batch([Raw(json.dumps(each)) for each in heavy]))
-        await eventually(lambda: turn._waiters)
+        await twenty_slices()
+        assert not batch.done()
     assert [each.created for each in await batch] == [True] * 3
 
 
-async def test_turns_come_in_order_with_the_loop_free_between_and_survive_a_cancel():
+async def test_time_slices_come_in_order_with_the_loop_free_between_and_survive_a_cancel():
     steps = []
 
     async def step(name):

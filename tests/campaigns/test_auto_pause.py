@@ -5,11 +5,9 @@ from support.scripted import DEAD, REJECTED
 from support.subscriber import subscriber
 
 from tidings.config import parse_config
-from tidings.model.delivery import lane_key
 from tidings.model.errors import TidingsError
 from tidings.model.message import Sent
 from tidings.policy.auto_pause import AutoPause, Marks, Outcomes, reason_to_pause
-from tidings.store.counts import Tally
 
 
 @pytest.fixture
@@ -84,9 +82,8 @@ async def test_the_forecast_warns_that_template_errors_would_pause_it(node):
 async def test_complaints_pause_it_and_stand_apart_from_its_counts(node):
     campaign_id = await node.campaign(channels=["email"], rate="100/s")
     await node.run()
-    tally = Tally()
-    tally.add(lane_key("email", "marketing", 3, campaign_id), "complained", None, 2)
-    await node.tidings.core.db.write(tally.save)
+    complaints = [{"kind": "complained", "delivery_id": each.id} for each in node["email"].sent[:2]]
+    await node.tidings.receipts.record("email", complaints)
     await node.run()
 
     view = await node.tidings.campaigns.get(campaign_id)

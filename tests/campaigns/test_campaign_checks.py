@@ -1,13 +1,12 @@
 """A campaign is refused at once if it would fail for everyone, and only then."""
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from threading import Event
-from types import SimpleNamespace
 
 import pytest
 from support.node import eventually
 
-from tidings.engine.content import render_checks as campaign_checks
 from tidings.model.errors import TidingsError
 
 DATA = {"post": {}, "likers": [{"id": 1}], "price": "much", "prices": {"pro": 9}}
@@ -61,24 +60,38 @@ async def test_the_forecast_names_a_channel_that_has_no_provider(node):
         assert sum("whatsapp, but no provider" in note for note in forecast.notes) == expected
 
 
+class SlowThreads(ThreadPoolExecutor):
+    """Makes the thread work of the tasks that it starts wait until `go_on` is set."""
+
+    def __init__(self):
+        super().__init__()
+        self.began, self.go_on, self._tasks = Event(), Event(), []
+
+    def start(self, coroutine):
+        self._tasks.append(asyncio.create_task(coroutine))
+        return self._tasks[-1]
+
+    def submit(self, work, *arguments):
+        def slowly(*arguments):
+            self.began.set()
+            assert self.go_on.wait(5), "Nothing else could happen during the check."
+            return work(*arguments)
+
+        return super().submit(slowly if asyncio.current_task() in self._tasks else work, *arguments)
+
+
 @pytest.fixture
-def slow_check(monkeypatch):
-    """The check's renders wait until `go_on` is set."""
-    gate, render_error = SimpleNamespace(began=Event(), go_on=Event()), campaign_checks.render_error
-
-    def render_slowly(*arguments):
-        gate.began.set()
-        assert gate.go_on.wait(5), "Nothing else could happen during the check."
-        return render_error(*arguments)
-
-    monkeypatch.setattr(campaign_checks, "render_error", render_slowly)
-    return gate
+async def slow_check(node):
+    """A campaign is checked in the event loop's executor, which this replaces."""
+    threads = SlowThreads()
+    asyncio.get_running_loop().set_default_executor(threads)
+    return threads
 
 
 @pytest.mark.parametrize("action", ["send", "preview"])
 async def test_a_code_leaves_while_a_campaign_is_checked(node, slow_check, action):
     request = {"idempotency_key": "k", "template": "sale", "audience": {"all": True}}
-    checking = asyncio.create_task(getattr(node.tidings.campaigns, action)(request))
+    checking = slow_check.start(getattr(node.tidings.campaigns, action)(request))
     await eventually(slow_check.began.is_set)
     await node.send("code", data={"code": "1"})
     await node.run()
@@ -88,7 +101,8 @@ async def test_a_code_leaves_while_a_campaign_is_checked(node, slow_check, actio
 
 
 async def test_a_version_that_is_stored_during_the_check_is_checked_too(node, slow_check):
-    accepting = asyncio.create_task(campaign(node, "Hello"))
+    await node.tidings.templates.put("t", {"category": "marketing", "push": {"body": "Hello"}})
+    accepting = slow_check.start(node.campaign("t"))
     await eventually(slow_check.began.is_set)
     await node.tidings.templates.put("t", {"category": "marketing", "push": {"body": "{{ code }}"}})
     slow_check.go_on.set()
@@ -97,7 +111,7 @@ async def test_a_version_that_is_stored_during_the_check_is_checked_too(node, sl
 
 
 async def test_a_repeat_is_a_duplicate_also_during_the_check_and_after_a_change(node, slow_check):
-    both = asyncio.gather(*(node.campaign(idempotency_key="k") for _ in range(2)))
+    both = asyncio.gather(*(slow_check.start(node.campaign(idempotency_key="k")) for _ in range(2)))
     await eventually(slow_check.began.is_set)
     slow_check.go_on.set()
     first, second = await both

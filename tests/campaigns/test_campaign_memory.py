@@ -6,7 +6,7 @@ import tracemalloc
 import pytest
 from support.node import eventually
 
-from tidings.engine.core import cache as idle_cache
+from tidings.engine.core import cache
 
 IDS = 10_000
 ONE_CAMPAIGN_BYTES = IDS * 60
@@ -47,7 +47,7 @@ async def test_finished_campaigns_release_them_and_a_list_leaves_them_out(node, 
 
 
 async def test_so_do_campaigns_that_another_node_has_canceled(node, start, held, monkeypatch):
-    monkeypatch.setattr(idle_cache, "IDLE_SECONDS", 0.05)
+    monkeypatch.setattr(cache, "IDLE_SECONDS", 0.05)
     await start_many(node, rate="1/s")
     await (await start()).tidings.notifications.cancel_matching({"template": "sale"})
     await eventually(lambda: held() < 3 * ONE_CAMPAIGN_BYTES)

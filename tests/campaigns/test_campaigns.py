@@ -3,22 +3,19 @@ from collections import Counter
 from datetime import timedelta
 
 import pytest
+from support.database import on_statements
 from support.node import START, eventually
 from support.scripted import TRANSIENT, Scripted
 
-from tidings.engine.campaigns import jobs as expanding
 from tidings.model.caller import Caller
 from tidings.model.errors import TidingsError
-from tidings.store.postgres import PostgresTransaction
-from tidings.store.sqlite_sql import SqliteTransaction
 
 NEWS = {"category": "marketing", "email": {"subject": "News", "text": "News"}, "push": {"body": "News"}}
 
-
-@pytest.fixture(autouse=True)
-def small_chunks(monkeypatch):
-    """So that a hundred users are more than a campaign expands ahead."""
-    monkeypatch.setattr(expanding, "_CHUNK", 10)
+CHUNK = 250
+"""How many users the background job expands at once."""
+MANY = 9 * CHUNK
+"""More users than it expands ahead of the sending."""
 
 
 async def with_users(node, count, make=lambda i: {}):
@@ -42,16 +39,16 @@ def two_platforms(i):
 
 
 async def test_an_audience_is_its_topics_and_tests_without_its_exclusions(start):
-    node = await with_users(await start(), 40, lambda i: {"attributes": {"n": i % 4, "tags": [f"t{i % 5}"]}})
-    for topic, members in {"a": range(25), "b": range(15, 35), "c": range(20, 30)}.items():
+    node = await with_users(await start(), 400, lambda i: {"attributes": {"n": i % 4, "tags": [f"t{i % 5}"]}})
+    for topic, members in {"a": range(270), "b": range(150, 350), "c": range(240, 300)}.items():
         await node.tidings.topics.subscribe_all(topic, [f"u{i}" for i in members])
     exclude = {"user_ids": ["u0", "nobody"], "topics": ["c"], "where": {"n": 1, "tags": "t1"}}
 
     for audience, expected in [
-        ({"topics": ["a", "b", "a"]}, list(range(35))),
-        ({"where": {"n": {"in": [1, 2]}, "tags": "t0"}}, [5, 10, 25, 30]),
-        ({"topics": ["c"], "where": {"n": 0, "missing": None}}, [20, 24, 28]),
-        ({"all": True, "exclude": exclude}, [*range(2, 20), *range(30, 40)]),
+        ({"topics": ["a", "b", "a"]}, list(range(350))),
+        ({"where": {"n": {"in": [1, 2]}, "tags": "t0"}}, [i for i in range(400) if i % 20 in (5, 10)]),
+        ({"topics": ["c"], "where": {"n": 0, "missing": None}}, list(range(240, 300, 4))),
+        ({"all": True, "exclude": exclude}, [i for i in (*range(1, 240), *range(300, 400)) if i % 20 != 1]),
         ({"where": {"n": True}}, []),
         ({"topics": ["unheard-of"]}, []),
     ]:
@@ -80,13 +77,13 @@ async def test_every_member_has_a_notification_with_a_delivery_for_each_device(s
 @pytest.mark.parametrize(
     ("before", "after", "counts"),
     [
-        (["fcm"], ["fcm", "apns"], {"sent": 40}),
-        (["fcm", "apns"], ["fcm"], {"sent": 10, "failed": 30, "no_provider": 30}),
-        (["fcm", "apns"], ["apns"], {"sent": 30, "failed": 10, "no_provider": 10}),
+        (["fcm"], ["fcm", "apns"], {"sent": 600}),
+        (["fcm", "apns"], ["fcm"], {"sent": 150, "failed": 450, "no_provider": 450}),
+        (["fcm", "apns"], ["apns"], {"sent": 450, "failed": 150, "no_provider": 150}),
     ],
 )
 async def test_a_change_of_providers_loses_and_repeats_no_device(start, before, after, counts):
-    first = await with_users(await start(*(Scripted(f"push:{each}") for each in before)), 20, two_platforms)
+    first = await with_users(await start(*(Scripted(f"push:{each}") for each in before)), 300, two_platforms)
     campaign_id = await first.campaign()
     await first.close()
     second = await start(*(Scripted(f"push:{each}") for each in after))
@@ -99,13 +96,13 @@ async def test_a_change_of_providers_loses_and_repeats_no_device(start, before, 
 
 @pytest.mark.only("postgres")
 async def test_two_nodes_given_one_campaign_at_once_send_it_once(start):
-    nodes = [await with_users(await start(), 100), await start()]
+    nodes = [await with_users(await start(), 600), await start()]
     ids = await asyncio.gather(*(each.campaign(idempotency_key="k", channels=["push"]) for each in nodes * 3))
     await asyncio.gather(*(each.run() for each in nodes))
     await nodes[0].run()
 
     assert len(set(ids)) == 1
-    assert sorted(recipients(nodes[0]["push"]) + recipients(nodes[1]["push"])) == list(range(100))
+    assert sorted(recipients(nodes[0]["push"]) + recipients(nodes[1]["push"])) == list(range(600))
 
 
 async def test_a_repeated_request_is_recognised_when_its_template_and_provider_have_gone(start):
@@ -181,16 +178,16 @@ async def test_a_user_who_moves_to_a_skipped_zone_is_skipped(start):
 
 
 async def test_what_has_not_left_when_a_campaign_expires_is_suppressed(start):
-    node = await with_users(await start(), 100)
+    node = await with_users(await start(), 600)
     campaign_id = await node.campaign(channels=["push"], rate="1/m", expires_in="90s")
     for seconds in (0, 60, 60):
         await node.run(seconds=seconds)
 
-    assert await summary(node, campaign_id) == ("finished", {"sent": 2, "suppressed": 98, "expired": 98})
+    assert await summary(node, campaign_id) == ("finished", {"sent": 2, "suppressed": 598, "expired": 598})
 
 
 async def test_pausing_and_changing_the_rate_act_on_what_is_queued_and_repeat_nothing(start):
-    node = await with_users(await start(), 100)
+    node = await with_users(await start(), 300)
     http, email = await node.http(), node["email"]
     email.script(TRANSIENT)
     campaign_id = await node.campaign(channels=["email"], rate="1/s")
@@ -209,25 +206,25 @@ async def test_pausing_and_changing_the_rate_act_on_what_is_queued_and_repeat_no
     await http.patch(path, json={"rate": None})
     await node.run()
 
-    assert await summary(node, campaign_id) == ("finished", {"sent": 100})
-    assert len({message.to for message in email.sent}) == len(email.sent) == 100
+    assert await summary(node, campaign_id) == ("finished", {"sent": 300})
+    assert len({message.to for message in email.sent}) == len(email.sent) == 300
     assert (await http.post(f"{path}/pause")).json()["code"] == "campaign_over"
 
 
 async def test_canceling_ends_what_is_queued_and_reaches_nobody_else(start):
-    node = await with_users(await start(), 100)
+    node = await with_users(await start(), 4 * CHUNK)
     campaign_id = await node.campaign(channels=["push"], rate="1/s")
     await node.run()
     await node.tidings.campaigns.cancel(campaign_id)
     await node.run(hours=1)
 
-    assert await summary(node, campaign_id) == ("canceled", {"sent": 1, "suppressed": 9, "canceled": 9})
+    assert await summary(node, campaign_id) == ("canceled", {"sent": 1, "suppressed": 249, "canceled": 249})
     view = await node.tidings.campaigns.get(campaign_id)
-    assert (view.expanded, view.finished_at) == (0.1, START + timedelta(hours=1))
+    assert (view.expanded, view.finished_at) == (0.25, START + timedelta(hours=1))
 
 
 async def test_scheduled_and_paused_campaigns_outlive_retention(start):
-    node = await with_users(await start(), 20)
+    node = await with_users(await start(), 300)
     scheduled = await node.campaign(channels=["email"], send_at=START + timedelta(days=45))
     paused = await node.campaign(channels=["push"], rate="1/s")
     await node.run()
@@ -238,12 +235,12 @@ async def test_scheduled_and_paused_campaigns_outlive_retention(start):
     await node.tidings.campaigns.resume(paused)
     await node.run(days=5)
 
-    assert recipients(node["email"]) == recipients(node["push"]) == list(range(20))
-    assert await summary(node, paused) == ("finished", {"sent": 20})
+    assert recipients(node["email"]) == recipients(node["push"]) == list(range(300))
+    assert await summary(node, paused) == ("finished", {"sent": 300})
 
 
 async def test_campaigns_that_run_together_take_turns(start):
-    node = await with_users(await start(Scripted("push:fcm", "push", rate="100/s")), 100)
+    node = await with_users(await start(Scripted("push:fcm", "push", rate="1000/s")), 1000)
     ids = [await node.campaign()]
     await node.run()
     ids += [await node.campaign(), await node.campaign()]
@@ -258,38 +255,34 @@ async def test_campaigns_that_run_together_take_turns(start):
 
 
 async def test_a_hanging_channel_does_not_hold_up_another(start):
-    node = await with_users(await start(Scripted("email", concurrency=4), Scripted("push:fcm", "push")), 150)
+    node = await with_users(await start(Scripted("email", concurrency=4), Scripted("push:fcm", "push")), MANY)
     node["email"].hold()
     campaign_id = await node.campaign()
     await node.tidings.start_worker()
-    await eventually(lambda: len(node["push"].sent) == 150)
+    await eventually(lambda: len(node["push"].sent) == MANY)
 
     view = await node.tidings.campaigns.get(campaign_id)
     assert view.counts["queued"] > 0 and view.expanded < 1
 
 
-async def test_a_topic_costs_no_more_rows_among_many_users(start, monkeypatch):
+async def test_a_topic_costs_no_more_rows_among_many_users(start):
     node = await with_users(await start(), 20)
     await node.tidings.topics.subscribe_all("watchers", [f"u{i}" for i in range(20)])
     read = []
 
-    def counting(fetch):
-        async def counted(tx, sql, **parameters):
-            rows = await fetch(tx, sql, **parameters)
-            if "FROM users" in sql or "FROM subscriptions" in sql:
-                read.extend(rows)
-            return rows
-
-        return counted
+    async def counted(sql, run):
+        rows = await run()
+        if "FROM users" in sql or "FROM subscriptions" in sql:
+            read.extend(rows)
+        return rows
 
     async def rows_read():
         read.clear()
-        await node.campaign(audience={"topics": ["watchers"]})
-        await node.run()
+        with on_statements(node.tidings, counted):
+            await node.campaign(audience={"topics": ["watchers"]})
+            await node.run()
         return len(read)
 
-    for kind in (SqliteTransaction, PostgresTransaction):
-        monkeypatch.setattr(kind, "fetch", counting(kind.fetch))
     among_few = await rows_read()
     await node.add_users(400)
     await node.tidings.topics.subscribe_all("others", [f"u{i}" for i in range(400)])
@@ -347,53 +340,56 @@ async def test_a_key_steers_only_campaigns_that_it_could_send(node):
 )
 async def test_a_user_whom_one_platform_has_passed_still_gets_exactly_one_delivery(start, change, outcome):
     node = await start(Scripted("push:fcm", "fcm"), Scripted("push:apns", "apns"))
-    await with_users(node, 120, lambda i: {"devices": [{"platform": "apns", "token": f"{i:064x}"}]})
+    await with_users(node, MANY, lambda i: {"devices": [{"platform": "apns", "token": f"{i:064x}"}]})
+    last = f"u{MANY - 1}"
     await node.tidings.providers.pause("apns")
     campaign_id = await node.campaign()
     await node.run()
 
     if change == "opts out":
-        await node.tidings.preferences.patch("u119", {"categories": {"marketing": False}})
+        await node.tidings.preferences.patch(last, {"categories": {"marketing": False}})
     elif change != "stays":
         devices = [{"platform": "fcm", "token": "new"}] if change == "changes phone" else []
-        await node.tidings.users.patch("u119", {"devices": devices})
+        await node.tidings.users.patch(last, {"devices": devices})
     await node.tidings.providers.resume("apns")
     await node.run()
 
-    listed = (await node.tidings.notifications.list({"user_id": "u119"})).items
+    listed = (await node.tidings.notifications.list({"user_id": last})).items
     assert [d.reason or d.status for each in listed for d in each.deliveries] == [outcome]
     view = await node.tidings.campaigns.get(campaign_id)
-    assert (view.status, sum(view.counts.values())) == ("finished", 120)
+    assert (view.status, sum(view.counts.values())) == ("finished", MANY)
 
 
-async def test_claims_draw_from_the_cursor_through_the_gate(start, monkeypatch):
-    node = await with_users(await start(), 100)
-    await node.tidings.blocks.add({"channel": "email", "address": "u50@example.com"})
+async def test_claims_draw_from_the_cursor_through_the_gate(start):
+    node = await with_users(await start(), MANY)
+    await node.tidings.blocks.add({"channel": "email", "address": "u1500@example.com"})
     quiet = {"quiet_hours": {"start": "11:00", "end": "13:00", "channels": ["email"]}}
-    await node.tidings.preferences.patch("u60", quiet)
-    work, in_the_background = expanding.ExpandCampaigns.work, []
+    await node.tidings.preferences.patch("u1600", quiet)
+    in_the_background = []
 
-    async def counted(*arguments):
-        in_the_background.append(await work(*arguments))
-        return in_the_background[-1]
+    async def counted(sql, run):
+        rows = await run()
+        if "FROM users" in sql:
+            in_the_background.append(len(rows) == CHUNK)  # A claim reads only enough for its free slots.
+        return rows
 
-    monkeypatch.setattr(expanding.ExpandCampaigns, "work", counted)
     campaign_id = await node.campaign(channels=["email"])
-    await node.run()
+    with on_statements(node.tidings, counted):
+        await node.run()
 
-    assert recipients(node["email"]) == [i for i in range(100) if i not in (50, 60)]
-    assert sum(in_the_background) <= 3
+    assert recipients(node["email"]) == [i for i in range(MANY) if i not in (1500, 1600)]
+    assert 1 <= sum(in_the_background) <= 3
     await node.run(hours=1)
     assert await summary(node, campaign_id) == (
         "finished",
-        {"sent": 99, "suppressed": 1, "blocked_address": 1},
+        {"sent": MANY - 1, "suppressed": 1, "blocked_address": 1},
     )
 
 
 async def test_a_long_stretch_without_a_member_does_not_end_a_campaign(start):
-    node = await with_users(await start(), 600, lambda i: {"attributes": {"in": i < 30 or i > 590}})
+    node = await with_users(await start(), 3000, lambda i: {"attributes": {"in": i < 300 or i > 2990}})
     campaign_id = await node.campaign(channels=["push"], audience={"where": {"in": True}})
     await node.run()
 
-    assert recipients(node["push"]) == [*range(30), *range(591, 600)]
-    assert await summary(node, campaign_id) == ("finished", {"sent": 39})
+    assert recipients(node["push"]) == [*range(300), *range(2991, 3000)]
+    assert await summary(node, campaign_id) == ("finished", {"sent": 309})

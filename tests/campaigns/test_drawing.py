@@ -1,34 +1,31 @@
 """A campaign's claims draw straight from its cursor."""
 
 import pytest
+from support.database import on_statements
 from support.node import eventually
 from support.scripted import SETUP, Scripted
 
-from tidings.engine.campaigns.drafts import CampaignPlanner
-from tidings.engine.runtime import background as routine
 from tidings.model.message import Failure, Fault, Sent
 
 
 @pytest.mark.only("sqlite")
-async def test_a_campaign_that_cannot_be_expanded_holds_up_nothing_else(start, monkeypatch):
+async def test_a_campaign_that_cannot_be_expanded_holds_up_nothing_else(start, caplog):
     node = await (await start(Scripted("email", concurrency=200))).seed()
     await node.add_users(300)
-    deliveries = CampaignPlanner.deliveries
 
-    def faulty(blueprint, user, *arguments):
-        if user.profile.id == "u260":
+    async def faulty(sql, run):
+        rows = await run()
+        if "FROM users" in sql and any("u260@" in str(tuple(row)) for row in rows):
             raise ValueError
-        return deliveries(blueprint, user, *arguments)
+        return rows
 
-    monkeypatch.setattr(CampaignPlanner, "deliveries", faulty)
-    monkeypatch.setattr(routine, "_PAUSE_AFTER_ERROR", 0.01)
     await node.campaign()
-    await node.tidings.start_worker()
-    await eventually(lambda: node.tidings.worker.dispatcher.provider_loops["email"].background_tasks[0].error)
-    order = await node.send()
+    with on_statements(node.tidings, faulty):
+        await node.tidings.start_worker()
+        await eventually(lambda: any("email" in each and "failed" in each for each in caplog.messages))
+        order = await node.send()
+        await eventually(lambda: order in {each.notification_id for each in node["email"].sent}, timeout=2)
 
-    await eventually(lambda: order in {each.notification_id for each in node["email"].sent}, timeout=2)
-    monkeypatch.undo()
     await eventually(lambda: len({each.id for each in node["email"].sent}) == 302)
     assert len(node["email"].calls) == 302
 

@@ -5,8 +5,6 @@ import pytest
 from support.node import START
 from support.scripted import DEAD, Scripted
 
-from tidings.engine.campaigns import forecast as forecasting
-
 OFFER = {
     "category": "marketing",
     "email": {"subject": "Offer", "text": "Hello {{ user.attributes.nick }}"},
@@ -100,24 +98,25 @@ async def test_it_finishes_when_the_slowest_rate_allows(start):
 
 
 async def test_a_large_audience_is_sampled_from_old_and_new_users_alike(start, monkeypatch):
-    monkeypatch.setattr(forecasting, "SAMPLE_SIZE", 200)
-    monkeypatch.setattr("tidings.engine.campaigns.sampling._USERS_PER_WINDOW", 10)
+    # The real size takes over 100,000 users, and far too long.
+    monkeypatch.setattr("tidings.engine.campaigns.forecast.SAMPLE_SIZE", 1000)
     node = await (await start()).seed()
-    await node.add_users(999, lambda i: {"email": None} if i >= 600 else {})
-    await node.tidings.topics.subscribe_all("late", [f"u{i}" for i in range(500, 999)])
-    await node.tidings.topics.subscribe_all("small", [f"u{i}" for i in range(0, 999, 5)])
+    await node.add_users(4999, lambda i: {"email": None} if i >= 3000 else {})
+    for late in (range(2500, 3500), range(3500, 4500), range(4500, 4999)):
+        await node.tidings.topics.subscribe_all("late", [f"u{i}" for i in late])
+    await node.tidings.topics.subscribe_all("small", [f"u{i}" for i in range(0, 4999, 5)])
 
     async def preview(audience):
         return await node.tidings.campaigns.preview({"template": "sale", "audience": audience})
 
-    for audience, size, with_email in [({"all": True}, 1000, 601), ({"topics": ["late"]}, 499, 100)]:
+    for audience, size, with_email in [({"all": True}, 5000, 3001), ({"topics": ["late"]}, 2499, 500)]:
         forecast = await preview(audience)
         assert forecast.sampled and "estimates" in forecast.notes[0]
-        assert forecast.examined == pytest.approx(200, abs=25)
+        assert forecast.examined == pytest.approx(1000, abs=125)
         assert forecast.audience == pytest.approx(size, rel=0.05)
         assert forecast.channels["email"].users == pytest.approx(with_email, rel=0.05)
         assert not any("rough" in note for note in forecast.notes)
     rare = await preview({"where": {"plan": "unheard-of"}})
     assert rare.audience == 0 and "each stands for 5," in rare.notes[1]
     small = await preview({"topics": ["small"]})
-    assert (small.sampled, small.audience) == (False, 200)
+    assert (small.sampled, small.audience) == (False, 1000)

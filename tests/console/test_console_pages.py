@@ -4,7 +4,7 @@ from support.scripted import TRANSIENT
 
 from tidings.api.console import template_form
 from tidings.api.console.pages import SCREENS
-from tidings.engine.search import service as finding
+from tidings.engine.dead_letters.causes import DEAD_LETTERS_AT_ONCE
 from tidings.model.message import Failure, Fault, Sent
 
 MARKUP = "\"'></textarea></title><xss>"
@@ -50,17 +50,29 @@ async def test_a_users_page_says_why_nothing_came_and_lifts_a_block(node):
         assert (await node.tidings.blocks.list()).items == []
 
 
-async def test_dead_letters_are_grouped_and_replayed_by_cause(start, monkeypatch):
+async def copy_newest_dead_letter(tx, times):
+    same = "lane, state, reason, finished_at, attempts, provider, events, dead_letter"
+    await tx.execute(
+        f"""
+        INSERT INTO history (id, {same})
+        WITH RECURSIVE copies (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM copies WHERE n < {times})
+        SELECT id || '-copy' || n, {same} FROM history, copies WHERE id = (SELECT max(id) FROM history)
+        """
+    )
+
+
+async def test_dead_letters_are_grouped_and_replayed_by_cause(start):
     node = await (await start(retry={"max_attempts": 1})).seed()
     node["email"].answer = TRANSIENT
     await node.send(channels=["email"])
     for _ in range(2):
         await fail(node)
-    finder = finding.SupportSearch(node.tidings.core)
-    assert [(c.provider, c.count) for c in (await finder.causes()).items] == [("sms", 2), ("email", 1)]
-    monkeypatch.setattr(finding, "DEAD_LETTERS_AT_ONCE", 2)
-    older = await finder.causes((await finder.causes()).next_cursor)
+    causes, db = node.tidings.dead_letters.causes, node.tidings.core.db
+    assert [(c.provider, c.count) for c in (await causes()).items] == [("sms", 2), ("email", 1)]
+    await db.write(copy_newest_dead_letter, DEAD_LETTERS_AT_ONCE - 2)
+    older = await causes((await causes()).next_cursor)
     assert ([cause.provider for cause in older.items], older.next_cursor) == (["email"], None)
+    await db.write(lambda tx: tx.execute("DELETE FROM history WHERE id LIKE '%-copy%'"))
     async with signed_in(node) as console:
         await console.post("/dead-letters/replay", 422)
         page = await console.post("/dead-letters/replay", channel="sms", reason="exhausted", provider="sms")

@@ -2,14 +2,14 @@
 
 import asyncio
 import threading
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 
 import pytest
+from support.database import intercepting
 from support.node import TEMPLATES, eventually
 from support.scripted import TRANSIENT, Scripted
 
 from tidings.engine.limits import bucket_queries
-from tidings.engine.providers import queries as provider_queries
 from tidings.model.errors import UnavailableError
 from tidings.model.message import Failure, Fault
 
@@ -20,22 +20,22 @@ CODE = {"template": "code", "data": {"code": "1"}}
 @asynccontextmanager
 async def slowly_accepting(node, *requests):
     """The transaction that accepts them begins only afterwards."""
-    db, waiting, go_on = node.tidings.core.db, asyncio.Event(), asyncio.Event()
+    waiting, go_on = asyncio.Event(), asyncio.Event()
 
-    async def late(*arguments):
-        del db.write_bulk
-        waiting.set()
-        await go_on.wait()
-        return await db.write_bulk(*arguments)
+    async def late(access, work, transact):
+        if asyncio.current_task() is sending and access == "bulk":
+            waiting.set()
+            await go_on.wait()
+        return await transact(access, work)
 
-    db.write_bulk = late
     sending = asyncio.create_task(node.tidings.notifications.send_batch(batch(*requests)))
-    await waiting.wait()
-    try:
-        yield
-    finally:
-        go_on.set()
-        await sending
+    with intercepting(node.tidings, late):
+        await waiting.wait()
+        try:
+            yield
+        finally:
+            go_on.set()
+            await sending
 
 
 def batch(*changes):
@@ -60,8 +60,9 @@ async def test_the_gate_delays_and_ends_new_work(start):
     quiet = {"start": "11:00", "end": "13:00", "channels": ["push"]}
     await node.tidings.preferences.patch("ada", {"quiet_hours": quiet})
     await node.send(priority="normal")
-    second = await node.deliveries(await node.send(priority="normal"))
+    sent = await node.send(priority="normal")
     await node.run()
+    second = await node.deliveries(sent)
 
     assert {each.channel: (each.reason, [e.event for e in each.history]) for each in second} == {
         "email": ("blocked_address", []),
@@ -95,14 +96,6 @@ async def test_a_stream_of_new_work_leaves_a_waiting_lane_its_share_of_the_rate(
         await node.run()
 
     assert [call.priority.label for call in node["sms"].calls].count("low") >= 2
-
-
-async def test_a_pause_that_this_node_has_not_heard_of_holds(node, monkeypatch):
-    await node.run()
-    monkeypatch.setattr(node.tidings.worker.dispatcher, "take_poll", lambda *_: None)
-    await node.tidings.core.db.write(provider_queries.set_paused, "sms", True)
-
-    assert await node.outcome(await node.send(**SMS)) == ("queued", "provider_paused")
 
 
 async def test_what_is_queued_goes_first(node):
@@ -159,30 +152,6 @@ async def test_a_retry_has_the_content_of_the_first_attempt(node):
     assert second.content == {"text": "Hi Ada"}
 
 
-async def test_a_commit_whose_answer_was_lost_is_sent_once_and_costs_no_attempt(node, monkeypatch):
-    db = node.tidings.core.db
-    transact = db.transact
-
-    async def lose_the_answer(access, work):
-        if access != "bulk":
-            return await transact(access, work)
-        monkeypatch.undo()
-        await transact(access, work)
-        raise UnavailableError("The connection was lost.")
-
-    await node.run()
-    monkeypatch.setattr(db, "transact", lose_the_answer)
-    with pytest.raises(UnavailableError):
-        await node.tidings.notifications.send_batch(batch(SMS))
-    assert not node["sms"].calls
-    [again] = await node.tidings.notifications.send_batch(batch(SMS))
-    await node.run()
-
-    delivery = await node.delivery(again.notification_id)
-    assert again.duplicate
-    assert ([each.event for each in delivery.history], len(node["sms"].calls)) == (["sent"], 1)
-
-
 @pytest.mark.only("sqlite")
 async def test_a_batch_that_commits_after_its_caller_gave_up_is_sent_and_costs_no_attempt(node):
     await node.run()
@@ -194,11 +163,18 @@ async def test_a_batch_that_commits_after_its_caller_gave_up_is_sent_and_costs_n
         busy.set()
         go_on.wait()
 
-    async with asyncio.TaskGroup() as group:
+    async def noting(access, work, transact):
+        if asyncio.current_task() is sending and access == "bulk":
+            submitted.set()
+        return await transact(access, work)
+
+    submitted, sending = asyncio.Event(), None
+    async with AsyncExitStack() as stack, asyncio.TaskGroup() as group:
+        stack.enter_context(intercepting(tidings, noting))
         group.create_task(tidings.core.db.write_bulk(occupy))
         await eventually(busy.is_set)
         sending = group.create_task(tidings.notifications.send_batch(batch(SMS)))
-        await asyncio.sleep(0.01)
+        await submitted.wait()
         sending.cancel()
         await eventually(sending.done)
         go_on.set()
@@ -286,3 +262,45 @@ async def test_a_first_step_that_is_held_also_holds_the_next(node):
     await node.run(hours=1)
     await node.run(minutes=10)
     assert len(node["email"].calls) == 1
+
+
+async def test_a_pause_that_this_node_has_not_heard_of_holds(node):
+    go_on, claimed, test = asyncio.Event(), asyncio.Event(), asyncio.current_task()
+    await node.run()
+
+    async def without_polls(access, work, transact):
+        if access == "read" and asyncio.current_task() is not test:
+            await go_on.wait()
+        result = await transact(access, work)
+        if hasattr(result, "attempts"):
+            claimed.set()
+        return result
+
+    with intercepting(node.tidings, without_polls):
+        await node.tidings.providers.pause("sms")
+        sent = await node.send(priority="critical", **SMS)
+        await claimed.wait()
+        outcome = await node.outcome(sent)
+        go_on.set()
+
+    assert (outcome, node["sms"].calls) == (("queued", "provider_paused"), [])
+
+
+async def test_a_commit_whose_answer_was_lost_is_sent_once_and_costs_no_attempt(node):
+    test = asyncio.current_task()
+
+    async def lose_the_answer(access, work, transact):
+        result = await transact(access, work)
+        if access != "read" and asyncio.current_task() is test:
+            raise UnavailableError("The connection was lost.")
+        return result
+
+    await node.run()
+    with intercepting(node.tidings, lose_the_answer), pytest.raises(UnavailableError):
+        await node.tidings.notifications.send_batch(batch(SMS))
+    [again] = await node.tidings.notifications.send_batch(batch(SMS))
+    await node.run()
+
+    delivery = await node.delivery(again.notification_id)
+    assert again.duplicate
+    assert ([each.event for each in delivery.history], len(node["sms"].calls)) == (["sent"], 1)

@@ -10,6 +10,7 @@ from pathlib import Path
 import asyncpg
 import pytest
 from support.console import signed_in
+from support.database import intercepting
 from support.http_server import HttpServer
 from support.node import KEY, Node, eventually
 from support.postgres import Cluster, programs
@@ -20,7 +21,6 @@ from upgrade.test_fixtures import load
 
 from tidings import Client
 from tidings.cli.main import app
-from tidings.engine.holds import service as holds
 from tidings.engine.operations.consistency import audit
 
 HELD = ("queued", "restored")
@@ -226,30 +226,28 @@ async def test_held_work_is_not_given_up_but_a_code_still_expires(node, start, r
     assert texts(node) == ["Hello offer", "Hello old"]
 
 
-async def test_a_digest_that_closes_during_a_cancel_is_not_left_behind(node, start, restore, monkeypatch):
-    monkeypatch.setattr(holds, "_CHUNK", 1)
+async def test_a_digest_that_closes_during_a_cancel_is_not_left_behind(node, start, restore):
     await node.tidings.templates.put("comments", COMMENTS)
-    for _ in range(4):
-        await node.send("comments")
+    # More than the release cancels in one transaction.
+    items = [{"idempotency_key": str(i), "user_id": "ada", "template": "comments"} for i in range(400)]
+    await node.tidings.notifications.send_batch(items)
     await restore(node)
     node = await start()
-    db, chunks = node.tidings.core.db, []
-    chore = db.write_bulk
+    chunks = []
 
-    async def closing_meanwhile(work, *arguments, **keywords):
-        result = await chore(work, *arguments, **keywords)
-        if getattr(work, "__name__", "") == "_release_chunk":
+    async def closing_meanwhile(access, work, transact):
+        result = await transact(access, work)
+        if access == "bulk" and not chunks:
             chunks.append(result)
-            if len(chunks) == 2:
-                await node.run(hours=2)
+            await node.run(hours=2)
         return result
 
-    monkeypatch.setattr(db, "write_bulk", closing_meanwhile)
-    await node.tidings.hold.release({"action": "cancel"})
+    with intercepting(node.tidings, closing_meanwhile):
+        await node.tidings.hold.release({"action": "cancel"})
     await node.run(hours=2)
     assert texts(node) == []
-    books = await db.read(audit)
-    assert (books.problems, books.open) == ([], 0)
+    checked = await node.tidings.core.db.read(audit)
+    assert (checked.problems, checked.open) == ([], 0)
 
 
 async def test_new_work_flows_behind_a_backlog_and_on_a_clock_that_is_behind(node, start, restore, clock):

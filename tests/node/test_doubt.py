@@ -4,6 +4,7 @@ import asyncio
 from collections import Counter
 
 import pytest
+from support.database import intercepting
 from support.node import eventually
 from support.scripted import UNKNOWN, Scripted
 
@@ -35,14 +36,13 @@ async def test_the_third_unknown_outcome_is_the_last_unless_the_provider_drops_r
     assert node["sms"].calls == [node["sms"].calls[0]] * calls
 
 
-async def test_commits_that_happened_but_reported_an_error_repeat_nothing(node, monkeypatch):
+async def test_commits_that_happened_but_reported_an_error_repeat_nothing(node):
     await node.add_users(300)
     campaign_id = await node.campaign(channels=["push"])
     code = await node.send("code", data={"code": "123456"})
-    db, commits = node.tidings.core.db, Counter()
-    transact = db.transact
+    commits = Counter()
 
-    async def every_other_fails(access, work):
+    async def every_other_fails(access, work, transact):
         result = await transact(access, work)
         commits[access] += 1
         if access != "read" and commits[access] < 20 and commits[access] % 2:
@@ -50,9 +50,8 @@ async def test_commits_that_happened_but_reported_an_error_repeat_nothing(node, 
         return result
 
     await node.tidings.start_worker()
-    monkeypatch.setattr(db, "transact", every_other_fails)
-    await eventually(lambda: len(node["push"].calls) >= 301)
-    monkeypatch.setattr(db, "transact", transact)
+    with intercepting(node.tidings, every_other_fails):
+        await eventually(lambda: len(node["push"].calls) >= 301)
     await node.run()
 
     assert commits["write"] > 10
@@ -95,21 +94,20 @@ async def test_a_long_call_keeps_its_claim(node):
     assert (await node.delivery(sent)).history == []
 
 
-async def test_a_stop_gives_back_a_claim_that_was_on_its_way(start, node, monkeypatch):
+async def test_a_stop_gives_back_a_claim_that_was_on_its_way(start, node):
     sent = await node.send("code", data={"code": "123456"})
-    db, claimed = node.tidings.core.db, asyncio.Event()
-    transact = db.transact
+    claimed = asyncio.Event()
 
-    async def stop_once_claimed(access, work):
+    async def stop_once_claimed(access, work, transact):
         result = await transact(access, work)
-        if getattr(result, "jobs", None):
+        if getattr(result, "attempts", None):
             node.tidings.worker.stop_claiming()
             claimed.set()
         return result
 
-    monkeypatch.setattr(db, "transact", stop_once_claimed)
-    await node.tidings.start_worker()
-    await claimed.wait()
+    with intercepting(node.tidings, stop_once_claimed):
+        await node.tidings.start_worker()
+        await claimed.wait()
     await node.close()
 
     delivery = await (await start()).delivery(sent)

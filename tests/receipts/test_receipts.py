@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 from providers.vendors import postmark, ses
 from standardwebhooks import Webhook
+from support.database import intercepting
 from support.http_server import HttpServer, Response
 from support.node import eventually
 from support.reporting import Reporting, blocked, report
@@ -111,7 +112,7 @@ async def test_every_order_of_receipts_ends_alike(node):
     assert await totals(node) == {"accepted": 8, "delivered": 6, "failed": 2}
 
 
-async def test_receipts_that_race_with_workers_and_each_other_keep_the_books(node):
+async def test_receipts_that_race_with_workers_and_each_other_keep_the_counts_right(node):
     await node.add_users(60)
     posts = []
 
@@ -302,12 +303,14 @@ async def test_the_provider_sees_the_request_as_the_vendor_made_it(start):
 
 
 @pytest.mark.only("sqlite")
-async def test_a_callback_that_is_not_stored_is_not_acknowledged(node, monkeypatch):
+async def test_a_callback_that_is_not_stored_is_not_acknowledged(node):
     async def chunks():
         for _ in range(33):
             yield b" " * 65536
 
-    async def lost(*_):
+    async def lost(access, work, transact):
+        if access == "read":
+            return await transact(access, work)
         raise UnavailableError("The database is away.")
 
     http, stop = await node.http(), [{"kind": "stopped", "address": ADA_PHONE}]
@@ -316,8 +319,7 @@ async def test_a_callback_that_is_not_stored_is_not_acknowledged(node, monkeypat
     assert (await http.get("/callbacks/sms")).status_code == 405
     assert (await http.post("/callbacks/sms", content=b" " * (2**21 + 1))).status_code == 413
     assert (await http.post("/callbacks/sms", content=chunks())).status_code == 413
-    with monkeypatch.context() as patch:
-        patch.setattr(node.tidings.core.db, "write", lost)
+    with intercepting(node.tidings, lost):
         answer = await http.post("/callbacks/sms", json=stop, headers={"authorization": "vendor"})
     assert answer.status_code == 503
     assert await blocked(node) == {}

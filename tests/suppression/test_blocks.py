@@ -6,9 +6,12 @@ from support.scripted import DEAD
 
 from tidings.policy.suppression import BlockState, after
 
+BRAZILIAN = ("+5511987654321", "+551187654321")
+"""Two spellings of one mobile number."""
+
 
 @pytest.mark.parametrize(
-    ("happenings", "reason"),
+    ("events", "reason"),
     [
         (["stopped", "started"], None),
         (["stopped", "started", "stopped"], "stopped"),
@@ -17,11 +20,11 @@ from tidings.policy.suppression import BlockState, after
         (["stopped", "manual", "started"], "manual"),
     ],
 )
-def test_start_lifts_only_an_earlier_stop_in_whatever_order_they_are_reported(happenings, reason):
-    for order in itertools.permutations(enumerate(happenings, 1)):
+def test_start_lifts_only_an_earlier_stop_in_whatever_order_they_are_reported(events, reason):
+    for order in itertools.permutations(enumerate(events, 1)):
         state = BlockState()
-        for at, happening in order * 2:
-            state = after(state, happening, at, 100)
+        for at, event in order * 2:
+            state = after(state, event, at, 100)
         assert state.reason == reason, order
 
 
@@ -72,6 +75,42 @@ async def test_a_batch_answers_each_item_and_the_list_pages_through_all(node):
     assert sorted(seen) == sorted(emails)
     assert len(await blocked(node)) == 26
     assert (await http.get("/v1/blocks?cursor=x")).json()["field"] == "cursor"
+
+
+async def listed(node, **query):
+    answer = await (await node.http()).get("/v1/blocks", params=query)
+    assert answer.status_code == 200, answer.text
+    return [each["address"] for each in answer.json()["items"]]
+
+
+async def test_a_users_blocks_are_listed_newest_first_and_can_be_narrowed(node):
+    email, phone, other = "ada@example.com", "+12025550143", "bob@example.com"
+    await node.tidings.users.put("bob", {"email": other})
+    await node.tidings.users.put("unblocked", {"email": "cy@example.com"})
+    for channel, address in (("email", email), ("email", other), ("sms", phone)):
+        await node.tidings.blocks.add({"channel": channel, "address": address})
+        node.clock.advance(seconds=1)
+
+    assert await listed(node, user_id="ada") == [phone, email]
+    assert await listed(node, user_id="ada", channel="email") == [email]
+    assert await listed(node, user_id="bob", channel="sms") == []
+    assert await listed(node, user_id="ada", address="+1 (202) 555-0143") == [phone]
+    assert await listed(node, user_id="ada", channel="email", address="ADA@Example.com") == [email]
+    assert await listed(node, user_id="ada", address=other) == []
+    assert await listed(node, user_id="ada", address="no address") == []
+    assert await listed(node, user_id="unblocked") == []
+    assert await listed(node, user_id="nobody") == []
+    assert await listed(node, user_id="nobody", address=email) == []
+
+
+@pytest.mark.parametrize(("own", "other"), [BRAZILIAN, BRAZILIAN[::-1]])
+async def test_a_users_blocks_include_the_other_spelling_of_their_phone(node, own, other):
+    await node.tidings.users.put("bia", {"phone": own})
+    await node.tidings.blocks.add({"channel": "sms", "address": other})
+
+    assert await listed(node, user_id="bia") == [other]
+    assert await listed(node, user_id="bia", address=own) == [other]
+    assert await listed(node, user_id="ada") == []
 
 
 @pytest.mark.only("sqlite")

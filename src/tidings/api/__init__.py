@@ -1,1 +1,1 @@
-"""The HTTP shell: parses, calls `Tidings`, presents."""
+"""The HTTP server: it parses requests, calls `Tidings` and writes the answers."""

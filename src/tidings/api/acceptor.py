@@ -11,6 +11,8 @@ _PAUSE_SECONDS = 0.01
 
 
 class Acceptor:
+    """Takes connections from the listening socket while the limiter has room for them."""
+
     def __init__(
         self, listener: socket.socket, limiter: ConnectionLimiter, connection: Callable[[], Connection]
     ) -> None:
@@ -59,5 +61,5 @@ class Acceptor:
     async def _open(self, client: socket.socket) -> None:
         try:
             await self._loop.connect_accepted_socket(self._connection, client)
-        except OSError:  # It has left already.
+        except OSError:  # The client has already gone.
             client.close()

@@ -1,4 +1,4 @@
-"""The ASGI application: every route, and every error as a problem."""
+"""The ASGI application: it routes every request, and answers every error as problem JSON."""
 
 import logging
 from functools import cache
@@ -22,14 +22,17 @@ log = logging.getLogger("tidings")
 
 
 class _Path(Route):
-    """A later path that has the method wins, so a user may be called "batch". The endpoint words the 405."""
+    """A path that leaves the 405 answer to its endpoint.
+
+    A later path that has the request's method is preferred, so a user may be called "batch".
+    """
 
     async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
         await self.app(scope, receive, send)
 
 
 class App:
-    """Without `api` it serves only what an operator's probes and metrics need."""
+    """Serves every path of a node. Without `api` it serves only the health checks and the metrics."""
 
     def __init__(self, tidings: Tidings, *, api: bool = True) -> None:
         self._tidings = tidings
@@ -40,7 +43,7 @@ class App:
             for route in ROUTES:
                 by_path.setdefault(route.path, []).append(route)
             intake = Intake()
-            paths += callbacks.paths(tidings)  # As frequent as sends, so not behind all routes.
+            paths += callbacks.paths(tidings)  # They are as frequent as sends, so they are matched first.
             paths += [
                 _Path(path, Endpoint(tidings, intake, routes), methods=[route.method for route in routes])
                 for path, routes in by_path.items()
@@ -56,10 +59,10 @@ class App:
         if scope["type"] != "http":
             await self._router(scope, receive, send)
             return
-        # Matched while still encoded, so that an id may hold a slash.
+        # The path is matched while still encoded, so that an id may contain a slash.
         scope["path"] = scope["raw_path"].decode("latin-1")
         try:
-            await self._router.app(scope, receive, send)
+            await self._router(scope, receive, send)
         except TidingsError as refusal:
             await self._refuse(send, refusal)
         except Exception:

@@ -15,14 +15,14 @@ log = logging.getLogger("tidings")
 
 _WANTED = 65_536
 _FOR_THE_PROCESS = 48
-"""The database's connections and files, the event loop, and files that are open for a moment."""
+"""These are kept for the database, the event loop, and files that are open for a moment."""
 _PER_CALL = 2
-"""Its connection, and one that is kept open for the next call or that looks up a name."""
+"""A provider call needs its connection, and one that is kept open for the next call or looks up a name."""
 _FEWEST_CLIENTS = 8
 
 
 def raise_limit() -> None:
-    """Many systems start a process with 1,024, and leave it to ask for more."""
+    """Raises the limit on open files, which many systems start at 1,024."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError, OSError):  # macOS allows fewer than its hard limit says.
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _WANTED)), hard))
@@ -31,9 +31,9 @@ def raise_limit() -> None:
 def fit_concurrency(tidings: Tidings) -> None:
     """Lowers the largest `concurrency` settings until all calls together leave a third for clients.
 
-    It must come before the worker starts.
+    Call it before the worker starts.
     """
-    providers = sorted(_callers(tidings), key=lambda each: each.settings.concurrency)
+    providers = sorted(_connecting_providers(tidings), key=lambda each: each.settings.concurrency)
     calls_left = (_limit() - _FOR_THE_PROCESS) * 2 // 3 // _PER_CALL
     for position, provider in enumerate(providers):
         share = max(1, calls_left // (len(providers) - position))
@@ -45,13 +45,14 @@ def fit_concurrency(tidings: Tidings) -> None:
 
 
 def most_clients(tidings: Tidings) -> int:
+    """Returns how many HTTP connections may be open beside the providers' calls."""
     shared = _limit() - _FOR_THE_PROCESS
-    calls = sum(each.settings.concurrency for each in _callers(tidings)) if tidings.worker else 0
+    calls = sum(each.settings.concurrency for each in _connecting_providers(tidings)) if tidings.worker else 0
     return max(min(shared - _PER_CALL * calls, shared * 3 // 4), shared // 3, _FEWEST_CLIENTS)
 
 
-def _callers(tidings: Tidings) -> list[Provider[Any]]:
-    """The providers that open connections."""
+def _connecting_providers(tidings: Tidings) -> list[Provider[Any]]:
+    """Returns the providers that open connections."""
     providers = () if tidings.config.sandbox else tidings.core.routing.providers.values()
     return [each for each in providers if not isinstance(each, InboxProvider)]
 

@@ -18,6 +18,8 @@ from tidings.service import Tidings
 
 
 class Endpoint:
+    """The ASGI application of one API path, with a route for each method."""
+
     def __init__(self, tidings: Tidings, intake: Intake, routes: list[Route]) -> None:
         self._tidings = tidings
         self._intake = intake
@@ -86,7 +88,7 @@ def _url_arguments(route: Route, scope: Scope) -> dict[str, Any]:
 
 
 def _query(pairs: list[tuple[str, str]], kind: type) -> object:
-    """A filter that is dropped or misread without a word would give the wrong list."""
+    """Parses a query strictly, since a filter that is silently dropped or misread gives the wrong list."""
     given = dict(pairs)
     query: object = from_plain(given, kind, lax=True)
     for name, times in Counter(name for name, _ in pairs).items():

@@ -1,11 +1,10 @@
-"""`/metrics`, for Prometheus. Every label's values come from the config or from a fixed list."""
+"""Serves `/metrics` for Prometheus. Every label's values come from the config or from a fixed list."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 
-from prometheus_client import ProcessCollector
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
-from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from prometheus_client.registry import Collector
 from starlette.requests import Request
 from starlette.responses import Response
@@ -19,7 +18,7 @@ from tidings.model.message import Fault
 from tidings.service import Tidings
 
 _BUCKETS_MS = (10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000, 30_000, 60_000, 300_000, 3_600_000)
-"""Each is one of the meter's bounds, so the counts are exact."""
+"""The histogram's buckets. Each is also a bound of the meter's, so the counts are exact."""
 
 _OUTCOMES = ("sent", *(fault.value for fault in Fault), "template_error")
 _PROVIDER_STATES = ("healthy", "throttled", "failing", "paused")
@@ -35,9 +34,11 @@ _Samples = Mapping[tuple[str, ...], float]
 
 
 class Metrics:
+    """Answers a scrape with this node's own series, and with those of all nodes from the database."""
+
     def __init__(self, tidings: Tidings) -> None:
         self.refusals: Counter[tuple[int, str]] = Counter()
-        """HTTP requests that were refused, by status and code."""
+        """Counts the HTTP requests that were refused, by status and code."""
         self._tidings = tidings
         self._process = ProcessCollector(registry=None)
 
@@ -46,7 +47,7 @@ class Metrics:
         caller.require("read", "This")
         try:
             shared = list(_of_service(await self._tidings.monitor.readings()))
-        except UnavailableError:  # Just when this node's own series matter most.
+        except UnavailableError:  # This node's own series are still served, since they matter most now.
             shared = []
         up = _gauge("database_up", "1 if this node can read the database.", "", {(): int(bool(shared))})
         scrape = _Scrape([up, *_of_node(self._tidings, self.refusals), *shared, *self._process.collect()])
@@ -63,7 +64,7 @@ class _Scrape(Collector):
 
 def _of_node(tidings: Tidings, refused: Counter[tuple[int, str]]) -> Iterator[Metric]:
     core, meter = tidings.core, tidings.meter
-    # Zeros too, or `increase` would miss the first failure.
+    # Zeros are included, or `increase` would miss the first failure.
     attempts: _Samples = {
         (name, outcome): meter.attempts[name, outcome]
         for name in core.routing.providers

@@ -93,6 +93,6 @@ def _json_response(route: Route) -> Any:
 
 
 def _as_text(schema: Schema) -> Schema:
-    """A query has no way to say null, or to tell an id's digits from a number."""
+    """Returns a union's first type, since a query cannot say null, or tell an id's digits from a number."""
     first: Schema = schema.get("anyOf", [schema])[0]
     return first

@@ -23,6 +23,8 @@ Precheck = Callable[[bytes], None]
 
 
 class ApiCall(Struct, gc=False):
+    """What every handler is given: the service, the caller's key and the request's headers."""
+
     tidings: Tidings
     caller: Bearer
     headers: dict[bytes, bytes]
@@ -34,10 +36,11 @@ class ApiCall(Struct, gc=False):
 
 
 class Route:
-    """A handler takes the `ApiCall`, then by name its path's parameters, its `body` and its `query`.
+    """One HTTP method and path, with the scope that it needs and its handler.
 
-    Their annotations say how they are parsed, and the first line of its docstring is its summary. It returns
-    what is sent as JSON, None for 204, or a Starlette response.
+    A handler takes the `ApiCall`, then by name its path's parameters, its `body` and its `query`. Their
+    annotations say how they are parsed, and the first line of its docstring is its summary. It returns what
+    is sent as JSON, None for 204, or a Starlette response.
     """
 
     def __init__(
@@ -66,12 +69,12 @@ class Route:
         self.status = status if self.response else 204
         is_batch = get_origin(self.response) is Results
         self.batch_field: str | None = fields(hints["body"])[0].name if is_batch else None
-        """The field of its body that lists the items."""
+        """For a batch, this names the field of the body that lists the items."""
         self.precheck = partial(precheck_batch, field=self.batch_field) if self.batch_field else precheck
         self.audited = audited or (scope == "admin" and method != "GET")
 
     async def perform(self, call: ApiCall, arguments: dict[str, Any]) -> Any:
-        """Every shell that acts for a key goes through here, so scopes and the audit log hold for all."""
+        """Checks the scope, calls the handler and writes the audit log, for both the API and the console."""
         call.caller.require(self.scope, "This")
         if self.audited:
             named = [value for name, value in arguments.items() if name not in ("body", "query")]
@@ -80,7 +83,7 @@ class Route:
                 call.caller, self.handler.__name__, "/".join(named), action
             )
         answer = await self.handler(call, **arguments)
-        # A key with `users` may change a user's choices anyway.
+        # A key that only reads gets no working unsubscribe links. One with `users` may change choices anyway.
         if self.scope == "read" and not call.caller.may("users") and not isinstance(answer, Response):
             return with_inert_links(call.tidings.renderer, answer)
         return answer
@@ -104,10 +107,11 @@ class Routes(list[Route]):
         audited: bool = False,
         precheck: Precheck = precheck_request,
     ) -> Callable[[Handler], Handler]:
-        """`shown_body` is what the document shows of a body whose items are parsed one by one.
+        """Returns a decorator that adds its handler as a route.
 
-        `audited` puts it in the audit log, where every write that needs `admin` goes anyway.
-        `precheck` looks at a large body before it is parsed.
+        `shown_body` is what the document shows of a body whose items are parsed one by one.
+        `audited` puts each call in the audit log, where every write that needs `admin` goes anyway.
+        `precheck` checks the limits of a large body before it is parsed.
         """
 
         def declare(handler: Handler) -> Handler:

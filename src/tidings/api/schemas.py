@@ -31,6 +31,8 @@ StoredDocument = Annotated[dict[str, Any], msgspec.Meta(extra_json_schema=_ref("
 
 
 class Schemas:
+    """Builds the schemas of the given types, and keeps the named components that they refer to."""
+
     def __init__(self, kinds: Iterable[Any]) -> None:
         plain = list(dict.fromkeys([Problem, Template, *(_item_of(kind) or kind for kind in kinds)]))
         made = msgspec.json.schema_components(plain, schema_hook=_text, ref_template=_PREFIX + "{name}")
@@ -60,7 +62,7 @@ class Schemas:
         return fields
 
     def used_by(self, part: object) -> dict[str, Schema]:
-        """The components that it refers to, directly or not."""
+        """Returns the components that `part` refers to, directly or not."""
         used: dict[str, Schema] = {}
         waiting = [part]
         while waiting:
@@ -74,7 +76,7 @@ class Schemas:
         return self._components[self._by_kind[kind]["$ref"].removeprefix(_PREFIX)]
 
     def _tighten(self, struct: inspect.StructType) -> None:
-        """An answer has all of its fields, also those with a default, and its times have an offset."""
+        """Marks an answer's fields as required, also those with a default, and its times as `date-time`."""
         schema = (
             self._component(struct.cls) if get_origin(struct.cls) else self._components[struct.cls.__name__]
         )
@@ -87,7 +89,7 @@ class Schemas:
                 schema["properties"][field.encode_name]["format"] = "date-time"
 
     def _describe_templates(self) -> None:
-        """In a template's document the channels stand beside its settings."""
+        """Describes a template as it is written, with its channels beside its settings."""
         channels = {}
         for name, channel in CHANNELS.items():
             self._components[f"{name.title()}Content"] = _content(channel)
@@ -111,7 +113,7 @@ def _item_of(kind: Any) -> Any:
 
 
 def _readable(name: str) -> str:
-    """Msgspec calls `Page[KeyView]` "Page_KeyView_"."""
+    """Returns a component's public name, such as "KeyPage" for msgspec's "Page_KeyView_"."""
     outer, _, inner = name.rstrip("_").partition("_")
     return f"{'Id' if inner == 'str' else inner.removesuffix('View')}Page" if outer == "Page" else outer
 

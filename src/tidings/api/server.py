@@ -18,7 +18,6 @@ from tidings.api import descriptors
 from tidings.api.acceptor import Acceptor
 from tidings.api.app import App
 from tidings.api.connections import Connection, ConnectionLimiter
-from tidings.api.public.inbox import STREAM_PATH
 from tidings.config import Config
 from tidings.model.errors import ConfigError
 from tidings.service import Tidings
@@ -28,48 +27,55 @@ log = logging.getLogger("tidings")
 Role = Literal["all", "api", "worker"]
 
 _REQUEST_DRAIN_SECONDS = 10
-_TICKS_A_SECOND = 10
-_FIRST_WORD_SECONDS = 3
+_DEFER_ACCEPT_SECONDS = 3
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 class _Server(uvicorn.Server):
+    """Uvicorn's server, fed by our `Acceptor`, since its own accepts connections without any limit.
+
+    It has no setting that leaves signals alone, and no hook before it waits for open requests. So two
+    undocumented methods are overridden, which tests/api/test_uvicorn_internals.py checks.
+    """
+
     def __init__(self, settings: uvicorn.Config, listener: socket.socket, limiter: ConnectionLimiter) -> None:
         super().__init__(settings)
         self._limiter = limiter
         self._acceptor = Acceptor(listener, limiter, self._connection)
 
+    async def serve_clients(self) -> None:
+        self._acceptor.start()
+        self._count_second()
+        await self.serve(sockets=[])
+
     def _connection(self) -> Connection:
         return Connection(self._limiter, config=self.config, server_state=self.server_state, app_state={})
 
-    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-        await super().startup([])  # Uvicorn would accept connections without any limit.
-        self._acceptor.start()
-
-    async def on_tick(self, counter: int) -> bool:
-        if counter % _TICKS_A_SECOND == 0:
-            self._limiter.second_passed()
-        return await super().on_tick(counter)
+    def _count_second(self) -> None:
+        self._next_second = asyncio.get_running_loop().call_later(1, self._count_second)
+        self._limiter.second_passed()
 
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
-        """Uvicorn would raise the signal again when it is done, before the worker has drained."""
+        """Leaves signals alone. Uvicorn would raise one again when it ends, before the worker has drained."""
         yield
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        """Inbox streams never end by themselves, and browsers resume them on another node."""
+        """Stops accepting, and cuts the inbox streams, which never end. Browsers resume on another node."""
+        self._next_second.cancel()
         await self._acceptor.close()
-        for connection in list(self.server_state.connections):
-            if (getattr(connection, "scope", None) or {}).get("path") == STREAM_PATH:
+        for connection in list(self._limiter.everyone):
+            if connection.is_stream:
                 connection.transport.abort()
         await super().shutdown(sockets)
 
 
 @asynccontextmanager
-async def listening(tidings: Tidings, listener: socket.socket, *, api: bool = True) -> AsyncIterator[str]:
-    """Serves HTTP on a bound socket, and gives its URL."""
-    limiter = ConnectionLimiter()
-    limiter.most = descriptors.most_clients(tidings)
+async def listening(
+    tidings: Tidings, listener: socket.socket, *, api: bool = True, limiter: ConnectionLimiter | None = None
+) -> AsyncIterator[str]:
+    """Serves HTTP on a bound socket, and yields its URL. The default `limiter` fits the open-file limit."""
+    limiter = limiter or ConnectionLimiter(descriptors.most_clients(tidings))
     settings = uvicorn.Config(
         App(tidings, api=api),
         http="httptools",
@@ -80,7 +86,6 @@ async def listening(tidings: Tidings, listener: socket.socket, *, api: bool = Tr
         access_log=False,
         proxy_headers=False,
         server_header=False,
-        timeout_keep_alive=75,  # Longer than the minute after which load balancers drop idle connections.
         timeout_graceful_shutdown=_REQUEST_DRAIN_SECONDS,
     )
     host, port = listener.getsockname()[:2]
@@ -89,7 +94,7 @@ async def listening(tidings: Tidings, listener: socket.socket, *, api: bool = Tr
     except OSError as error:  # Two nodes that start together can both bind a port.
         raise _unusable(host, port, error) from None
     server = _Server(settings, listener, limiter)
-    serving = asyncio.create_task(server.serve([]))
+    serving = asyncio.create_task(server.serve_clients())
     try:
         yield f"http://{f'[{host}]' if ':' in host else host}:{port}"
     finally:
@@ -98,7 +103,7 @@ async def listening(tidings: Tidings, listener: socket.socket, *, api: bool = Tr
 
 
 def bind(host: str, port: int) -> socket.socket:
-    """It refuses connections until it listens."""
+    """Returns a socket bound to the address. It refuses connections until `listening` serves on it."""
     listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET, proto=socket.IPPROTO_TCP)
     listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
     try:
@@ -133,8 +138,8 @@ async def serve(config: Config, role: Role, admin_key: str | None) -> None:
             _tune_interpreter()
             _tune_allocator()
             if hasattr(socket, "TCP_DEFER_ACCEPT"):
-                # Linux then keeps a new connection until it speaks, so it is not mistaken for an idle one.
-                listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_DEFER_ACCEPT, _FIRST_WORD_SECONDS)
+                # Linux then hands over a connection only once it has data, so it is not taken for idle.
+                listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_DEFER_ACCEPT, _DEFER_ACCEPT_SECONDS)
             async with listening(tidings, listener, api=role != "worker") as url:
                 log.info("Serving %s%s.", url, " as a sandbox: nothing is sent" if config.sandbox else "")
                 await stop.wait()
@@ -153,8 +158,9 @@ def _tune_interpreter() -> None:
 
 
 def _tune_allocator() -> None:
-    """By default glibc keeps freed blocks of up to 32 MB, such as attachments, in a heap for each thread.
+    """Makes glibc return large freed blocks, such as attachments, to the system.
 
+    By default it keeps blocks of up to 32 MB in a heap for each thread.
     Measured on SQLite with 50 emails of 10 MB, this lowers the peak from about 510 MB to 290 MB, and what the
     node keeps afterwards from 400 MB to 130 MB. Other C libraries, such as musl and macOS's, are left alone.
     """

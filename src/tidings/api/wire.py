@@ -23,7 +23,7 @@ _ORDINARY_ITEM_BYTES = 1000
 
 
 class Intake:
-    """Bounds the memory that large bodies and batches hold together. It never turns a plain send away."""
+    """Limits the memory that large bodies and batches take together. It never refuses a small single send."""
 
     def __init__(self) -> None:
         self._room = _LARGE_BYTES_AT_ONCE
@@ -31,6 +31,7 @@ class Intake:
 
     @contextmanager
     def batch(self, items: int, size: int) -> Iterator[None]:
+        """Counts a batch while it is handled, by its items or its size. Refuses it if too many wait."""
         if self._batch_items >= _BATCH_ITEMS_AT_ONCE:
             raise UnavailableError("Too many batches are waiting. Try again shortly.", code="overloaded")
         weight = max(min(items, BATCH_ITEMS), size // _ORDINARY_ITEM_BYTES)
@@ -42,7 +43,7 @@ class Intake:
 
     @contextmanager
     def metered(self, receive: Receive) -> Iterator[Receive]:
-        """Bytes take room as they arrive, so announcing a large body and sending nothing takes none."""
+        """Yields a `receive` that counts bytes as they arrive, so a body that is only announced is free."""
         size = taken = 0
 
         async def counted() -> Message:

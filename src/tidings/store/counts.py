@@ -115,7 +115,7 @@ async def every(tx: Transaction) -> list[Count]:
     return await _sum(tx, "true")
 
 
-async def forget(tx: Transaction, campaign_ids: Collection[str]) -> None:
+async def remove(tx: Transaction, campaign_ids: Collection[str]) -> None:
     await tx.lock("counts")  # A fold under way would bring them back.
     for table in ("count_deltas", "counts"):
         for each in campaign_ids:

@@ -66,7 +66,7 @@ async def remove(tx: Transaction, ids: Sequence[str]) -> None:
     await tx.execute("DELETE FROM queue WHERE id = ANY(:ids)", ids=ids)
 
 
-async def remove_held(tx: Transaction, ids: Sequence[str], claims: Collection[int]) -> int:
+async def remove_claimed(tx: Transaction, ids: Sequence[str], claims: Collection[int]) -> int:
     """Removes the deliveries that are still under one of these claims. Returns how many."""
     sql = "DELETE FROM queue WHERE id = ANY(:ids) AND claim = ANY(:claims)"
     return await tx.execute(sql, ids=ids, claims=list(claims))

@@ -1,4 +1,4 @@
-"""Reads what a browser sends."""
+"""Parses the console's forms and queries, and checks that a form came from its own page."""
 
 import hmac
 from typing import Any
@@ -14,7 +14,7 @@ _MOST_FIELDS = 5000
 
 
 class Fields(dict[str, str]):
-    """A field that was not sent is empty."""
+    """The fields of a form or a query. One that was not sent reads as empty."""
 
     @classmethod
     def parse(cls, encoded: bytes) -> "Fields":
@@ -28,11 +28,11 @@ class Fields(dict[str, str]):
         return ""
 
     def given(self, *names: str) -> dict[str, Any]:
-        """Those that are not blank."""
+        """Returns those of the named fields that are not blank, stripped."""
         return {name: self[name].strip() for name in names if self[name].strip()}
 
     def ticked(self, group: str) -> list[str]:
-        """Of checkboxes that are named `group:value`."""
+        """Returns the values of the ticked checkboxes, which are named `group:value`."""
         return [name.partition(":")[2] for name in self if name.startswith(f"{group}:")]
 
     def listed(self, name: str) -> list[str]:
@@ -43,9 +43,9 @@ class Fields(dict[str, str]):
 
 
 async def posted(request: Request, nonce: str | None, limit: int) -> Fields:
-    """Refuses a form that did not come from a page which was given `nonce`."""
+    """Returns a posted form's fields. Refuses one that did not come from a page which was given `nonce`."""
     fields = Fields.parse(await bounded_body(request.receive, request.headers.get("content-length"), limit))
-    # A sibling subdomain can plant cookies, so the browser's word on where the form was counts too.
+    # A sibling subdomain can plant cookies, so the origin that the browser reports is checked too.
     is_own = request.headers.get("sec-fetch-site", "same-origin") == "same-origin"
     if not (is_own and nonce and hmac.compare_digest(fields.pop("csrf", "").encode(), nonce.encode())):
         detail = "This form is out of date or came from another site. Reload its page and try again."

@@ -29,7 +29,7 @@ _HEADERS = {
 
 
 def url(path: str, /, **query: object) -> str:
-    """Ids go in the query, since a browser would rewrite one such as ".." in a path."""
+    """Returns a console URL. Ids go in the query, since a browser would rewrite ".." in a path."""
     given = urlencode({name: value for name, value in query.items() if value})
     return f"{ROOT}{path}?{given}" if given else f"{ROOT}{path}"
 
@@ -61,7 +61,7 @@ _TEMPLATES = Environment(
         "pretty": pretty,
         "span": words.span,
         "label": words.label,
-        "happening": words.happening,
+        "describe_event": words.describe_event,
         "address": words.address,
     },
 )

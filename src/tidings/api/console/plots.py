@@ -10,7 +10,7 @@ from tidings.api.console.words import span
 from tidings.model.features.operations import Overview
 
 _WIDTH, _HEIGHT = 600, 100
-_PULSES_PER_POINT = 5
+_REPORTS_PER_POINT = 5
 
 Values = Sequence[float | None]
 
@@ -27,7 +27,7 @@ class Plot(Struct):
     figure: str
     caption: str
     scale: list[str]
-    """Its top, middle and bottom."""
+    """The labels of the vertical axis: top, middle and bottom."""
     lines: list[Line]
 
 
@@ -51,7 +51,7 @@ def _rate_plot(title: str, caption: str, tone: str, counts: list[int], seconds: 
 
 
 def _time_plot(urgent: Values, bulk: Values) -> Plot:
-    """Logarithmic, or a campaign's minutes would flatten a login code's milliseconds."""
+    """Plots the time to send on a log scale, or a campaign's minutes would hide a code's milliseconds."""
 
     def decades(seconds: float) -> float:
         return math.log10(max(seconds * 1000, 1))
@@ -69,14 +69,14 @@ def _time_plot(urgent: Values, bulk: Values) -> Plot:
 
 
 def _smoothed(values: Values, combine: Callable[[list[float]], float]) -> Values:
-    """Light traffic leaves most pulses empty, which would draw a comb."""
-    windows = (values[max(i + 1 - _PULSES_PER_POINT, 0) : i + 1] for i in range(len(values)))
+    """Combines each value with those just before it, since light traffic leaves most reports empty."""
+    windows = (values[max(i + 1 - _REPORTS_PER_POINT, 0) : i + 1] for i in range(len(values)))
     known = ([each for each in window if each is not None] for window in windows)
     return [combine(each) if each else None for each in known]
 
 
 def _line(name: str, tone: str, values: Values, height: Callable[[float], float]) -> Line:
-    """A gap in the values is a gap in the line, and a lone value is a dot."""
+    """Returns the SVG paths of a series. A missing value leaves a gap, and a lone value is a dot."""
     step, stroke, pen_is_down = _WIDTH / max(len(values) - 1, 1), "", False
     for i, value in enumerate(values):
         if value is not None:

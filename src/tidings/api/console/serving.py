@@ -1,4 +1,4 @@
-"""Checks the cookie, the key's scope and rate, and the form's origin, before any page runs."""
+"""Serves the console. Before a page runs it checks the session, the key's scope and rate, and the form."""
 
 from functools import partial
 from pathlib import PurePath
@@ -18,7 +18,7 @@ from tidings.service import Tidings
 
 _FORM_BYTES = 256 * 1024
 _ADMIN_FORM_BYTES = 3 * TEMPLATE_BYTES + _FORM_BYTES
-"""Percent-encoding can triple a template."""
+"""An admin's form may carry a template, whose size percent-encoding can triple."""
 
 _MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _EMAIL_POLICY = (
@@ -71,7 +71,7 @@ async def _asset(request: Request) -> Response:
 
 
 async def _email_frame(request: Request) -> Response:
-    """Holds the sandbox that an email is put in, which inherits this policy: inline styles, and no loads."""
+    """Serves the frame for email previews. The email inherits its policy: inline styles, and no loads."""
     return HTMLResponse(
         '<!doctype html><html lang="en"><title>Email</title>'
         "<style>iframe{position:fixed;inset:0;width:100%;height:100%;border:0;background:#fff}</style>"

@@ -1,4 +1,4 @@
-"""Who is signed in. A cookie names a key's id under the database's signature, so any node can check it."""
+"""The console's cookies and sign-in links. Their secret is in the database, so any node can check them."""
 
 import secrets
 from urllib.parse import urlsplit
@@ -14,15 +14,18 @@ from tidings.service import Tidings
 ROOT = "/console"
 
 
-class Pass(Struct, array_like=True):
+class Token(Struct, array_like=True):
+    """The content of a signed cookie or link."""
+
     subject: str
+    """A key's id for a session or a link, and the text for a notice."""
     expires_at: int
     nonce: str
-    """Forms repeat it, which a page on another site cannot."""
+    """Every form sends this back, which a page on another site cannot do."""
 
 
-class Seal:
-    """Issues and checks one kind of pass. Its name is also its cookie's."""
+class TokenKind:
+    """Issues and checks one kind of signed token. Its name is also the name of its cookie."""
 
     def __init__(self, name: str, lifetime: str) -> None:
         self._name = name
@@ -30,16 +33,16 @@ class Seal:
 
     def issue(self, tidings: Tidings, subject: str, nonce: str | None = None) -> str:
         expires_at = tidings.core.clock.now() + self._lifetime_ms
-        return tidings.core.hasher.sign(self._name, Pass(subject, expires_at, nonce or new_nonce()))
+        return tidings.core.hasher.sign(self._name, Token(subject, expires_at, nonce or new_nonce()))
 
-    def check(self, tidings: Tidings, token: str) -> Pass | None:
-        found = tidings.core.hasher.verified(self._name, token, Pass)
+    def check(self, tidings: Tidings, token: str) -> Token | None:
+        found = tidings.core.hasher.verified(self._name, token, Token)
         return found if found and found.expires_at > tidings.core.clock.now() else None
 
-    def read(self, tidings: Tidings, request: Request) -> Pass | None:
+    def read(self, tidings: Tidings, request: Request) -> Token | None:
         return self.check(tidings, request.cookies.get(self._name, ""))
 
-    def give(
+    def set_cookie(
         self, tidings: Tidings, request: Request, response: Response, subject: str, nonce: str | None = None
     ) -> None:
         response.set_cookie(
@@ -52,14 +55,14 @@ class Seal:
             samesite="lax",
         )
 
-    def take_back(self, response: Response) -> None:
+    def delete_cookie(self, response: Response) -> None:
         response.delete_cookie(self._name, path=ROOT)
 
 
-SESSION = Seal("tidings_session", "12h")
-SIGN_IN_FORM = Seal("tidings_form", "12h")
-SIGN_IN_LINK = Seal("tidings_link", "10m")
-NOTICE = Seal("tidings_notice", "30s")
+SESSION = TokenKind("tidings_session", "12h")
+SIGN_IN_FORM = TokenKind("tidings_form", "12h")
+SIGN_IN_LINK = TokenKind("tidings_link", "10m")
+NOTICE = TokenKind("tidings_notice", "30s")
 
 
 def new_nonce() -> str:
@@ -67,12 +70,12 @@ def new_nonce() -> str:
 
 
 def sign_in_link(tidings: Tidings, base_url: str, bearer: Bearer) -> str:
-    """Signs in the first who opens it within ten minutes. It holds no API key."""
+    """Returns a link that signs in the first who opens it within ten minutes. It contains no API key."""
     return f"{base_url.rstrip('/')}{ROOT}/enter?token={SIGN_IN_LINK.issue(tidings, bearer.key_id)}"
 
 
 def _is_https(tidings: Tidings, request: Request) -> bool:
-    """TLS ends at a proxy. Believing a false sign of it only makes a cookie stricter."""
+    """Guesses whether the browser uses HTTPS, which ends at a proxy. A wrong yes only tightens a cookie."""
     public, headers = urlsplit(tidings.config.public_url or ""), request.headers
     return (
         request.scope["scheme"] == "https"

@@ -1,4 +1,4 @@
-"""Trades an API key, or a link, for a cookie."""
+"""Signs in with an API key or a link, which starts a session, and signs out."""
 
 import re
 
@@ -33,13 +33,13 @@ async def with_key(tidings: Tidings, request: Request) -> Response:
         caller.require("read", "The console")
     except TidingsError as refusal:
         return _form(tidings, request, refusal.status, refusal.detail)
-    return _admit(tidings, request, caller.key_id)
+    return _start_session(tidings, request, caller.key_id)
 
 
 async def with_link(tidings: Tidings, request: Request) -> Response:
     link = SIGN_IN_LINK.check(tidings, request.query_params.get("token", ""))
     if link and await tidings.keys.revoke_session(link.nonce, link.expires_at):
-        return _admit(tidings, request, link.subject)
+        return _start_session(tidings, request, link.subject)
     if SESSION.read(tidings, request):
         return markup.redirect(ROOT)
     return _form(tidings, request, 403, "This link was used or has expired. Sign in with an API key.")
@@ -50,7 +50,7 @@ async def leave(tidings: Tidings, request: Request) -> Response:
     if session := SESSION.read(tidings, request):
         await posted(request, session.nonce, _FORM_BYTES)
         await tidings.keys.revoke_session(session.nonce, session.expires_at)
-        SESSION.take_back(response)
+        SESSION.delete_cookie(response)
     return response
 
 
@@ -63,11 +63,11 @@ def _form(tidings: Tidings, request: Request, status: int = 200, error: str | No
     earlier = SIGN_IN_FORM.read(tidings, request)
     nonce = earlier.nonce if earlier else new_nonce()
     response = markup.page("sign_in.html", status, csrf=nonce, error=error, next=_wanted(request))
-    SIGN_IN_FORM.give(tidings, request, response, "", nonce)
+    SIGN_IN_FORM.set_cookie(tidings, request, response, "", nonce)
     return response
 
 
-def _admit(tidings: Tidings, request: Request, key_id: str) -> Response:
+def _start_session(tidings: Tidings, request: Request, key_id: str) -> Response:
     response = markup.redirect(_wanted(request) or ROOT)
-    SESSION.give(tidings, request, response, key_id)
+    SESSION.set_cookie(tidings, request, response, key_id)
     return response

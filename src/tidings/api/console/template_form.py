@@ -1,4 +1,4 @@
-"""A template as the editor's form, and back. A part is one channel in one locale."""
+"""Converts a template to the editor's form, and back. A part is one channel in one locale."""
 
 from typing import Any
 
@@ -13,10 +13,10 @@ from tidings.templates.translations import NOT_INHERITED, inheritable
 
 _PART = "part/"
 _WHOLE = "content"
-"""The one box of a channel that allows any field."""
+"""A channel that allows any field has only this box, for its whole content."""
 
 _NONE = '""'
-"""Typed for a field that a translation shall not have. An empty box inherits."""
+"""Typing this leaves a field out of a translation, whereas an empty box inherits it."""
 
 _USUAL = frozenset({"subject", "title", "text", "html", "body", _WHOLE})
 
@@ -57,7 +57,7 @@ def fields_of(document: dict[str, Any]) -> Fields:
 
 
 def add_part(fields: Fields, locale: str, channel: str) -> None:
-    """A translation starts as a copy of the default's text, and inherits the rest."""
+    """Adds a part's boxes. A translation starts as a copy of the default's text, and inherits the rest."""
     defaults = {field: fields[_name("", channel, field)] for field in _kinds(channel)}
     inherited = inheritable(defaults).keys() - {_WHOLE}
     for field, value in defaults.items():
@@ -77,7 +77,7 @@ def parts_of(fields: Fields) -> list[Part]:
 
 
 def document_of(fields: Fields) -> dict[str, Any]:
-    """A part whose boxes are all empty is left out."""
+    """Returns the template that the form describes. A part whose boxes are all empty is left out."""
     by_locale: dict[str, dict[str, Content]] = {}
     for part in parts_of(fields):
         content = {box.field: _value(part, box) for box in part.boxes if box.value.strip()}

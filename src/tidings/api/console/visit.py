@@ -1,4 +1,4 @@
-"""One request of someone who is signed in, and the table of what they can ask for."""
+"""A signed-in request to the console, and the table of the screens that handle one."""
 
 from collections.abc import Awaitable, Callable
 from typing import Any, get_args
@@ -21,12 +21,14 @@ _OPERATIONS = {route.handler.__name__: route for route in ROUTES}
 
 
 class Visit(Struct):
+    """One request of someone who is signed in."""
+
     tidings: Tidings
     request: Request
     caller: Bearer
     nonce: str
     fields: Fields
-    """Those of the query, or of the form that was posted."""
+    """The fields of the query, or of the form that was posted."""
 
     async def perform(self, operation: str, **arguments: Any) -> Any:
         """Calls the API's route of that name as the signed-in key. `body` and `query` are plain values."""
@@ -50,13 +52,13 @@ class Visit(Struct):
             **values,
         )
         if notice:
-            NOTICE.take_back(response)
+            NOTICE.delete_cookie(response)
         return response
 
     def done(self, notice: str, path: str, /, **query: object) -> Response:
-        """Leads on to a page, which says once what was done."""
+        """Redirects to a page, which shows `notice` once."""
         response = markup.redirect(markup.url(path, **query))
-        NOTICE.give(self.tidings, self.request, response, notice)
+        NOTICE.set_cookie(self.tidings, self.request, response, notice)
         return response
 
 
@@ -71,6 +73,8 @@ class Screen(Struct):
 
 
 class Screens(list[Screen]):
+    """Collects one feature's pages and form actions, as a decorator."""
+
     def __call__(self, method: str, path: str, scope: Scope) -> Callable[[Handler], Handler]:
         def declare(handler: Handler) -> Handler:
             self.append(Screen(method, path, scope, handler))

@@ -1,4 +1,4 @@
-"""Codes and measures as people say them."""
+"""Turns codes, durations and addresses into the text that the console shows."""
 
 from tidings.model.channels.specs import channel_named
 from tidings.model.wording import explain
@@ -10,7 +10,7 @@ _LABELS = {"sms": "SMS", "whatsapp": "WhatsApp", "html": "HTML", "url": "URL", "
     "suppressed": "Not sent",
 }
 
-_ADDRESS_EVENTS = {
+_EVENT_TEXTS = {
     "sent": "The provider accepted it",
     "delivered": "It was delivered",
     "transient": "An attempt failed",
@@ -37,8 +37,8 @@ def label(name: str) -> str:
     return _LABELS.get(name) or name.replace("_", " ").capitalize()
 
 
-def happening(event: str, detail: str | None) -> str:
-    return explain("queued", detail) if event == "held" else _ADDRESS_EVENTS.get(event) or label(event)
+def describe_event(event: str, detail: str | None) -> str:
+    return explain("queued", detail) if event == "held" else _EVENT_TEXTS.get(event) or label(event)
 
 
 def span(seconds: float) -> str:
@@ -49,7 +49,7 @@ def span(seconds: float) -> str:
 
 
 def address(text: str, channel_name: str) -> str:
-    """Enough to recognise it, and no secret."""
+    """Returns enough of an address to recognise it, without any secret in it."""
     channel = channel_named(channel_name)
     if channel.uses_devices and len(text) > _TOKEN_SHOWN:
         return f"{text[:8]}…{text[-6:]}"

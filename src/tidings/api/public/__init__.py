@@ -1,1 +1,1 @@
-"""Routes that take no API key, because vendors and recipients call them. Each checks a proof of its own."""
+"""Routes that take no API key, because vendors and recipients call them. Each checks a signature or token."""

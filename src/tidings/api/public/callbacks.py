@@ -1,4 +1,4 @@
-"""`POST /callbacks/{provider}`. It needs no key: each provider checks its vendor's own proof."""
+"""Serves `POST /callbacks/{provider}`. It needs no key: each provider authenticates its own vendor."""
 
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
@@ -21,7 +21,7 @@ def paths(tidings: Tidings) -> list[BaseRoute]:
 class _Callbacks:
     def __init__(self, tidings: Tidings) -> None:
         self._tidings = tidings
-        # Its own, so that strangers cannot take the room that the API's callers need.
+        # It is separate from the API's, so that strangers cannot take the memory that its callers need.
         self._intake = Intake()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -38,7 +38,7 @@ class _Callbacks:
         await self._answer(provider)(scope, receive, send)
 
     def _answer(self, name: str) -> Response:
-        """Always 200, since some vendors retry on any other success."""
+        """Returns the answer that the vendor expects. It is always 200, since some retry on another 2xx."""
         provider = self._tidings.core.routing.providers[name]
         body, media_type = (provider if isinstance(provider, HttpProvider) else HttpProvider).callback_answer
         return Response(body, media_type=media_type)

@@ -1,4 +1,4 @@
-"""The inbox for browsers. A token names the user, so no path does."""
+"""Serves the inbox to browsers. The token says who the user is, so no path has a user's id."""
 
 import asyncio
 from collections.abc import AsyncGenerator, Awaitable, Callable
@@ -58,7 +58,7 @@ def paths(tidings: Tidings) -> list[BaseRoute]:
 
 
 class _Endpoint:
-    """Answers refusals itself, since a page can read them only with the CORS headers."""
+    """Serves one inbox path. It answers errors itself, since a page can read them only with CORS headers."""
 
     def __init__(self, tidings: Tidings, method: str, handler: Handler) -> None:
         self._tidings = tidings
@@ -105,7 +105,7 @@ def _last_event_id(request: Request) -> str | None:
 async def _stream(events: Events, receive: Receive, send: Send) -> None:
     async with asyncio.TaskGroup() as tasks:
         writing = tasks.create_task(_write(events, send))
-        # This also comes once the response is complete.
+        # The disconnect message also comes once the response is complete.
         while (await receive())["type"] != "http.disconnect":
             pass
         writing.cancel()
@@ -127,9 +127,9 @@ def _framed(event: InboxEvent) -> bytes:
 
 async def _component(request: Request) -> Response:
     headers = {"access-control-allow-origin": "*", "cache-control": "public, max-age=3600"}
-    return Response(_source(), media_type="text/javascript", headers=headers)
+    return Response(_component_script(), media_type="text/javascript", headers=headers)
 
 
 @cache
-def _source() -> bytes:
+def _component_script() -> bytes:
     return (files(__package__) / "inbox.js").read_bytes()

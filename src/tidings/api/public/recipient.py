@@ -1,4 +1,4 @@
-"""The pages that recipients reach from their messages. Scanners follow links, so only a POST acts."""
+"""The pages that recipients reach from their messages. Mail scanners follow links, so only a POST acts."""
 
 from base64 import b64encode
 from collections.abc import Awaitable, Callable
@@ -55,7 +55,10 @@ def paths(tidings: Tidings) -> list[BaseRoute]:
 
 
 async def _unsubscribe(tidings: Tidings, request: Request, token: str) -> Response:
-    """Mail clients encode RFC 8058's one field in several ways, and it adds nothing, so it is not read."""
+    """Shows the unsubscribe page, and unsubscribes on a POST.
+
+    The body is not read: mail clients encode RFC 8058's one field in several ways, and it adds nothing.
+    """
     links, posted = tidings.unsubscribing, request.method == "POST"
     subscription = await links.unsubscribe(token) if posted else links.subscription(token)
     return _page(
@@ -77,7 +80,7 @@ async def _preferences(tidings: Tidings, request: Request, token: str) -> Respon
             await links.leave_marketing(token)
             outcome = "left"
         else:
-            # The form says how it was shown, so a page that stood open undoes nothing that changed meanwhile.
+            # Only the boxes that the user changed count, so a stale page undoes no newer choice.
             on, was_on = set(form.get("on", ())), set(form.get("was", ()))
             await links.choose(token, {key: key in on for key in on ^ was_on})
             outcome = "saved"

@@ -1,3 +1,5 @@
+"""The routes that send, forecast and control campaigns."""
+
 from tidings.api.routing import ApiCall, Routes
 from tidings.model.features.campaigns import CampaignAccepted, CampaignPatch, CampaignRequest, CampaignView
 from tidings.model.features.forecast import Forecast

@@ -1,3 +1,5 @@
+"""The routes that read and change users' preferences."""
+
 from typing import Generic, TypeVar
 
 from msgspec import Raw

@@ -1,3 +1,5 @@
+"""The routes that list and replay dead letters."""
+
 from tidings.api.routing import ApiCall, Routes
 from tidings.model.features.dead_letters import Replayed, ReplayRequest
 from tidings.model.features.notifications import DeliveryView, ListQuery

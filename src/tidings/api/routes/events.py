@@ -1,3 +1,5 @@
+"""The route that takes CloudEvents."""
+
 import re
 from urllib.parse import unquote_to_bytes
 
@@ -20,7 +22,7 @@ async def send_event(call: ApiCall, body: bytes) -> EventAccepted:
     Takes structured and binary mode. `subject` is the user, and `source` and `id` are the key.
     """
     event = _event_in(call.headers, body)
-    precheck_values(event.data_base64 or b"")  # As base64, it showed no commas.
+    precheck_values(event.data_base64 or b"")  # The check of the raw body could not see inside base64.
     return await call.tidings.events.send(event, caller=call.caller)
 
 

@@ -1,3 +1,5 @@
+"""The routes that place and release the hold after a restore."""
+
 from tidings.api.routing import ApiCall, Routes
 from tidings.model.features.holds import HoldView, Released, ReleaseRequest
 

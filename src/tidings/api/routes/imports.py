@@ -1,3 +1,5 @@
+"""The routes that import and export users."""
+
 from typing import Generic, TypeVar
 
 from msgspec import Raw

@@ -1,3 +1,5 @@
+"""The routes that read and mark a user's inbox with an API key."""
+
 from tidings.api.routing import ApiCall, Routes
 from tidings.model.features.inbox import InboxCount, InboxItem, InboxPage, InboxQuery, InboxToken, Mark
 

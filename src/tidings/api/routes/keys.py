@@ -1,3 +1,5 @@
+"""The routes that manage API keys and read the audit log."""
+
 from tidings.api.routing import ApiCall, Routes
 from tidings.model.features.keys import AuditEntry, KeyRequest, KeyView, NewKey
 from tidings.model.paging import Page, Paging

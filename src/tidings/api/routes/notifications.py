@@ -1,3 +1,5 @@
+"""The routes that send, preview, read and cancel notifications."""
+
 from typing import Generic, TypeVar
 
 from msgspec import Raw

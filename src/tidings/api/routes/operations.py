@@ -1,3 +1,5 @@
+"""The route that gives the overview of queues and providers."""
+
 from tidings.api.routing import ApiCall, Routes
 from tidings.model.features.operations import Overview
 

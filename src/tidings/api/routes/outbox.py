@@ -1,3 +1,5 @@
+"""The route that lists the requests refused from the SQL outbox."""
+
 from tidings.api.routing import ApiCall, Routes
 from tidings.model.features.outbox import Refusal
 from tidings.model.paging import Page, Paging

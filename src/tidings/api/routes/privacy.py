@@ -1,3 +1,5 @@
+"""The routes that erase and export personal data."""
+
 from typing import Any
 
 from tidings.api.routing import ApiCall, Routes

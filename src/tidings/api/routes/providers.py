@@ -1,3 +1,5 @@
+"""The routes that list, pause and resume providers."""
+
 from tidings.api.routing import ApiCall, Routes
 from tidings.model.features.providers import ProviderView
 from tidings.model.paging import Page

@@ -1,3 +1,5 @@
+"""The route that lists the messages that a sandbox kept."""
+
 from tidings.api.routing import ApiCall, Routes
 from tidings.model.features.sandbox import CapturedMessage, CaptureQuery
 from tidings.model.paging import Page

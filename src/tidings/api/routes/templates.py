@@ -1,3 +1,5 @@
+"""The routes that store and read templates and layouts."""
+
 from typing import Any
 
 from msgspec import Raw

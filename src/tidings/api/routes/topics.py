@@ -1,3 +1,5 @@
+"""The routes that subscribe users to topics."""
+
 from tidings.api.routing import ApiCall, Results, Routes, SavedResults
 from tidings.model.codec import Input
 from tidings.model.paging import Page, Paging

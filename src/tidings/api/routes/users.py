@@ -1,3 +1,5 @@
+"""The routes that store users and their devices."""
+
 from typing import Generic, TypeVar
 
 from msgspec import Raw

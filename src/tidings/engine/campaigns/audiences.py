@@ -16,9 +16,11 @@ _MOST_EXCLUDED_IDS = 100_000
 
 
 class Chunk(Struct):
+    """The members of the audience among some consecutive users."""
+
     members: list[User]
     position: int
-    """The last user that was looked at."""
+    """The number of the last user that was looked at, member or not."""
     is_last: bool
 
     def up_to(self, member: User) -> "Chunk":
@@ -26,6 +28,8 @@ class Chunk(Struct):
 
 
 class Selection:
+    """Finds the users who are in an audience and are not excluded from it."""
+
     def __init__(self, audience: Audience) -> None:
         exclusion = audience.exclude or Exclusion()
         self._topics = set(audience.topics)
@@ -35,7 +39,7 @@ class Selection:
         self._excluded_topics = set(exclusion.topics)
 
     async def next_chunk(self, tx: Transaction, position: int, last_user: int, size: int) -> Chunk:
-        """Looks at up to `size` users after `position`. Someone in two topics comes once."""
+        """Returns the members among the next `size` users after `position`. Each comes only once."""
         if self._topics:
             numbers = await self.candidates(tx, position, last_user, size)
             found = await user_queries.by_number(tx, numbers)
@@ -46,7 +50,7 @@ class Selection:
         return Chunk(await self._chosen(tx, found), last_user if is_last else numbers[-1], is_last)
 
     async def candidates(self, tx: Transaction, position: int, last_user: int, size: int) -> list[int]:
-        """The numbers of the users whom `next_chunk` would look at."""
+        """Returns the numbers of the users whom `next_chunk` would look at."""
         if self._topics:
             numbers = await topic_queries.members_after(tx, self._topics, position, limit=size)
         else:

@@ -15,9 +15,10 @@ from tidings.store.database import Transaction
 async def pause_failing(
     tx: Transaction, core: Core, locked: Sequence[Campaign], changed_scopes: Collection[str]
 ) -> None:
+    """Pauses those of the locked campaigns whose changed counts pass a threshold on some channel."""
     policy = core.config.auto_pause
     watched = {each.id: each for each in locked if each.status == "running" and each.auto_pause}
-    scopes = [scope for scope in changed_scopes if scope not in watched and _owner(scope) in watched]
+    scopes = [each for each in changed_scopes if each not in watched and _campaign_of(each) in watched]
     if not (policy.enabled and scopes):
         return
     for campaign_id, by_channel in (await _outcomes(tx, scopes)).items():
@@ -38,7 +39,7 @@ async def pause_failing(
 
 
 async def forgive(tx: Transaction, campaign_id: str) -> None:
-    """What has gone wrong so far will not pause it again."""
+    """Records the outcomes so far, so that they do not pause the campaign again."""
     channels = (await campaign_queries.targeting(tx, [campaign_id]))[campaign_id].channels
     by_channel = (await _outcomes(tx, [f"{campaign_id}/{name}" for name in channels]))[campaign_id]
     await campaign_queries.save_marks(
@@ -53,6 +54,7 @@ async def save_status(tx: Transaction, core: Core, campaign: Campaign) -> None:
 
 
 async def _outcomes(tx: Transaction, scopes: Collection[str]) -> dict[str, dict[str, Outcomes]]:
+    """Returns the outcomes by campaign and channel. A scope is `<campaign id>/<channel>`."""
     found: dict[str, dict[str, Outcomes]] = defaultdict(lambda: defaultdict(Outcomes))
     for count in await counts.of_campaigns(tx, scopes):
         campaign_id, _, channel = count.scope.partition("/")
@@ -60,5 +62,5 @@ async def _outcomes(tx: Transaction, scopes: Collection[str]) -> dict[str, dict[
     return found
 
 
-def _owner(scope: str) -> str:
+def _campaign_of(scope: str) -> str:
     return scope.partition("/")[0]

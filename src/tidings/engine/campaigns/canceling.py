@@ -1,4 +1,4 @@
-"""Cancels campaigns, by id or by a filter. A filter also covers the users whom they have yet to get to."""
+"""Cancels campaigns, by id or by a filter. A filter also covers the members who are not expanded yet."""
 
 from collections.abc import Sequence
 
@@ -21,14 +21,16 @@ _MILLION = 1_000_000
 
 
 class Stopped(Struct):
+    """What `stop` did to one campaign."""
+
     matched: bool
     """Whether the campaign has stopped, whole or on the channel."""
     queued: int | None = None
-    """Set if it is now canceled: how many deliveries it had waiting."""
+    """How many deliveries it had waiting. It is set only if the whole campaign is now canceled."""
 
 
 async def cancel(tx: Transaction, core: Core, locked: Campaign) -> None:
-    """Claims pass over its queued deliveries from now on, and a duty ends them."""
+    """Cancels a locked campaign. Claims skip its queued deliveries from now on, and a job ends them."""
     locked.canceled_after = int((await expanded_shares(tx, [locked]))[locked.id] * _MILLION)
     locked.status, locked.pause_reason = "canceled", None
     await campaign_queries.drop_cursors(tx, locked.id)
@@ -36,6 +38,7 @@ async def cancel(tx: Transaction, core: Core, locked: Campaign) -> None:
 
 
 async def expanded_shares(tx: Transaction, found: Sequence[Campaign]) -> dict[str, float]:
+    """Returns how far each campaign's slowest cursor has got through the users, from 0 to 1."""
     shares = {
         each.id: 1.0 if each.canceled_after is None else each.canceled_after / _MILLION for each in found
     }
@@ -46,10 +49,10 @@ async def expanded_shares(tx: Transaction, found: Sequence[Campaign]) -> dict[st
 
 
 async def matching(tx: Transaction, wanted: CancelRequest, search: Search, caller: Caller) -> list[str]:
-    """The caller's unfinished campaigns whose deliveries to come would match."""
+    """Returns the unfinished campaigns that the caller may steer and whose future deliveries would match."""
     if wanted.provider or wanted.reason or wanted.replace_key or wanted.status not in (None, "queued"):
-        return []  # These say what has happened to a delivery, so none that is to come can match.
-    # The id of each of a campaign's deliveries is its own, followed by a digit.
+        return []  # These say what has happened to a delivery, so no future one can match.
+    # The id of each of a campaign's deliveries starts with the campaign's id and a digit.
     ids = [
         each for each in await campaign_queries.unfinished(tx) if search.after < each + "0" < search.before
     ]

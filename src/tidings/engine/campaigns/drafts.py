@@ -1,4 +1,4 @@
-"""From a request for a campaign to what would be stored, and from that to each member's deliveries."""
+"""Turns a request into the campaign that would be stored, and a campaign into each member's deliveries."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -37,9 +37,12 @@ from tidings.store.database import Transaction
 from tidings.templates import CompiledTemplate
 
 _FIRST_ZONE = "Etc/GMT-14"
+"""The zone in which any wall time comes first: UTC+14."""
 
 
 class CampaignDraft(Struct):
+    """A campaign as it would be stored."""
+
     submission: Submission
     campaign: Campaign
     targeting: Targeting
@@ -49,7 +52,7 @@ class CampaignDraft(Struct):
 
 
 class CampaignPlanner:
-    """What a campaign sends to each member. It never changes."""
+    """Plans a campaign's deliveries to each member. It never changes, so it can be cached."""
 
     def __init__(self, core: Core, submission: Submission, targeting: Targeting, starts_at: int) -> None:
         self._core = core
@@ -84,12 +87,12 @@ class CampaignPlanner:
     async def suppress_repeats(
         self, tx: Transaction, deliveries: Sequence[Delivery], now: int, *, record: bool
     ) -> None:
-        """Ends those whose user had the same content within the template's `dedupe_window`."""
+        """Ends the deliveries whose user had the same content within the template's `dedupe_window`."""
         if self._dedupe is None:
             return
-        digest, window = self._dedupe
+        content_hash, window = self._dedupe
         still_open = [delivery for delivery in deliveries if delivery.is_open]
-        keys = {(delivery.user_number or 0, digest) for delivery in still_open}
+        keys = {(delivery.user_number or 0, content_hash) for delivery in still_open}
         if record:
             firsts = await submissions.first_with_content(
                 tx, [(*key, self._id, now + window) for key in keys], now
@@ -97,12 +100,12 @@ class CampaignPlanner:
         else:
             firsts = await submissions.recent_content(tx, keys, max(now, self.starts_at))
         for delivery in still_open:
-            if firsts.get((delivery.user_number or 0, digest), self._id) != self._id:
+            if firsts.get((delivery.user_number or 0, content_hash), self._id) != self._id:
                 delivery.end("suppressed", "duplicate", now)
 
 
 def check_campaign(core: Core, request: CampaignRequest) -> None:
-    """All that needs no database."""
+    """Checks all of a request that needs no database."""
     check_id(request.template, "template")
     check_data(request.data, "data")
     check_audience(request.audience)
@@ -121,6 +124,7 @@ async def draft_campaign(
     key: str,
     fingerprint: int,
 ) -> CampaignDraft:
+    """Checks a request against its template, and builds the campaign. It stores nothing."""
     now = core.clock.now()
     version, template = await _template(tx, core, catalog, request)
     category = template.template.category
@@ -182,7 +186,7 @@ async def draft_campaign(
 
 
 async def check_renders(renderer: Renderer, draft: CampaignDraft) -> None:
-    """Raises what would fail for everyone. This can take seconds, so call it outside any transaction."""
+    """Raises a render error that everyone would get. It can take seconds, so call it in no transaction."""
     category, priority = draft.submission.category, draft.submission.priority
     for channel in draft.targeting.channels:
         await check_data_suffices(
@@ -207,7 +211,7 @@ async def _template(
 
 
 def _start(request: CampaignRequest, now: int) -> tuple[int, datetime | None]:
-    """When its first message is due, and the wall time if it has one."""
+    """Returns when the first message is due, and the wall time if `send_at` is one."""
     if request.send_at is None:
         return now, None
     if request.send_at.tzinfo:

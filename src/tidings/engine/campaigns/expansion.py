@@ -1,6 +1,6 @@
 """Plans the deliveries of a campaign's next members.
 
-They commit together with their cursor, so nobody is reached twice or skipped, whatever is killed when.
+The deliveries commit together with the cursor, so no crash can make a campaign skip or repeat a member.
 """
 
 import time
@@ -34,13 +34,17 @@ _LONGEST_RENDERING_SECONDS = 0.005
 
 
 class Expanded(Struct):
+    """What one move of a cursor produced."""
+
     members: list[User]
     deliveries: list[Delivery]
-    """The caller adds them to the ledger."""
+    """Not stored yet: the caller must add them to the ledger."""
     is_last: bool
 
 
 class Expansion:
+    """Moves campaigns' cursors, for claims and for the background job alike."""
+
     def __init__(self, core: Core, catalog: Catalog) -> None:
         self._core = core
         self._planners: IdleCache[str, CampaignPlanner] = IdleCache(64)
@@ -50,7 +54,11 @@ class Expansion:
     async def advance(
         self, tx: Transaction, lane: Lane, size: int, now: int, *, wait: bool
     ) -> Expanded | None:
-        """Looks at `size` more users. None if the lane has no cursor or, without `wait`, another has it."""
+        """Moves the lane's cursor past up to `size` users, and plans the deliveries of the members.
+
+        Returns None if the lane has no cursor, or if it is locked. With `wait`, it waits for another
+        expansion on the same channel to end.
+        """
         cursor = await campaign_queries.lock_cursor(tx, lane, wait=wait)
         if cursor is None:
             return None
@@ -95,9 +103,9 @@ class Expansion:
     async def _choose_versions(
         self, tx: Transaction, lane: Lane, chunk: Chunk, applied: list[int]
     ) -> tuple[Chunk, dict[int | None, int | None]]:
-        """By user number, the newest applied version that renders for them. None means the accepted one.
+        """Chooses for each member, by number, the newest applied version that renders for them.
 
-        If rendering is slow, the chunk is cut short.
+        None means the version that the campaign was accepted with. Slow rendering cuts the chunk short.
         """
         render_inputs: dict[int, RenderInput] = {}
         for version in applied:
@@ -109,7 +117,7 @@ class Expansion:
             fitting = (
                 version
                 for version, render_input in render_inputs.items()
-                # One that does not read the user was checked for every locale when it was applied.
+                # A version that does not read the user was checked for each locale when it was applied.
                 if not reads_user(render_input, lane)
                 or not render_error(self._renderer, render_input, lane, user.profile)
             )
@@ -121,15 +129,15 @@ class Expansion:
     async def _share(
         self, tx: Transaction, planner: CampaignPlanner, cursor: Cursor, planned: list[Delivery], now: int
     ) -> list[Delivery]:
-        """This cursor's part of what is planned for all platforms."""
-        # What belongs to no platform's cursor is the first one's, whichever providers there are by now.
+        """Returns this cursor's part of the deliveries that were planned for all push platforms."""
+        # The leading cursor also takes the routes that have no cursor, even if providers have changed since.
         own = [
             each
             for each in planned
             if each.lane == cursor.lane or (cursor.leads and lane_of(each.lane).route not in planner.routes)
         ]
         if len(own) == len(planned) or now - planner.starts_at >= self._core.config.retention.ms:
-            return own  # Past retention, a user without a record may have had one.
+            return own  # Past retention, a user's delivery may have been sent and since removed.
         served = {each.user_number for each in own}
         return own + await _passed_over(
             tx, cursor, [each for each in planned if each.user_number not in served]
@@ -149,9 +157,9 @@ class Expansion:
 
 
 async def _passed_over(tx: Transaction, cursor: Cursor, planned: list[Delivery]) -> list[Delivery]:
-    """Those whose user every other platform has passed, and left with nothing.
+    """Returns the deliveries whose user every other platform's cursor has passed without planning any.
 
-    Platforms get to a user at different times, and in between the user may opt out or change phones.
+    The cursors get to a user at different times, and in between the user may opt out or change phones.
     """
     if not planned:
         return []

@@ -1,4 +1,4 @@
-"""Plans, screens and renders a campaign for its members as sending would, and only counts the results."""
+"""Forecasts a campaign: plans, checks at the gate and renders as sending would, but only counts."""
 
 import asyncio
 import time
@@ -31,11 +31,12 @@ from tidings.userfiles.consent_records import channels_left
 SAMPLE_SIZE = 100_000
 
 _CHUNK = 100
-_LONGEST_STEP_SECONDS = 0.002
+_TIME_SLICE_SECONDS = 0.002
 _FEW = 100
+"""A forecast from a sample of fewer members than this says that it is rough."""
 _SAMPLES = 5
 _SMALLEST_GROUP = 10
-"""Counts over fewer users than this tell about each of them."""
+"""Counts over fewer users than this would reveal facts about individuals."""
 _BROKEN_SHOWN = 100
 
 _Planned = list[tuple[User, list[list[Delivery]]]]
@@ -43,7 +44,7 @@ _Planned = list[tuple[User, list[list[Delivery]]]]
 
 
 class Forecaster:
-    """For one forecast."""
+    """Computes one forecast. It keeps the running counts, so it cannot be used twice."""
 
     def __init__(self, core: Core, renderer: Renderer, draft: CampaignDraft, caller: Caller) -> None:
         self._shows_users = caller.may("read")
@@ -58,7 +59,7 @@ class Forecaster:
         self._broken: list[BrokenRender] = []
 
     async def run(self, lock: asyncio.Lock) -> Forecast:
-        """All forecasts share `lock`, so that many at once take no more from sending than one does."""
+        """Returns the forecast. All share `lock`, so many at once slow sending no more than one does."""
         db = self._core.db
         sample = await sample_of(db, self._planner.selection, SAMPLE_SIZE)
         for position, last in sample.windows:
@@ -71,6 +72,7 @@ class Forecaster:
         return forecast if self._shows_users else self._impersonal(forecast)
 
     def _impersonal(self, forecast: Forecast) -> Forecast:
+        """Removes what describes individual users, for a caller who may not read them."""
         audience = self._draft.targeting.audience
         if (audience.where or audience.exclude) and self._examined < _SMALLEST_GROUP:
             detail = (
@@ -103,7 +105,7 @@ class Forecaster:
         for user, by_channel in planned:
             if time.monotonic() > pause_at:
                 await asyncio.sleep(0)
-                pause_at = time.monotonic() + _LONGEST_STEP_SECONDS
+                pause_at = time.monotonic() + _TIME_SLICE_SECONDS
             reached: set[str | None] = set()
             for tally, deliveries in zip(self._tallies, by_channel, strict=True):
                 content = self._render(user, [each for each in deliveries if each.is_open])
@@ -116,7 +118,7 @@ class Forecaster:
                 self._seem_to_have_left += bool(channels_left(user.profile.attributes) & {None, *reached})
 
     def _render(self, user: User, deliveries: Sequence[Delivery]) -> Content | None:
-        """What these deliveries of one channel would say. They fail if the template does."""
+        """Renders what one channel's deliveries would say. If the template fails, it marks them failed."""
         if not deliveries:
             return None
         first, lane = deliveries[0], lane_of(deliveries[0].lane)
@@ -183,7 +185,7 @@ class Forecaster:
         return watched and reason_to_pause(policy, outcomes, Marks(), uses_devices=False) is not None
 
     def _finish(self, tally: "_ChannelTally", weight: float) -> int | None:
-        """When the slowest rate lets the last message go, if nothing else is being sent."""
+        """Returns when the slowest rate lets the last message go, if nothing else is being sent."""
         loads: dict[tuple[str, Bucket], Counter[int]] = defaultdict(Counter)
         for lane, due_times in tally.due_times.items():
             if not (limits := self._limits(lane)):
@@ -212,13 +214,15 @@ class Forecaster:
 
 
 class _ChannelTally:
+    """The running counts of a forecast for one channel."""
+
     def __init__(self, channel: ChannelSpec) -> None:
         self.channel = channel
         self.users = 0
         self.last_expiry = 0
         self.due_times: dict[str, Counter[int]] = defaultdict(Counter)
-        """By lane."""
-        self._held: dict[str, Counter[int]] = defaultdict(Counter)
+        """How many messages are due at each time, by lane."""
+        self._delayed: dict[str, Counter[int]] = defaultdict(Counter)
         self._not_sent: Counter[str] = Counter()
         self._segments: int | None = None
         self._samples: dict[str | None, SampleRender] = {}
@@ -231,7 +235,7 @@ class _ChannelTally:
             self.due_times[delivery.lane][delivery.due_at] += 1
             self.last_expiry = max(self.last_expiry, delivery.expires_at or 0)
             if delivery.state == "waiting":
-                self._held[delivery.reason or ""][delivery.due_at] += 1
+                self._delayed[delivery.reason or ""][delivery.due_at] += 1
         if content is None:
             return
         self.users += 1
@@ -248,7 +252,7 @@ class _ChannelTally:
             not_sent={reason: round(number * weight) for reason, number in self._not_sent.most_common()},
             held={
                 reason: Held(round(until.total() * weight), to_datetime(min(until)), to_datetime(max(until)))
-                for reason, until in self._held.items()
+                for reason, until in self._delayed.items()
             },
             segments=None if self._segments is None else round(self._segments * weight),
             finishes_at=None if finish is None else to_datetime(finish),

@@ -14,13 +14,16 @@ from tidings.store import counts, queue
 from tidings.store.counts import Tally
 from tidings.store.database import Transaction
 
-_CHUNK = 250
-_CURSORS_AT_ONCE = 8
+_EXPANSION_CHUNK = 250
 _CLEARING_CHUNK = 400
+_CURSORS_AT_ONCE = 8
 
 
 class ExpandCampaigns(TransactionJob):
-    """`drawn_lanes` gives the lanes from whose cursors this node's claims draw."""
+    """Expands campaigns a few chunks ahead of their sending.
+
+    It leaves out the `drawn_lanes`, for which this node's claims advance the cursor themselves.
+    """
 
     def __init__(self, core: Core, expansion: Expansion, drawn_lanes: Callable[[], list[str]]) -> None:
         super().__init__(core)
@@ -28,21 +31,23 @@ class ExpandCampaigns(TransactionJob):
         self._drawn_lanes = drawn_lanes
 
     async def pending(self, tx: Transaction, now: int) -> bool:
-        return bool(await campaign_queries.hungry_lanes(tx, now, self._drawn_lanes(), 1))
+        return bool(await campaign_queries.lanes_to_expand(tx, now, self._drawn_lanes(), 1))
 
     async def work(self, tx: Transaction, now: int) -> bool:
-        lanes = await campaign_queries.hungry_lanes(tx, now, self._drawn_lanes(), _CURSORS_AT_ONCE)
-        expansion, budget = self._expansion, _CHUNK
+        lanes = await campaign_queries.lanes_to_expand(tx, now, self._drawn_lanes(), _CURSORS_AT_ONCE)
+        advance, budget = self._expansion.advance, _EXPANSION_CHUNK
         for lane in map(lane_of, lanes):
             # Waiting for a second cursor while holding one could deadlock.
             wait = lane.key == lanes[0]
-            if budget > 0 and (expanded := await expansion.advance(tx, lane, _CHUNK, now, wait=wait)):
+            if budget > 0 and (expanded := await advance(tx, lane, _EXPANSION_CHUNK, now, wait=wait)):
                 await ledger.add(tx, self.core, expanded.deliveries)
-                budget -= 1 + len(expanded.members) if expanded.is_last else _CHUNK
-        return budget < _CHUNK
+                budget -= 1 + len(expanded.members) if expanded.is_last else _EXPANSION_CHUNK
+        return budget < _EXPANSION_CHUNK
 
 
 class ClearCanceled(TransactionJob):
+    """Ends the deliveries that canceled campaigns still have in the queue."""
+
     async def pending(self, tx: Transaction, now: int) -> bool:
         return bool(await campaign_queries.to_clear(tx))
 
@@ -61,12 +66,14 @@ class ClearCanceled(TransactionJob):
 
 
 class FoldCounts(TransactionJob):
+    """Adds the deltas to the counts, then finishes the campaigns that are done and pauses failing ones."""
+
     async def pending(self, tx: Transaction, now: int) -> bool:
         return await counts.any_unfolded(tx)
 
     async def work(self, tx: Transaction, now: int) -> bool:
         if await tx.try_lock("counts") and (changed := await counts.fold(tx)):
-            # Locked first, so that a replay that reopens one is either seen here or sees this.
+            # Lock first: a replay that reopens a campaign then commits either before this or after it.
             found = await campaign_queries.load(tx, changed, lock=True)
             for campaign in (found[each] for each in await campaign_queries.without_work(tx, found)):
                 campaign.finished_at, campaign.pause_reason = now, None

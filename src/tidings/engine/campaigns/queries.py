@@ -1,4 +1,4 @@
-"""Campaigns, and the cursors that walk their audiences."""
+"""SQL for campaigns, and for the cursors that walk their audiences."""
 
 from collections.abc import Collection, Sequence
 
@@ -16,22 +16,24 @@ _CURSOR_COLUMNS = "k.campaign_id, k.lane, k.leads, k.position, k.last_user, k.ch
 
 
 class Cursor(Struct, kw_only=True):
+    """How far a campaign has been expanded on one route."""
+
     campaign_id: str
     lane: str
     leads: int
-    """1 for the first route of its channel, which also takes all that has no cursor of its own."""
+    """1 for the first route of its channel, which also takes the deliveries of routes without a cursor."""
     position: int = 0
     """The number of the last user that it has passed."""
     last_user: int | None = None
-    """Set when it starts: users created later are not part of the campaign."""
+    """The highest user number when the cursor started. Users created later are not part of the campaign."""
     chunks: str = "[]"
     """The due times of its latest chunks, as JSON."""
     versions: str = "[]"
     has_skips: int = 0
-    """1 if a user was canceled before it got to them."""
+    """1 if the campaign was canceled for a user whom the cursor had not reached."""
 
     def applied_versions(self) -> list[int]:
-        """The template versions that were applied after the campaign was accepted, newest first."""
+        """Returns the template versions applied after the campaign was accepted, newest first."""
         return decoder(list[int]).decode(self.versions)
 
 
@@ -91,7 +93,7 @@ async def targeting(tx: Transaction, ids: Collection[str]) -> dict[str, Targetin
 
 
 async def larger_than(tx: Transaction, ids: Collection[str], size: int) -> set[str]:
-    """Those whose targeting has more bytes. It does not read the targeting."""
+    """Returns the campaigns whose targeting has more than `size` bytes, without reading it."""
     sql = "SELECT id FROM campaigns WHERE id = ANY(:ids) AND octet_length(targeting) > :size"
     return set(await tx.column(sql, ids=list(ids), size=size))
 
@@ -146,12 +148,12 @@ async def unfinished(tx: Transaction) -> list[str]:
 
 
 async def to_clear(tx: Transaction) -> list[str]:
-    """Canceled campaigns that may still have deliveries in the queue."""
+    """Returns the canceled campaigns that may still have deliveries in the queue."""
     return await tx.column("SELECT id FROM campaigns WHERE status = 'canceled' AND finished_at IS NULL")
 
 
 async def without_work(tx: Transaction, ids: Collection[str]) -> list[str]:
-    """Those that are fully expanded and have no open delivery."""
+    """Returns the unfinished campaigns that are fully expanded and have no open delivery."""
     return await tx.column(
         """
         SELECT c.id FROM campaigns c WHERE c.id = ANY(:ids) AND c.finished_at IS NULL AND CASE
@@ -167,8 +169,11 @@ async def cursors_of(tx: Transaction, ids: Collection[str]) -> list[Cursor]:
     return [from_row(Cursor, row) for row in await tx.fetch(sql, ids=list(ids))]
 
 
-async def hungry_lanes(tx: Transaction, now: int, excluded: Collection[str], limit: int) -> list[str]:
-    """Those of running campaigns whose oldest remembered chunk has left the lane. They take turns."""
+async def lanes_to_expand(tx: Transaction, now: int, excluded: Collection[str], limit: int) -> list[str]:
+    """Returns the lanes of running campaigns that have room for another chunk, longest waiting first.
+
+    A lane has room unless the oldest of the chunks that its cursor remembers is still ready in the queue.
+    """
     return await tx.column(
         """
         SELECT k.lane FROM campaign_cursors k
@@ -185,11 +190,14 @@ async def hungry_lanes(tx: Transaction, now: int, excluded: Collection[str], lim
 
 
 async def lock_cursor(tx: Transaction, lane: Lane, *, wait: bool) -> Cursor | None:
-    """The cursors of one channel take turns, since each relies on where the others stand."""
+    """Locks the lane's cursor, or returns None if it is gone or taken.
+
+    The cursors of one channel share a lock, since each relies on the positions of the others.
+    """
     name = f"cursors {lane.campaign_id} {lane.channel.name}"
     if wait:
         await tx.lock(name)
-    elif not await tx.try_lock(name):  # Unlike `lock`, it goes on yielding to login codes.
+    elif not await tx.try_lock(name):  # Unlike `lock`, this keeps giving way to critical work.
         return None
     sql = f"""
         SELECT {_CURSOR_COLUMNS} FROM campaign_cursors k WHERE campaign_id = :id AND lane = :lane
@@ -218,14 +226,14 @@ async def move_cursor(tx: Transaction, cursor: Cursor, oldest_chunk: int | None,
 
 
 async def _lock_cursors(tx: Transaction, campaign_id: str) -> list[Cursor]:
-    """Waits for the chunks that are being expanded, so their deliveries are in the queue afterwards."""
+    """Locks a campaign's cursors. It waits for expansions under way, whose deliveries are then queued."""
     sql = f"SELECT {_CURSOR_COLUMNS} FROM campaign_cursors k WHERE campaign_id = :id ORDER BY lane FOR UPDATE"
     return [from_row(Cursor, row) for row in await tx.fetch(sql, id=campaign_id)]
 
 
 async def apply_version(tx: Transaction, lane: Lane, version: int) -> bool:
-    """To the cursors of the lane's channel. Returns False if they have gone, or have it already."""
-    await load(tx, [lane.campaign_id], lock=True)  # Before its cursors, as in canceling.
+    """Adds a version to the cursors of the lane's channel. Returns False if none is left that needs it."""
+    await load(tx, [lane.campaign_id], lock=True)  # Before its cursors, in the same order as canceling.
     older = [
         cursor
         for cursor in await _lock_cursors(tx, lane.campaign_id)
@@ -245,7 +253,7 @@ async def apply_version(tx: Transaction, lane: Lane, version: int) -> bool:
 
 
 async def skip_user(tx: Transaction, campaign_id: str, lanes: Collection[str], user_number: int) -> None:
-    """Notes the user for each of these cursors that has yet to get to them."""
+    """Has each of these lanes' cursors skip the user, unless it has already passed them."""
     for cursor in await _lock_cursors(tx, campaign_id):
         if cursor.lane in lanes and cursor.position < user_number:
             key = {"id": campaign_id, "lane": cursor.lane}
@@ -265,7 +273,7 @@ async def skipped_up_to(tx: Transaction, cursor: Cursor, user_number: int) -> se
 
 
 async def drop_cursors(tx: Transaction, campaign_id: str, lanes: Sequence[str] | None = None) -> None:
-    """Those of these lanes, or all."""
+    """Deletes the campaign's cursors and their skips: those of `lanes`, or all."""
     for table in ("campaign_cursors", "campaign_skips"):
         sql = f"DELETE FROM {table} WHERE campaign_id = :id"
         if lanes is None:

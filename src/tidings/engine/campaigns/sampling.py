@@ -17,14 +17,16 @@ _NUMBERS_PER_READ = 1000
 
 
 class Sample(Struct):
+    """The ranges of users' numbers that a forecast looks at."""
+
     windows: list[tuple[int, int]]
-    """Each holds the numbers after its first, up to its second."""
+    """Each `(low, high)` covers the numbers above `low`, up to and including `high`."""
     weight: float
-    """How many users each one in it stands for."""
+    """How many users each sampled user stands for."""
 
 
 async def sample_of(db: Database, selection: Selection, size: int) -> Sample:
-    """Reads a few times `size` index entries, however many users there are."""
+    """Picks about `size` users. It reads a few times that many index entries, however many there are."""
     last = await db.read(user_queries.last_number)
     whole = Sample([(0, last)], 1)
     if last <= size or await _count(db, selection, whole, size) <= size:
@@ -47,6 +49,7 @@ def _spread(last: int, size: int, population: float) -> Sample:
 
 
 async def _count(db: Database, selection: Selection, sample: Sample, enough: int) -> int:
+    """Counts the audience's candidates in the sample, and stops once it has more than `enough`."""
     total = 0
     for position, high in sample.windows:
         while position < high and total <= enough:

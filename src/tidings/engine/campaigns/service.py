@@ -1,4 +1,4 @@
-"""Starting, reading and steering campaigns."""
+"""Starts, shows, pauses and cancels campaigns."""
 
 import asyncio
 import math
@@ -58,6 +58,8 @@ class _Outline(Struct):
 
 
 class Campaigns:
+    """Sends one template to an audience, and lets the caller watch and steer the sending."""
+
     def __init__(self, core: Core, catalog: Catalog) -> None:
         self._core = core
         self._catalog = catalog
@@ -68,7 +70,7 @@ class Campaigns:
     async def send(
         self, campaign: Given[CampaignRequest], *, key: str | None = None, caller: Caller = OWNER
     ) -> CampaignAccepted:
-        """Returns once it is on disk. Its audience is walked later, as its messages leave."""
+        """Stores a campaign, and returns once it is on disk. It is expanded later, as its messages leave."""
         request = parsed(campaign, CampaignRequest)
         key = key_of(request.idempotency_key, key)
         check_campaign(self._core, request)
@@ -86,7 +88,7 @@ class Campaigns:
                 return accepted
 
     async def preview(self, campaign: Given[CampaignRequest], *, caller: Caller = OWNER) -> Forecast:
-        """What `send` would do with the same request, or its refusal. Needs no key and stores nothing."""
+        """Forecasts what `send` would do, or raises its refusal. It needs no key and stores nothing."""
         core, request = self._core, parsed(campaign, CampaignRequest)
         check_campaign(core, request)
         draft = await core.db.read(draft_campaign, core, self._catalog, request, caller, "", 0)
@@ -102,19 +104,19 @@ class Campaigns:
         return await self._core.db.read(self._get, check_id(campaign_id, "id"))
 
     async def list(self, paging: Given[Paging] | None = None) -> Page[CampaignView]:
-        """Newest first."""
+        """Lists campaigns, newest first."""
         return await self._core.db.read(self._list, parsed(paging or {}, Paging))
 
     async def pause(self, campaign_id: str, *, caller: Caller = OWNER) -> CampaignView:
-        """Also holds what is already queued."""
+        """Pauses a campaign, including the deliveries that it has already queued."""
         return await self._steer(campaign_id, caller, status="paused")
 
     async def resume(self, campaign_id: str, *, caller: Caller = OWNER) -> CampaignView:
-        """If it paused itself, what made it do so counts no longer."""
+        """Resumes a campaign. If it paused itself, the outcomes that caused this no longer count."""
         return await self._steer(campaign_id, caller, status="running", pause_reason=None)
 
     async def cancel(self, campaign_id: str, *, caller: Caller = OWNER) -> CampaignView:
-        """Those whom it has not reached yet get no notification."""
+        """Cancels a campaign. The members whom it has not reached yet get no notification."""
         return await self._steer(campaign_id, caller, status="canceled")
 
     async def update(
@@ -135,7 +137,10 @@ class Campaigns:
         fingerprint: int,
         checked: int | TidingsError,
     ) -> CampaignAccepted | None:
-        """`checked` is the version that passed, or the refusal. Returns None if the version has changed."""
+        """Stores the campaign, unless its key is a repeat. Returns None if its template has a new version.
+
+        `checked` is the template version that passed the checks, or the error that they raised.
+        """
         core = self._core
         holders = await submissions.key_holders(tx, "campaign", [(caller.team, key)], core.clock.now())
         if holder := holders.get((caller.team, key)):
@@ -208,7 +213,7 @@ class Campaigns:
         return page_of(views, paging.limit, lambda view: view.campaign_id)
 
     async def _outlines(self, tx: Transaction, ids: Sequence[str]) -> dict[str, _Outline]:
-        """Large ones are read one at a time, so that a page never holds their excluded ids together."""
+        """Loads outlines. Large ones are read one at a time, so a page never holds all excluded ids."""
         large = await campaign_queries.larger_than(tx, ids, _LARGE_TARGETING_BYTES)
         small = await campaign_queries.targeting(tx, set(ids) - large)
         outlines = {each: _outline(targeting, _MOST_IDS_LISTED) for each, targeting in small.items()}

@@ -1,4 +1,4 @@
-"""What the token in an unsubscribe or preferences link stands for."""
+"""The purposes and the contents of the tokens in unsubscribe and preferences links."""
 
 from msgspec import Struct
 

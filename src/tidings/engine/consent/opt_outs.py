@@ -1,4 +1,4 @@
-"""Records a no that came through a message. It counts for the address that the message went to.
+"""Records opt-outs that came through a message. Each counts for the address that the message went to.
 
 It also counts for the users who hold that address. The user whom the message was about may not be among them,
 as with a copy of a receipt for their accountant.
@@ -22,18 +22,20 @@ from tidings.store.database import Transaction
 
 
 class OptOutRequest(Struct, frozen=True):
+    """An opt-out that came through a link in a message, a complaint or a provider."""
+
     key: str
-    """A `choice_key`."""
+    """The `choice_key` of what is switched off."""
     source: str
     user_number: int | None
     channel: ChannelSpec
     address_key: int | None
     at: int | None = None
-    """None means now, and after all that is on record."""
+    """When it happened. None means now, and later than anything on record."""
 
 
 async def opt_out(tx: Transaction, core: Core, requests: Sequence[OptOutRequest], now: int) -> set[int]:
-    """It locks the users. Returns the numbers of those for whom an objection counted."""
+    """Records opt-outs under the lock on users. Returns the numbers of the users for whom one counted."""
     if not requests:
         return set()
     await user_queries.lock(tx)
@@ -46,7 +48,8 @@ async def opt_out(tx: Transaction, core: Core, requests: Sequence[OptOutRequest]
         for user_id in (user.profile.id for user in found):
             change = Change(user_id, {request.key: False}, request.source, request.at)
             loaded.put(change.applied(loaded.existing(user_id), now))
-        # A user's devices change hands too easily to carry choices, and the roster sees to their addresses.
+        # A user's device changes hands too easily to carry choices, and `record_choices` covers their other
+        # addresses when the user is saved.
         own_device = request.channel.uses_devices and (found or request.user_number not in (None, *named))
         if not own_device and not any(request.address_key in loaded.address_keys(user) for user in found):
             by_address.append((request, not found))
@@ -58,6 +61,7 @@ async def opt_out(tx: Transaction, core: Core, requests: Sequence[OptOutRequest]
 async def _concerned(
     tx: Transaction, core: Core, request: OptOutRequest, named: dict[int, User]
 ) -> list[User]:
+    """Returns the users for whom an opt-out counts."""
     key, user = request.address_key, named.get(request.user_number or 0)
     if user and (key is None or key in address_keys(core, user)):
         return [user]
@@ -75,13 +79,13 @@ async def _concerned(
 async def _keep_by_address(
     tx: Transaction, core: Core, requests: Sequence[tuple[OptOutRequest, bool]], now: int
 ) -> None:
-    """Each comes with whether the `opted_out` hook has yet to be told of it."""
+    """Stores opt-outs by address. Each comes with whether the `opted_out` hook has yet to be told of it."""
     stored = await consent_queries.opt_outs(
         tx, {each.address_key for each, _ in requests if each.address_key}
     )
     changed: dict[int, Choices] = {}
-    news = []
-    for request, unheard in requests:
+    new = []
+    for request, unreported in requests:
         if (key := request.address_key) is None:
             continue
         before = stored.get(key, {})
@@ -89,12 +93,12 @@ async def _keep_by_address(
         kept = consent.merged(before, {request.key: choice})
         if kept != before:
             stored[key] = changed[key] = kept
-        if unheard and request.key in kept.keys() - before.keys():
-            news.append(OptOut(None, request.key, choice))
+        if unreported and request.key in kept.keys() - before.keys():
+            new.append(OptOut(None, request.key, choice))
     if changed:
         await consent_queries.save_opt_outs(tx, changed)
-    if news:
-        await core.hooks.opted_out(tx, core, news)
+    if new:
+        await core.hooks.opted_out(tx, core, new)
 
 
 async def record_choices(tx: Transaction, core: Core, changes: Sequence[UserChange]) -> None:

@@ -6,14 +6,14 @@ from tidings.model.codec import decoder, to_text
 from tidings.model.user import Choices
 from tidings.store.database import Transaction
 
-_choices = decoder(Choices).decode
+decode_choices = decoder(Choices).decode
 
 
 async def opt_outs(tx: Transaction, keys: Collection[int]) -> dict[int, Choices]:
     if not keys:
         return {}
     sql = "SELECT address_key, choices FROM address_opt_outs WHERE address_key = ANY(:keys)"
-    return {key: _choices(choices) for key, choices in await tx.fetch(sql, keys=list(keys))}
+    return {key: decode_choices(choices) for key, choices in await tx.fetch(sql, keys=list(keys))}
 
 
 async def save_opt_outs(tx: Transaction, by_key: Mapping[int, Choices]) -> None:

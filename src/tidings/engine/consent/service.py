@@ -1,4 +1,4 @@
-"""What users want to hear. It has routes of its own, so that no write to a profile resets it."""
+"""Reads and changes users' preferences. They have their own routes, so no write to a profile resets them."""
 
 from collections.abc import Sequence
 from functools import reduce
@@ -27,10 +27,10 @@ class Change(Struct, frozen=True):
 
     user_id: str
     answers: dict[str, bool]
-    """By `choice_key`."""
+    """Whether each is allowed, by `choice_key`."""
     source: str
     at: int | None = None
-    """None means now, and after all that is on record."""
+    """When the user chose. None means now, and later than anything on record."""
     quiet_hours: QuietHours | UnsetType | None = UNSET
 
     def applied(self, user: User, now: int) -> User:
@@ -45,11 +45,13 @@ class Change(Struct, frozen=True):
 
 
 class Preferences:
+    """What each user wants to get, on which channels, and their quiet hours."""
+
     def __init__(self, core: Core) -> None:
         self._core = core
 
     async def get(self, user_id: str | int) -> PreferencesView:
-        """Includes the marketing opt-outs that are on record for the user's addresses."""
+        """Returns a user's preferences, with the marketing opt-outs that are kept for their addresses."""
         return await self._core.db.read(self._view, check_id(user_id, "user_id"))
 
     async def patch(self, user_id: str | int, preferences: Given[PreferencesPatch]) -> PreferencesView:
@@ -61,7 +63,7 @@ class Preferences:
         return await self.get(user_id)
 
     async def batch(self, preferences: Sequence[Given[PreferencesPatch]]) -> list[UserSaved | TidingsError]:
-        """Up to 1,000, each with its `user_id`."""
+        """Patches the preferences of up to 1,000 users. Each patch has its `user_id`."""
         return await in_chunks(
             preferences,
             "preferences",

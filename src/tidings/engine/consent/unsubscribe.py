@@ -1,4 +1,4 @@
-"""What recipients may do with the links in their messages.
+"""Acts on the unsubscribe and preferences links in messages.
 
 A link acts for the address that it was sent to. An unsubscribe link can only switch off its own category. A
 preferences link shows and changes a user's choices while that address is theirs; otherwise it can only switch
@@ -33,18 +33,18 @@ class Subscription(Struct, frozen=True):
 
     category: str
     channel: str | None
-    """Set if the category can be switched off only on this channel."""
+    """The link's channel, if the category can be switched off only by channel."""
     optional: bool
     """False if the link can switch off nothing."""
     address_only: bool = False
-    """Set once the link was used, if that left the choices of its user as they were."""
+    """True if the link was used and counted only for the address, not for the user whom it names."""
 
 
 class Switch(Struct, frozen=True):
     """One yes or no on the preference page."""
 
     category: str
-    """`ANY` for a whole channel."""
+    """The category's name, or `ANY` for a whole channel."""
     channel: str
     on: bool
 
@@ -54,6 +54,8 @@ class Switch(Struct, frozen=True):
 
 
 class UnsubscribeLinks:
+    """Verifies a link's token, and shows or changes what the link allows."""
+
     def __init__(self, core: Core) -> None:
         self._core = core
 
@@ -70,11 +72,11 @@ class UnsubscribeLinks:
         return subscription
 
     async def switches(self, token: str) -> list[Switch]:
-        """Empty if the link speaks for no user."""
+        """Returns the switches of the preference page, or none if the link speaks for no user."""
         return await self._core.db.read(self._read, self._claims(PREFERENCES, token))
 
     async def choose(self, token: str, answers: Mapping[str, bool]) -> None:
-        """By each switch's key. Those that the page does not offer are ignored."""
+        """Saves the answers, given by each switch's key. It ignores keys that the page does not offer."""
         await self._core.db.write(self._choose, self._claims(PREFERENCES, token), answers)
 
     async def leave_marketing(self, token: str) -> None:
@@ -111,14 +113,14 @@ class UnsubscribeLinks:
         before = {switch.key: switch.on for switch in self._switches(user, by_address)}
         answers = {key: on for key, on in given.items() if key in before}
         # A yes to `marketing` would also revive the categories under it, which the user left switched off.
-        trial = Change(user.profile.id, answers, _PAGE).applied(user, now)
-        revived = {s.key: False for s in self._switches(trial, by_address) if s.on and not before[s.key]}
+        changed = Change(user.profile.id, answers, _PAGE).applied(user, now)
+        revived = {s.key: False for s in self._switches(changed, by_address) if s.on and not before[s.key]}
         loaded = await LoadedUsers.lock(tx, self._core, [user.profile.id])
         loaded.put(Change(user.profile.id, revived | answers, _PAGE).applied(user, now))
         await loaded.save()
 
     async def _holder(self, tx: Transaction, claims: LinkClaims) -> User | None:
-        """The link's user, unless the message went to an address that is not, or no longer, theirs."""
+        """Returns the link's user, unless the message went to an address that is not theirs now."""
         for user in await user_queries.by_number(
             tx, [] if claims.user_number is None else [claims.user_number]
         ):
@@ -131,7 +133,7 @@ class UnsubscribeLinks:
         return [self._core.hasher.address_key(channel, each.address) for each in channel.destinations(user)]
 
     async def _by_address(self, tx: Transaction, user: User) -> dict[str, Choices]:
-        """For each channel on which the user can be reached, the opt-outs of their addresses there."""
+        """Returns the opt-outs on the user's addresses, for each channel on which they can be reached."""
         keys = {name: self._keys(user, name) for name in sorted(self._core.routing.channels)}
         stored = await consent_queries.opt_outs(tx, [key for each in keys.values() for key in each])
         return {
@@ -139,7 +141,7 @@ class UnsubscribeLinks:
         }
 
     def _switches(self, user: User, by_address: dict[str, Choices]) -> list[Switch]:
-        """A category's switch shows its own state, whatever that of the whole channel."""
+        """Builds the switches. A category's switch shows its own state, even if its channel is off."""
         core, own = self._core, user.preferences.choices
         by_category = [
             Switch(name, channel, not refusal(name, rules, channel, _narrow(own), _narrow(opt_outs)))
@@ -155,4 +157,5 @@ class UnsubscribeLinks:
 
 
 def _narrow(choices: Choices) -> Choices:
+    """Leaves out the choices that are about a whole channel."""
     return {key: choice for key, choice in choices.items() if not key.startswith(ANY)}

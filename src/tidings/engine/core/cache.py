@@ -10,9 +10,10 @@ IDLE_SECONDS = 5.0
 
 
 class IdleCache(Generic[K, V]):
-    """A value goes once it has been unused for between one and two `IDLE_SECONDS`, or sooner if over `size`.
+    """A cache that drops what is not being used.
 
-    Any thread may `get`; only the event loop may `put` and `drop`.
+    A value goes once it has been unused for between one and two `IDLE_SECONDS`, or sooner if the cache is
+    over `size`. Any thread may `get`; only the event loop may `put` and `drop`.
     """
 
     def __init__(self, size: int) -> None:
@@ -48,7 +49,7 @@ class IdleCache(Generic[K, V]):
 
 
 class BoundedCache(Generic[K, V]):
-    """Any thread may `get`; only the event loop may `put`."""
+    """A cache that drops its oldest entry when full. Any thread may `get`; only the event loop may `put`."""
 
     def __init__(self, size: int) -> None:
         self._size = size

@@ -17,11 +17,11 @@ from tidings.store.database import Database
 log = logging.getLogger("tidings")
 
 _REMEMBERED_MS = 600_000
-"""A node that restarts is gone for a moment, and its work must not be refused meanwhile."""
+"""How long a stopped node's config still counts, so that its work is not refused while it restarts."""
 
 
 class Fleet:
-    """Any thread may read it. Only the event loop may `refresh` it."""
+    """This node's config beside the other workers'. Any thread may read it; only the event loop refreshes."""
 
     def __init__(self, providers: Sequence[Provider[Any]], config: Config) -> None:
         self.own = NodeConfig(
@@ -32,11 +32,11 @@ class Fleet:
         self.running: list[NodeConfig] = []
         """The running workers' configs that differ from this node's."""
         self.others: list[NodeConfig] = []
-        """Those, and the ones that ran lately."""
+        """The configs in `running`, and the differing ones of workers that ran lately."""
         self.required_elsewhere: frozenset[str] = frozenset()
         """Categories that another worker sends whatever users have chosen, and this node would not."""
         self.differences: list[str] = []
-        """Between this node and the workers that run now, as sentences."""
+        """How this node differs from the workers that run now, as sentences."""
         self._last_seen: list[tuple[NodeConfig, int]] = []
 
     async def refresh(self, db: Database, clock: Clock) -> None:
@@ -60,7 +60,7 @@ class Fleet:
         self.differences = differences
 
     def providers(self) -> dict[str, KnownProvider]:
-        """This node's in their order, then those that only others have."""
+        """Returns this node's providers in their order, then those that only other nodes have."""
         theirs = {name: each for config in self.others for name, each in config.providers.items()}
         return self.own.providers | {
             name: each for name, each in theirs.items() if name not in self.own.providers

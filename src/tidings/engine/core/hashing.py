@@ -16,6 +16,8 @@ _SIGNATURE_BYTES = 16
 
 
 class Hasher:
+    """Makes keyed hashes, and signs and verifies tokens."""
+
     def __init__(self, secret: bytes) -> None:
         self._secret = secret
         self._keyed = blake2b(key=secret, digest_size=8)
@@ -30,18 +32,18 @@ class Hasher:
         return self.hash(f"{channel.name} {channel.identity(address)}".encode())
 
     def hashed_key(self, key: str) -> str:
-        """A sensitive notification's idempotency key or replace key, as it is stored."""
+        """Returns the stored form of a sensitive notification's idempotency key or replace key."""
         state = self._for_keys.copy()
         state.update(key.encode())
         return HASHED + state.hexdigest()
 
     def sign(self, purpose: str, claims: object) -> str:
-        """A token that anyone can read and nobody can forge. `purpose` is at most 16 bytes."""
+        """Returns a token that anyone can read and nobody can forge. `purpose` is at most 16 bytes."""
         payload = msgspec.msgpack.encode(claims)
         return urlsafe_b64encode(self._signature(purpose, payload) + payload).rstrip(b"=").decode()
 
     def verified(self, purpose: str, token: str, kind: type[T]) -> T | None:
-        """The claims of a token that was signed for `purpose`."""
+        """Returns the claims of a token, or None unless it was signed for `purpose`."""
         try:
             raw = urlsafe_b64decode(token + "==")
         except ValueError:

@@ -1,4 +1,4 @@
-"""Reads idempotency keys, and words the refusal of one that was used for another request."""
+"""Reads idempotency keys, and builds the error for a key that was used for another request."""
 
 from typing import Any
 
@@ -7,6 +7,7 @@ from tidings.model.limits import check_id
 
 
 def key_of(in_body: str | None, in_header: str | None) -> str:
+    """Returns the key from the body or the header. One is required, and if both are given they must agree."""
     if in_body is not None and in_header is not None and in_body != in_header:
         raise InvalidError("idempotency_key", "differs from the Idempotency-Key header. Give only one.")
     key = in_header if in_body is None else in_body
@@ -17,6 +18,7 @@ def key_of(in_body: str | None, in_header: str | None) -> str:
 
 
 def conflict(**first: Any) -> TidingsError:
+    """Returns the error for a reused key. `first` holds the fields that identify the first request."""
     detail = (
         "idempotency_key: was used for a different request. Use a new key, or repeat that request exactly."
     )

@@ -64,7 +64,7 @@ async def amend(tx: Transaction, core: Core, amended: Sequence[tuple[Delivery, D
 
 
 async def cancel(tx: Transaction, core: Core, deliveries: Sequence[Delivery], reason: str, now: int) -> int:
-    """Stops locked deliveries. Returns how many have left already, which are only not tried again."""
+    """Cancels locked deliveries. Returns for how many it is too late: those are only not tried again."""
     in_flight = [delivery.id for delivery in deliveries if delivery.state == "sending"]
     waiting = [delivery for delivery in deliveries if delivery.state != "sending"]
     events = [delivery for delivery in waiting if delivery.reason == "digest"]
@@ -86,10 +86,12 @@ def wake_lanes(tx: Transaction, core: Core, lanes: dict[str, int]) -> None:
 
 
 def _ready_lanes(deliveries: Sequence[Delivery]) -> dict[str, int]:
+    """Returns the lanes of the ready deliveries, each with its earliest due time."""
     ready = {(delivery.lane, delivery.due_at) for delivery in deliveries if delivery.state == "ready"}
     return dict(sorted(ready, reverse=True))
 
 
 def _split(deliveries: Sequence[Delivery]) -> tuple[Sequence[Delivery], Sequence[Delivery]]:
+    """Returns the open deliveries and the finished ones."""
     finished = [delivery for delivery in deliveries if delivery.state not in OPEN_STATES]
     return [delivery for delivery in deliveries if delivery.is_open] if finished else deliveries, finished

@@ -1,4 +1,4 @@
-"""Lists page by cursor: the sort key of the last item that was shown."""
+"""Pages lists by cursor. A cursor is the sort key of the last item that was shown."""
 
 from collections.abc import Callable, Sequence
 from typing import TypeVar
@@ -10,11 +10,12 @@ T = TypeVar("T")
 
 
 def page_of(found: Sequence[T], limit: int, cursor_of: Callable[[T], str]) -> Page[T]:
-    """`found` holds more than `limit` items if there is another page."""
+    """Returns a page of the first `limit` items. `found` must hold more if there is another page."""
     return Page(list(found[:limit]), cursor_of(found[limit - 1]) if len(found) > limit else None)
 
 
 def position(cursor: str | None, start: str) -> str:
+    """Returns the sort key that a cursor holds, or `start` for the first page."""
     if cursor and not cursor.isprintable():
         raise bad_cursor()
     return cursor or start

@@ -1,4 +1,4 @@
-"""Whose notifications and campaigns a caller may cancel, replace or steer."""
+"""Decides whose notifications and campaigns a caller may steer, such as by canceling or replacing them."""
 
 from tidings.model.caller import Caller
 from tidings.model.errors import TidingsError
@@ -18,6 +18,6 @@ def require_steering(caller: Caller, team: str, category: str) -> None:
 
 
 def confine(search: Search, caller: Caller) -> None:
-    """To what `may_steer` allows."""
+    """Narrows a search to what `may_steer` allows the caller."""
     search.team = None if caller.may("admin") else caller.team
     search.categories = None if caller.categories is None else sorted(caller.categories)

@@ -9,6 +9,8 @@ from tidings.store.database import Transaction
 
 
 class KnownProvider(Struct, frozen=True):
+    """What a node tells the others about one of its providers."""
+
     route: str
     categories: list[str]
     concurrency: int
@@ -20,11 +22,15 @@ class NodeConfig(Struct, frozen=True):
 
     providers: dict[str, KnownProvider]
     categories: dict[str, str]
-    """The rules of each, as JSON."""
+    """Each category's rules, as JSON."""
     required: list[str]
+    """The categories that are sent whatever users have chosen."""
 
     def serving(self, route: str, category: str) -> list[str]:
-        """In failover order. One that is set up for a whole channel serves all of its routes."""
+        """Returns the names of the providers for a route and a category, in failover order.
+
+        A provider that is set up for a whole channel serves all of its routes.
+        """
         routes = route, channel_of(route)
         return [
             name

@@ -13,6 +13,11 @@ from tidings.providers.base import Provider
 
 
 class Routing:
+    """Finds the providers for a route and a category, on this node or on any.
+
+    Building it checks the names of channels and categories in the config, and raises ConfigError.
+    """
+
     def __init__(self, providers: Sequence[Provider[Any]], config: Config) -> None:
         self.providers = {provider.name: provider for provider in providers}
         if len(self.providers) < len(providers):
@@ -33,32 +38,33 @@ class Routing:
 
     @property
     def channels(self) -> frozenset[str]:
-        """Those that callers may name."""
+        """The channels that callers may name."""
         if not self.fleet.others:
             return self._own_channels
         return _channels(each.route for each in self.fleet.providers().values())
 
     def channel(self, name: str, field: str) -> ChannelSpec:
+        """Returns a channel by name. Raises InvalidError, for `field`, if there is no such channel."""
         if name not in self.channels:
             detail = f"there is no channel {name!r:.70}. {suggest(name, self.channels)}"
             raise InvalidError(field, detail, code="unknown_channel")
         return channel_named(name)
 
     def _serving(self, route: str, category: str) -> list[Provider[Any]]:
-        """This node's, in failover order. It has none for a category that it does not know."""
+        """Returns this node's providers in failover order, and none for a category that it does not know."""
         return [self.providers[name] for name in self.fleet.own.serving(route, category)]
 
     def names_serving(self, route: str, category: str) -> list[str]:
-        """This node's providers, then those that only other nodes have."""
+        """Returns the names of this node's providers, then of those that only other nodes have."""
         own = self.fleet.own.serving(route, category)
         return list(dict.fromkeys(own + self.fleet.serving_elsewhere(route, category)))
 
     def is_served(self, route: str, category: str) -> bool:
-        """By any node."""
+        """Whether any node has a provider for this route and category."""
         return bool(self.serving(route, category) or self.fleet.serving_elsewhere(route, category))
 
     def routes(self, channel: str, category: str) -> list[str]:
-        """Those of a channel that have a provider on any node."""
+        """Returns the routes of a channel that have a provider on any node."""
         return [route for route in channel_named(channel).routes() if self.is_served(route, category)]
 
 

@@ -1,4 +1,4 @@
-"""What every feature is handed, and the hooks through which a feature calls those above it.
+"""`Core`, which every feature is handed, and the hooks by which a feature calls those it may not import.
 
 `Tidings.__init__`, in `tidings/service.py`, says which functions each hook calls.
 """
@@ -57,14 +57,14 @@ class Hook(Generic[T]):
 
 
 class Hooks(Struct, frozen=True, kw_only=True):
-    """Every call from a feature to one above it."""
+    """Every call from a feature to one that comes later in the import order."""
 
     deliveries_finished: Hook[Sequence[Delivery]]
-    """They have reached a final status, or a receipt has changed it."""
+    """Called with deliveries that have reached a final status, or whose status a receipt has changed."""
     deliveries_requeued: Hook[Sequence[Delivery]]
-    """They were changed and stay open, as after a failed attempt."""
+    """Called with deliveries that were changed and stay open, as after a failed attempt."""
     provider_ids_learned: Hook[Sequence[Delivery]]
-    """They had finished before their vendor's id was known."""
+    """Called with finished deliveries whose vendor's id has only now become known."""
     users_changed: Hook[Sequence[UserChange]]
     opted_out: Hook[Sequence[OptOut]]
     campaign_status_changed: Hook[Campaign]

@@ -17,6 +17,8 @@ _EXAMPLES = 5
 
 
 class Cause(Struct):
+    """The dead letters that share a channel, a reason and a provider."""
+
     channel: str
     reason: str
     provider: str | None

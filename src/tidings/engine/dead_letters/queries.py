@@ -6,7 +6,7 @@ from tidings.store.database import Row, Transaction
 
 
 async def dead_letters(tx: Transaction, before: str, limit: int) -> Sequence[Row]:
-    """The id, lane, reason and provider of the newest."""
+    """Returns the id, lane, reason and provider of the newest dead letters before an id."""
     return await tx.fetch(
         """
         SELECT id, lane, reason, provider FROM history WHERE dead_letter = 1 AND id < :before

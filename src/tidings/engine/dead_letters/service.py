@@ -1,4 +1,4 @@
-"""Deliveries that failed through no fault of their address, and may be tried anew."""
+"""Lists and replays dead letters."""
 
 import builtins
 import time
@@ -37,10 +37,12 @@ from tidings.templates import CompiledTemplate
 
 _CHUNK = 250
 _RENDER_SECONDS = 0.02
-"""In one transaction, for which a login code may be waiting."""
+"""How long one transaction may spend rendering, since a login code may be waiting for it."""
 
 
 class DeadLetters:
+    """The deliveries that failed through no fault of their address, and can be replayed."""
+
     def __init__(self, core: Core, catalog: Catalog) -> None:
         self._core = core
         self._catalog = catalog
@@ -48,11 +50,11 @@ class DeadLetters:
         self._render_inputs = RenderInputs(catalog)
 
     async def list(self, query: Given[ListQuery] | None = None) -> Page[DeliveryView]:
-        """Newest first, without those that were replayed."""
+        """Lists dead letters, newest first, without those that were replayed."""
         return await self._core.db.read(self._list, parsed(query or {}, ListQuery))
 
     async def replay(self, request: Given[ReplayRequest]) -> Replayed:
-        """Each is replayed once, as a new delivery that passes the gate again.
+        """Replays dead letters, each at most once, as a new delivery that passes the gate again.
 
         It uses the template's current version, unless its campaign pins one.
         """
@@ -81,7 +83,7 @@ class DeadLetters:
         return with_inert_links(self._renderer, causes)
 
     async def refusals(self, paging: Given[Paging] | None = None) -> Page[Refusal]:
-        """What `tidings.enqueue` took in a caller's transaction and could not accept, newest first."""
+        """Lists the requests made with `tidings.enqueue` that could not be accepted, newest first."""
         page = parsed(paging or {}, Paging)
         found = await self._core.db.read(
             outbox_queries.newest_refusals, position(page.cursor, AFTER_ALL), page.limit + 1
@@ -102,7 +104,7 @@ class DeadLetters:
         return total
 
     async def _replay(self, tx: Transaction, ids: Sequence[str]) -> tuple[int, Sequence[str]]:
-        """Returns how many it replayed, and the ids that it had no time for."""
+        """Replays what it has time for. Returns how many, and the ids that are left."""
         core, now = self._core, self._core.clock.now()
         dead = await history.lock_dead_letters(tx, ids)
         replayed_before = await lookup.existing(tx, [replay_id(each.id) for each in dead])
@@ -112,7 +114,6 @@ class DeadLetters:
         owners = await campaign_queries.load(
             tx, [s.id for s in accepted.values() if s.kind == "campaign"], lock=True
         )
-
         pinned = {each for each, to in (await campaign_queries.targeting(tx, owners)).items() if to.pinned}
 
         candidates = []
@@ -133,7 +134,7 @@ class DeadLetters:
                     else [*_versions_to_try(submission, latest)]
                 )
                 candidates += [_replay_of(was, submission, version, now) for version in versions]
-        # One that could only fail would then be a dead letter no more.
+        # A replay that cannot render would only fail, and use up the dead letter's one replay.
         replays, left = await self._renderable(tx, candidates)
         for campaign_id in {lane_of(each.lane).campaign_id for each in replays} & owners.keys():
             if (campaign := owners[campaign_id]).status == "finished":
@@ -147,7 +148,7 @@ class DeadLetters:
     async def _renderable(
         self, tx: Transaction, candidates: Sequence[Delivery]
     ) -> tuple[Sequence[Delivery], Sequence[str]]:
-        """The first of each id that renders, and the dead letters that there was no time for."""
+        """Returns each replay's first candidate that renders, and the dead letters left for lack of time."""
         recipients = await user_queries.by_number(
             tx, {each.user_number for each in candidates if each.user_number}
         )
@@ -177,7 +178,7 @@ def _versions_to_try(submission: Submission, current: tuple[int, CompiledTemplat
     is_digest = submission.kind == "digest"
     if current:
         version, template = current[0], current[1].template
-        # With another category, the user's choices would be checked for one, and another sent.
+        # If the category has changed, consent would be checked for the old one while the new one is sent.
         if template.category == submission.category and (template.digest or not is_digest):
             yield version
     if is_digest:  # Its events have the data that their own version asked for.

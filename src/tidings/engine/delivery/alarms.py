@@ -1,4 +1,4 @@
-"""Tells the log, once, when a provider needs the operator. It quotes no vendor, who may name a person."""
+"""Logs, once, that a provider needs the operator. It quotes no vendor's reply, which may name a person."""
 
 import logging
 
@@ -8,19 +8,22 @@ from tidings.policy.health import FIRST_PROBE_MS, SUSPICIOUS_REFUSALS, Health
 log = logging.getLogger("tidings")
 
 _QUIET_MS = 3_600_000
-"""A stale list of addresses gives one run of refusals after another."""
+"""The least time between warnings of refusals. A stale list of addresses gives one run after another."""
 
 
 class Alarms:
+    """Watches one provider's `Health`, and logs an outage, its end, and a long run of refusals."""
+
     def __init__(self, provider: str, health: Health) -> None:
         self.breaker_open = False
+        """Whether the log has reported an outage, and not yet its end."""
         self._provider = provider
         self._health = health
         self._refusing = False
         self._quiet_until = 0
 
     def check_breaker(self, now: int) -> None:
-        """A breaker that its first probe closes again is no news."""
+        """Logs that the circuit breaker has opened or closed, unless its first probe closes it again."""
         health = self._health
         if self.breaker_open and not health.failing:
             self.breaker_open = False

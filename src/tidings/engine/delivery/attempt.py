@@ -10,6 +10,8 @@ from tidings.model.user import Device, Profile
 
 
 class Attempt(Struct, gc=False):
+    """One try to send a claimed delivery. It holds all that rendering its message needs."""
+
     delivery: Delivery
     lane: Lane
     render_input: RenderInput
@@ -25,7 +27,7 @@ class Attempt(Struct, gc=False):
 class AttemptResult(Struct, gc=False):
     attempt: Attempt
     outcome: Outcome | TidingsError | None
-    """An error means that the message could not be built. None means that it goes back in line untried."""
+    """The provider's answer, an error if no message could be built, or None if it was not tried."""
     at: int
     excused: bool = False
-    """The provider is to blame, so no attempt is spent."""
+    """Whether the provider is to blame, in which case the failure costs the delivery no attempt."""

@@ -4,7 +4,7 @@ A burst makes a task for each call. Each task takes the next attempt when it fir
 used up its time or the calls in flight hold too many bytes.
 
 Without bursts, a login code's median time in a campaign rises from 5.6 to 21.4 ms on SQLite, and from 5.2 to
-9.9 ms on PostgreSQL. The campaign is also 3 and 9% slower.
+9.9 ms on PostgreSQL. The campaign is also 3% and 9% slower.
 """
 
 import asyncio
@@ -20,31 +20,36 @@ from tidings.model.limits import ATTACHMENT_BYTES
 from tidings.store.right_of_way import RightOfWay
 
 _BURST = 48
-"""So many calls start together, which libcurl and the network do far more cheaply than one by one."""
-_TURNS_BETWEEN_BURSTS = 3
-"""A burst takes several turns of the event loop, and bursts that overlapped would make each turn long.
-A login code needs a dozen turns, and so does a claim on PostgreSQL."""
+"""The most bulk calls that start together. libcurl and the network do that far more cheaply than singly."""
+_ROUNDS_BETWEEN_BURSTS = 3
+"""A burst takes several rounds of the event loop, and bursts that overlapped would make each round long.
+A login code needs a dozen rounds, and so does a claim on PostgreSQL."""
 _BURST_SECONDS = 0.005
 """A burst starts no further call once it has rendered for this long."""
 
 _REST_SECONDS = 0.004
-"""Follows each slow render, so that a code that arrived meanwhile gets under way."""
-_CODE_SECONDS = 0.03
-"""About what a code needs from its claim to its provider. No slow render starts within that time."""
+"""The rest after each slow render, in which critical work that arrived meanwhile gets under way."""
+_CRITICAL_SECONDS = 0.03
+"""About how long critical work takes from its claim to its provider. No slow render starts in that time."""
 _MOST_RESTS = 50
-"""In a row, so that a stream of codes does not stop all other work."""
+"""The most rests in a row, so that a stream of critical work does not stop all other work."""
 SLOW_CLAIM = 16
-"""While rendering is slow, no more bulk than this is claimed ahead, so that a pause or a cancel holds."""
+"""The most bulk work that is claimed ahead while rendering is slow, so that a pause or a cancel acts soon."""
 
 _MOST_BYTES = 48 * 1024 * 1024
+"""Only critical calls start while those in flight hold this much rendered content."""
 _MOST_ATTACHED_BYTES = 2 * ATTACHMENT_BYTES
-"""An adapter holds a few copies of each file. Critical mail may go one file beyond this."""
+"""The same for attachments, of which a provider holds a few copies. Critical mail may go one file beyond."""
 _STALE_SECONDS = 2
-"""Jobs that have waited this long for room go through the gate again, since a user may have opted out."""
+"""Attempts that wait this long for memory go through the gate again, since a user may have opted out."""
 
 
 class BurstStarter:
-    """`launch` makes so many tasks, for the given job or else for `take`. `put_back` gives a job up."""
+    """Keeps the attempts that are claimed and not yet started, and decides when each starts.
+
+    `launch` makes a number of tasks, each for the given attempt or else for whatever `take` returns.
+    `put_back` returns an attempt to the queue untried. `on_all_started` is called when no more can start.
+    """
 
     def __init__(
         self,
@@ -54,13 +59,14 @@ class BurstStarter:
         on_all_started: Callable[[], None],
     ) -> None:
         self.bytes = 0
-        """Of the rendered content of the calls in flight."""
+        """The size of the rendered content of the calls in flight."""
         self.attached_bytes = 0
         self.rendered_for = 0.0
-        """Seconds, in the present burst."""
+        """The seconds that the present burst has spent rendering."""
         self.waits_for_bytes = False
+        """Whether attempts wait because the calls in flight hold too many bytes."""
         self.bulk: deque[Attempt] = deque()
-        self._urgent: deque[Attempt] = deque()
+        self._high: deque[Attempt] = deque()
         self._with_attachments: deque[Attempt] = deque()
         self._right_of_way = right_of_way
         self._launch = launch
@@ -75,6 +81,7 @@ class BurstStarter:
         return self._slow_bursts > 1  # A single one may have been the machine's doing.
 
     def add(self, attempts: list[Attempt]) -> None:
+        """Lines up attempts for the next bursts. A critical one without attachments starts at once."""
         for attempt in attempts:
             critical = attempt.lane.priority is Priority.CRITICAL
             if attempt.has_attachments:
@@ -82,7 +89,7 @@ class BurstStarter:
             elif critical:
                 self._launch(1, attempt)
             else:
-                (self._urgent if attempt.lane.urgent else self.bulk).append(attempt)
+                (self._high if attempt.lane.urgent else self.bulk).append(attempt)
         self.resume()
 
     def resume(self) -> None:
@@ -90,14 +97,16 @@ class BurstStarter:
             self._start_burst()
 
     def take(self) -> Attempt | None:
+        """Returns the next attempt to start, or None if there is none, or no time or bytes are left."""
         if self.rendered_for > _BURST_SECONDS:
             return None
         if self._has_room_for_attachments():
             return self._with_attachments.popleft()
-        line = self._urgent or self.bulk
+        line = self._high or self.bulk
         return line.popleft() if line and self.bytes < _MOST_BYTES else None
 
     def put_back_stale(self) -> None:
+        """Puts back all attempts once they have waited `_STALE_SECONDS` for bytes to be freed."""
         now = time.monotonic()
         if not self.waits_for_bytes:
             self._checked_at = now
@@ -106,7 +115,7 @@ class BurstStarter:
             self.put_back_all()
 
     def put_back_all(self) -> None:
-        for line in (self._urgent, self._with_attachments, self.bulk):
+        for line in (self._high, self._with_attachments, self.bulk):
             while line:
                 self._put_back(line.pop())
 
@@ -118,13 +127,13 @@ class BurstStarter:
         return self.attached_bytes < _MOST_ATTACHED_BYTES and self.bytes < _MOST_BYTES
 
     def _burst_size(self) -> int:
-        others = len(self._urgent) + min(len(self.bulk), _BURST) if self.bytes < _MOST_BYTES else 0
+        others = len(self._high) + min(len(self.bulk), _BURST) if self.bytes < _MOST_BYTES else 0
         return others + self._has_room_for_attachments()
 
     def _start_burst(self) -> None:
         size = self._burst_size()
         self._bursting = size > 0
-        self.waits_for_bytes = not size and bool(self._urgent or self._with_attachments or self.bulk)
+        self.waits_for_bytes = not size and bool(self._high or self._with_attachments or self.bulk)
         if not size:
             self._on_all_started()
         elif self._right_of_way.closed:
@@ -135,18 +144,20 @@ class BurstStarter:
             asyncio.get_running_loop().call_soon(self._end_burst)
 
     def _end_burst(self) -> None:
-        """Runs once each of its tasks has rendered its message."""
+        """Schedules the next burst. It runs once each task of this one has rendered its message."""
         self._slow_bursts = self._slow_bursts + 1 if self.rendered_for > 2 * _BURST_SECONDS else 0
         if self.renders_slowly:
             while len(self.bulk) > SLOW_CLAIM:
                 self._put_back(self.bulk.pop())
             self._rest(_MOST_RESTS)
         else:
-            _after_turns(_TURNS_BETWEEN_BURSTS if self._burst_size() else 0, self._start_burst)
+            _after_rounds(_ROUNDS_BETWEEN_BURSTS if self._burst_size() else 0, self._start_burst)
 
     def _rest(self, rests_left: int) -> None:
+        """Starts the next burst after a rest, or after several while critical work is passing."""
+
         def go_on() -> None:
-            if rests_left and self._right_of_way.was_taken_within(_CODE_SECONDS):
+            if rests_left and self._right_of_way.was_taken_within(_CRITICAL_SECONDS):
                 self._rest(rests_left - 1)
             else:
                 self._start_burst()
@@ -154,8 +165,9 @@ class BurstStarter:
         asyncio.get_running_loop().call_later(_REST_SECONDS, go_on)
 
 
-def _after_turns(turns: int, callback: Callable[[], None]) -> None:
-    if turns:
-        asyncio.get_running_loop().call_soon(_after_turns, turns - 1, callback)
+def _after_rounds(rounds: int, callback: Callable[[], None]) -> None:
+    """Calls back after so many rounds of the event loop."""
+    if rounds:
+        asyncio.get_running_loop().call_soon(_after_rounds, rounds - 1, callback)
     else:
         callback()

@@ -1,7 +1,8 @@
-"""Fills one provider's free slots from its lanes.
+"""The claim: one transaction that fills a provider's free slots from its lanes.
 
-Critical work goes first. The other priorities share what is left by weight. Within a priority, campaigns take
-turns with each other and with all other work, which is first in, first out.
+Critical work goes first. The other priorities share what is left by weight. Within a priority the lanes form
+groups, which take turns: one group for each campaign, and one for all other work. A group is first in, first
+out.
 """
 
 from collections import Counter
@@ -29,42 +30,53 @@ from tidings.policy.share import Share
 from tidings.providers.base import Provider
 from tidings.store.database import Transaction
 
-_TURNS_AT_ONCE = 4
-"""A turn costs a few statements, so it takes all that it can. Who gets none is first in the next claim."""
+_MOST_GROUPS = 4
+"""The most groups of one priority that a claim reads. Reading one costs a few statements, so each takes all
+that it can. A group that is left out goes first in the next claim."""
 
 
 class ClaimRequest(Struct, kw_only=True):
+    """What a provider loop asks of one claim."""
+
     provider: Provider[Any]
     claim: int
+    """The token that marks the claimed deliveries as this node's."""
     slots: int
     bulk_slots: int
-    """How many of `slots` normal and low may have."""
+    """How many of `slots` may go to bulk work."""
     lanes: dict[str, int]
-    """Each with the due time from which it has work. Those served longest ago come first."""
+    """Each lane's key, with the due time from which it has work. Those served longest ago come first."""
     share: Share
+    """The credit that each priority has left from earlier claims."""
     may_draw: bool
-    """From the cursors of campaigns."""
+    """Whether it may draw new deliveries from campaigns' cursors."""
     probe: Probe | None = None
+    """If set, it takes only one delivery, to test a provider whose circuit breaker is open."""
     unused_tokens: tuple[int, int] = (0, 0)
-    """How many jobs were put back without a call, and when the last of them was claimed."""
+    """Rate tokens to give back: how many attempts were put back unsent, and when the last was claimed."""
 
 
 class ClaimResult(Struct, kw_only=True):
+    """The attempts that a claim took, and what it learned about the provider and the lanes."""
+
     shared_state: SharedProviderState | None = None
-    """None if nothing was read."""
+    """The provider's shared state as the claim read it. None if the transaction failed."""
     share: Share | None = None
-    """As it stands after this claim, if that involved more than critical work."""
+    """The priorities' credit after this claim. None if it shared out no slots, as with only critical work."""
     attempts: list[Attempt] = []
     visited: dict[str, int] = {}
-    """As `LaneReader` has it."""
+    """The lanes that were read, each with the due time from which it still has work: NEVER for none."""
     rests: dict[str, int] = {}
-    """Lanes that cannot go on yet, with how many milliseconds that lasts."""
+    """The lanes that cannot go on yet, each with its wait in milliseconds: NEVER if it is paused or held."""
     rate_limited: bool = False
+    """Whether work was left behind because the provider's or the channel's rate is used up."""
     rate_waits_ms: dict[Priority, int] = {}
-    """Until the provider's own rate lets each priority through."""
+    """For each priority, the wait until the provider's own rate lets it through."""
 
 
 class Claimer:
+    """Runs the claims of all of a node's providers."""
+
     def __init__(self, core: Core, gate: Gate, expansion: Expansion, guard: HoldGuard) -> None:
         self.core = core
         self.gate = gate
@@ -72,18 +84,29 @@ class Claimer:
         self._expansion = expansion
 
     async def claim(self, tx: Transaction, request: ClaimRequest) -> ClaimResult:
+        """Marks as `sending` the next deliveries that the rates and the gate allow, and returns them.
+
+        It takes nothing from a paused or throttled provider, a campaign that is not running, or a lane under
+        a hold.
+        """
         core = self.core
         shared_state = (await provider_queries.shared_states(tx)).get(
             request.provider.name, SharedProviderState()
         )
         if shared_state.paused or shared_state.throttle.covers(core.clock.now()):
             return ClaimResult(shared_state=shared_state)
+
         lanes = [lane_of(key) for key in request.lanes]
-        owners = await campaign_queries.load(tx, {lane.campaign_id for lane in lanes if lane.campaign_id})
-        stopped = [lane.key for lane in lanes if lane.campaign_id and not _runs(owners.get(lane.campaign_id))]
+        campaigns = await campaign_queries.load(tx, {lane.campaign_id for lane in lanes if lane.campaign_id})
+        stopped = [
+            lane.key
+            for lane in lanes
+            if lane.campaign_id and not _is_running(campaigns.get(lane.campaign_id))
+        ]
         stopped += [lane.key for lane in lanes if self.guard.holds_lane(lane)]
         lanes = [lane for lane in lanes if lane.key not in stopped]
-        rates = await Rates.lock(tx, core, request.provider, owners)
+
+        rates = await Rates.lock(tx, core, request.provider, campaigns)
         rates.give_back(*request.unused_tokens)
         expansion = self._expansion if request.may_draw else None
         reader = LaneReader(tx, core, expansion, request.lanes, rates.now)
@@ -91,8 +114,9 @@ class Claimer:
             shared_state=shared_state, visited=reader.visited, rests=dict.fromkeys(stopped, NEVER)
         )
 
-        filling = _SlotFiller(tx, self, reader, request, rates, result)
-        await (filling.find_probe(lanes, request.probe) if request.probe else filling.fill(lanes))
+        filler = _SlotFiller(tx, self, reader, request, rates, result)
+        await (filler.find_probe(lanes, request.probe) if request.probe else filler.fill(lanes))
+
         result.rate_waits_ms = rates.provider_waits_ms()
         await rates.save(tx)
         await reader.save(request.claim, request.provider.name)
@@ -103,11 +127,13 @@ class Claimer:
         return result
 
 
-def _runs(campaign: Campaign | None) -> bool:
+def _is_running(campaign: Campaign | None) -> bool:
     return campaign is not None and campaign.status == "running"
 
 
 class _SlotFiller:
+    """Shares out the slots of one claim, and adds the attempts to its result."""
+
     def __init__(
         self,
         tx: Transaction,
@@ -126,34 +152,39 @@ class _SlotFiller:
         self._taken: Counter[Priority] = Counter()
 
     async def fill(self, lanes: list[Lane]) -> None:
-        turns: dict[Priority, dict[str, list[Lane]]] = {}
+        """Takes critical work, then each other priority in order, leaving the lower ones their share."""
+        groups: dict[Priority, dict[str, list[Lane]]] = {}
         for lane in lanes:
             if self._rates.campaign_room(lane.campaign_id):
-                turns.setdefault(lane.priority, {}).setdefault(lane.campaign_id, []).append(lane)
-        if Priority.CRITICAL in turns:
-            await self._take(Priority.CRITICAL, turns.pop(Priority.CRITICAL), self._room(Priority.CRITICAL))
+                groups.setdefault(lane.priority, {}).setdefault(lane.campaign_id, []).append(lane)
+        if Priority.CRITICAL in groups:
+            await self._take(Priority.CRITICAL, groups.pop(Priority.CRITICAL), self._room(Priority.CRITICAL))
 
-        waiting = sorted(priority for priority in turns if priority.urgent or self._request.bulk_slots)
+        waiting = sorted(priority for priority in groups if priority.urgent or self._request.bulk_slots)
         owed = self._request.share.owed(self._room(), waiting)
         for priority in waiting:
-            kept = sum(owed[lower] for lower in waiting if lower > priority)
+            reserved = sum(owed[lower] for lower in waiting if lower > priority)
             if priority.urgent:
-                room = self._room() - min(kept, self._request.bulk_slots)
+                room = self._room() - min(reserved, self._request.bulk_slots)
             else:
-                # Sustained urgent work uses up the rate's reserve, and must not starve the rest through it.
+                # Bulk work leaves part of a rate in reserve for urgent work. While `high` keeps using that
+                # up, bulk work gets its share regardless, or it would starve.
                 contested = Priority.HIGH in waiting and any(
-                    map(self._has_more, turns[Priority.HIGH].values())
+                    map(self._has_more, groups[Priority.HIGH].values())
                 )
-                room = self._bulk_room(entitled=owed[priority] + kept if contested else 0)
-                room = max(room - kept, min(room, owed[priority]))
-            await self._take(priority, turns[priority], room)
+                room = self._bulk_room(entitled=owed[priority] + reserved if contested else 0)
+                room = max(room - reserved, min(room, owed[priority]))
+            await self._take(priority, groups[priority], room)
 
-        with_more = [p for p in waiting if any(self._has_more(each) for each in turns[p].values())]
+        with_more = [p for p in waiting if any(self._has_more(each) for each in groups[p].values())]
         if waiting:
             self._result.share = self._request.share.after(self._taken, with_more)
 
     async def find_probe(self, lanes: list[Lane], probe: Probe) -> None:
-        """Lanes take turns whatever their priority, since one of them may hold only what fails."""
+        """Takes one delivery with which to test the provider.
+
+        Lanes take turns whatever their priority, since one of them may hold only deliveries that fail.
+        """
         usable = [lane for lane in lanes if not self._rates.wait_ms(lane)]
         for lane in usable:
             if candidates := await self._reader.take_probe(lane, probe):
@@ -166,22 +197,26 @@ class _SlotFiller:
                 return
 
     def _room(self, priority: Priority = Priority.HIGH) -> int:
+        """Returns how many more deliveries the slots and the rates allow at this priority."""
         return min(self._request.slots - self._taken.total(), self._rates.room(priority))
 
     def _bulk_room(self, entitled: int) -> int:
+        """Returns how many more bulk deliveries fit. Up to `entitled` may use the rate's urgent reserve."""
         free = self._request.bulk_slots - self._taken[Priority.NORMAL] - self._taken[Priority.LOW]
         return min(self._room(), free, max(entitled, self._rates.room(Priority.NORMAL)))
 
     def _has_more(self, lanes: list[Lane]) -> bool:
+        """Whether any of these lanes may still have work."""
         return any(self._result.visited.get(lane.key) != NEVER for lane in lanes)
 
-    async def _take(self, priority: Priority, turns: dict[str, list[Lane]], room: int) -> None:
-        for campaign_id, lanes in list(turns.items())[:_TURNS_AT_ONCE]:
+    async def _take(self, priority: Priority, groups: dict[str, list[Lane]], room: int) -> None:
+        """Takes up to `room` deliveries of one priority. `groups` holds its lanes by campaign id."""
+        for campaign_id, lanes in list(groups.items())[:_MOST_GROUPS]:
             portion = min(room, self._rates.campaign_room(campaign_id))
             if portion <= 0:
                 return
             attempts: list[Attempt] = []
-            for lane, limit in (await self._oldest(lanes, portion)).items():
+            for lane, limit in (await self._split_by_age(lanes, portion)).items():
                 attempts += await self._admit(lane, await self._reader.take(lane, limit))
             if len(lanes) > 1:
                 attempts.sort(key=lambda attempt: (attempt.delivery.due_at, attempt.delivery.id))
@@ -189,17 +224,19 @@ class _SlotFiller:
             self._taken[priority] += len(attempts)
             room -= len(attempts)
 
-    async def _oldest(self, lanes: list[Lane], count: int) -> dict[Lane, int]:
-        """How many of the `count` oldest deliveries each lane has."""
+    async def _split_by_age(self, lanes: list[Lane], count: int) -> dict[Lane, int]:
+        """Returns how many of the `count` oldest deliveries each lane has."""
         if len(lanes) == 1:
             return {lanes[0]: count}
         heads: list[tuple[int, str, Lane]] = []
         for lane in lanes:
-            # Even one that gets nothing has had its turn, or it would keep them all ahead of the campaigns.
+            # This counts each lane as served, even one that gets nothing. Otherwise that lane would keep its
+            # whole group ahead of the campaigns.
             heads += [(due_at, each, lane) for due_at, each in await self._reader.heads(lane, count)]
         return Counter(lane for _, _, lane in sorted(heads)[:count])
 
     async def _admit(self, lane: Lane, candidates: list[Candidate]) -> list[Attempt]:
+        """Passes candidates through the hold, the cooldowns and the gate. Each that passes takes a token."""
         request, claimer, now = self._request, self._claimer, self._rates.now
         if claimer.guard.hold:
             await claimer.guard.park(self._tx, [each.delivery for each in candidates if each.is_queued])

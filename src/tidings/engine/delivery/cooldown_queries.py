@@ -1,4 +1,4 @@
-"""Addresses that a provider has throttled."""
+"""SQL for cooldowns: the waits for addresses that a provider has throttled."""
 
 from collections.abc import Collection, Mapping
 
@@ -23,6 +23,7 @@ async def load(tx: Transaction, provider: str, keys: Collection[int], *, lock: b
 
 
 async def save(tx: Transaction, provider: str, by_address: Mapping[int, Cooldown]) -> None:
+    """Stores cooldowns, and moves on the time until which the provider's claims look for any."""
     await tx.execute(
         """
         INSERT INTO cooldowns SELECT CAST(:provider AS text), r.* FROM unnest(:rows) AS r(

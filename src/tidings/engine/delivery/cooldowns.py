@@ -1,4 +1,4 @@
-"""Keeps calls from an address that a provider has throttled, on every node."""
+"""Starts and applies cooldowns, so that no node calls an address that a provider has throttled."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -23,6 +23,7 @@ _BACKUP_DOWN_MS = 15_000
 async def start_cooldowns(
     tx: Transaction, provider: Provider[Any], results: Sequence[AttemptResult], now: int
 ) -> None:
+    """Starts, or lengthens, a cooldown for each address that these results say is throttled."""
     started = {
         each.attempt.delivery.address_key or 0: Cooldown(
             each.at, each.at + wait, int(is_room_throttle(failure))
@@ -47,7 +48,7 @@ async def without_cooling(
     candidates: Sequence[Candidate],
     now: int,
 ) -> list[Candidate]:
-    """Returns those that may be called now. The others are held, or sent on to another provider."""
+    """Returns the candidates that may be called now. The others wait, or move to another provider."""
     keys = {each.delivery.address_key or 0 for each in candidates}
     stored = await cooldown_queries.load(tx, provider.name, keys, lock=True)
     found = {key: each for key, each in stored.items() if each.applies(now)}
@@ -59,12 +60,12 @@ async def without_cooling(
         if (
             cooldown
             and cooldown.is_room
-            and (turn := cooldown.next_turn(provider.pace_ms, now, critical=critical)) > now
+            and (call_at := cooldown.next_turn(provider.pace_ms, now, critical=critical)) > now
         ):
-            delivery.hold("rate_limited", turn, now)
-        # A limit on one recipient may not apply to a code, and asking costs little.
+            delivery.hold("rate_limited", call_at, now)
+        # A limit on one recipient may not apply to a login code, and asking costs little.
         elif cooldown and not cooldown.is_room and not critical:
-            await _go_around(tx, core, provider, lane, delivery, cooldown.ends_at, now)
+            await _fail_over_or_wait(tx, core, provider, lane, delivery, cooldown.ends_at, now)
         else:
             free.append(candidate)
             continue
@@ -76,7 +77,7 @@ async def without_cooling(
     return free
 
 
-async def _go_around(
+async def _fail_over_or_wait(
     tx: Transaction,
     core: Core,
     provider: Provider[Any],

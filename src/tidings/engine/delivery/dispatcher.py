@@ -18,15 +18,18 @@ log = logging.getLogger("tidings")
 
 
 class Dispatcher:
+    """Owns a node's provider loops, and wakes the right one for each lane that has work."""
+
     def __init__(self, core: Core, node: int, claimer: Claimer, renderer: Renderer, meter: Meter) -> None:
         self._core = core
         self.lanes = ReadyLanes()
         self.unserved_since: dict[str, int] = {}
-        """The lanes that have work and no working provider."""
-        self._unknown: set[tuple[str, str]] = set()
+        """The lanes that have work and no working provider, each with when that was first seen."""
+        self._warned_of: set[tuple[str, str]] = set()
         """The routes and categories that the log has named as having no provider."""
 
-        claims = (node << 32 | count % 2**32 for count in itertools.count())
+        # A claim's token has the node's id in its upper 32 bits, which tells whose lease it is under.
+        claim_tokens = (node << 32 | count % 2**32 for count in itertools.count())
         self.provider_loops = {
             name: ProviderLoop(
                 core,
@@ -35,21 +38,25 @@ class Dispatcher:
                 meter=meter,
                 lanes=self.lanes,
                 claimer=claimer,
-                claims=claims,
+                claim_tokens=claim_tokens,
                 loop_for=self.loop_for,
             )
             for name, provider in core.routing.providers.items()
         }
-        self._candidates = lru_cache(maxsize=8192)(self._in_order)
+        self._loops_serving = lru_cache(maxsize=8192)(self._in_failover_order)
 
     def loop_for(self, lane: Lane) -> ProviderLoop | None:
+        """Returns the loop that should serve a lane now: the most ready, and of those the first in order.
+
+        Returns None if no provider is available, or if the work is left to a node with another config.
+        """
         if lane.category in self._core.routing.fleet.required_elsewhere:
             return None
-        if lane.pinned and lane.priority is not Priority.CRITICAL and self._is_anothers(lane):
+        if lane.pinned and lane.priority is not Priority.CRITICAL and self._is_for_another_node(lane):
             return None
         now = self._core.clock.now()
         best, best_readiness = None, Readiness.UNAVAILABLE
-        for provider_loop in self._candidates(lane):
+        for provider_loop in self._loops_serving(lane):
             readiness = provider_loop.readiness(lane, now)
             if readiness is Readiness.READY:
                 return provider_loop
@@ -58,16 +65,18 @@ class Dispatcher:
         return best
 
     def mark_ready(self, lanes: dict[str, int]) -> None:
+        """Notes that these lanes have work, each from a due time on, and wakes their loops."""
         for key, since in lanes.items():
             self._wake_for(self.lanes.mark(key, since))
 
     def campaign_lanes(self) -> list[str]:
-        """Those from which this node's claims draw. Any thread may ask."""
+        """Returns the campaigns' lanes from which this node's claims draw. Any thread may call it."""
         return [lane.key for lane in self.lanes.with_work() if lane.campaign_id and self.loop_for(lane)]
 
-    def take_poll(self, lanes: dict[str, int], shared_state: dict[str, SharedProviderState]) -> None:
+    def apply_poll(self, lanes: dict[str, int], shared_states: dict[str, SharedProviderState]) -> None:
+        """Takes in the ready lanes and the providers' shared states from a poll, and wakes the loops."""
         for name, provider_loop in self.provider_loops.items():
-            provider_loop.shared_state = shared_state.get(name, SharedProviderState())
+            provider_loop.shared_state = shared_states.get(name, SharedProviderState())
         for key, since in lanes.items():
             self.lanes.mark(key, since)
         if any(lane.campaign_id for lane in self.lanes.sweep()):
@@ -76,21 +85,22 @@ class Dispatcher:
             self._wake_for(lane)
         now = self._core.clock.now()
         for provider_loop in self.provider_loops.values():
-            provider_loop.watch(now)
+            provider_loop.on_poll(now)
         self.unserved_since = {
             key: self.unserved_since.get(key, now) for key in lanes if self._is_unserved(lane_of(key))
         }
 
     def _is_unserved(self, lane: Lane) -> bool:
-        routing, provider_loops = self._core.routing, self._candidates(lane)
+        """Whether all of a lane's providers here are paused or failing, or no node has one (logged once)."""
+        routing, provider_loops = self._core.routing, self._loops_serving(lane)
         if any(
             not (provider_loop.shared_state.paused or provider_loop.health.failing)
             for provider_loop in provider_loops
         ):
             return False
         names = routing.names_serving(lane.route, lane.category)
-        if not names and (lane.route, lane.category) not in self._unknown:
-            self._unknown.add((lane.route, lane.category))
+        if not names and (lane.route, lane.category) not in self._warned_of:
+            self._warned_of.add((lane.route, lane.category))
             log.warning(
                 "Work on %s in the category %s waits, since no worker has a provider for it.",
                 lane.route,
@@ -98,8 +108,8 @@ class Dispatcher:
             )
         return bool(provider_loops) or not names  # Work that only other nodes can send is theirs to give up.
 
-    def _is_anothers(self, lane: Lane) -> bool:
-        """It is to go to a provider that only another running node has."""
+    def _is_for_another_node(self, lane: Lane) -> bool:
+        """Whether the lane names a provider that only another running node has."""
         fleet = self._core.routing.fleet
         return lane.provider not in self.provider_loops and any(
             lane.provider in each.providers for each in fleet.running
@@ -109,6 +119,7 @@ class Dispatcher:
         if provider_loop := self.loop_for(lane):
             provider_loop.wake_for(lane)
 
-    def _in_order(self, lane: Lane) -> list[ProviderLoop]:
+    def _in_failover_order(self, lane: Lane) -> list[ProviderLoop]:
+        """Returns the loops of a lane's providers. If the lane names one, that comes first."""
         names = [provider.name for provider in self._core.routing.serving(lane.route, lane.category)]
         return [self.provider_loops[name] for name in sorted(names, key=lambda name: name != lane.provider)]

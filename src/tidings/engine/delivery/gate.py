@@ -60,7 +60,7 @@ class Gate:
         sealer = (
             await DigestSealer.lock(tx, core, catalog, steps_and_digests, now) if steps_and_digests else None
         )
-        # After the locks on deliveries and digests, as when a count is given back.
+        # Caps are locked after deliveries and digests, the same order as when a count is given back.
         caps = await Caps.lock(tx, core, lane, deliveries)
         loaded = await self._render_inputs.load(tx, lane, deliveries)
 
@@ -135,7 +135,10 @@ def _begin_attempt(
 async def _readdress(
     tx: Transaction, core: Core, lane: Lane, misaddressed: list[tuple[Delivery, User, str]], now: int
 ) -> None:
-    """Each goes to an address of its user that no other delivery of its notification has."""
+    """Moves each delivery to an address of its user that no other delivery of its notification has.
+
+    If there is none, the delivery ends as suppressed.
+    """
     siblings = await lookup.of_notifications(
         tx, {notification_of(delivery.id) for delivery, _, _ in misaddressed}
     )

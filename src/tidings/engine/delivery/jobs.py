@@ -11,23 +11,25 @@ from tidings.store import queue
 from tidings.store.database import Transaction
 
 _CHUNK = 300
-# Work can be old for other reasons, such as a paused campaign. A brief outage must not end it.
 _SHORTEST_OUTAGE_MS = 3_600_000
+"""A briefer outage ends nothing, since work can be old for other reasons, such as a paused campaign."""
 
 
 class GiveUpUnserved(TransactionJob):
+    """Ends the overdue deliveries of lanes that have had no working provider for a long time."""
+
     def __init__(self, core: Core, dispatcher: Dispatcher, guard: HoldGuard) -> None:
         super().__init__(core)
         self._dispatcher = dispatcher
         self._guard = guard
-        self._patience = core.config.retry.give_up_after.ms
+        self._give_up_after_ms = core.config.retry.give_up_after.ms
 
     async def pending(self, tx: Transaction, now: int) -> bool:
-        return bool(await self._hopeless_lanes(tx, now))
+        return bool(await self._overdue_lanes(tx, now))
 
     async def work(self, tx: Transaction, now: int) -> bool:
-        for lane in await self._hopeless_lanes(tx, now):
-            overdue = await queue.lock_ready_before(tx, lane, now - self._patience, _CHUNK)
+        for lane in await self._overdue_lanes(tx, now):
+            overdue = await queue.lock_ready_before(tx, lane, now - self._give_up_after_ms, _CHUNK)
             deliveries = await self._guard.park(tx, overdue)
             for delivery in deliveries:
                 if delivery.expires_at is not None and delivery.expires_at <= now:
@@ -39,8 +41,9 @@ class GiveUpUnserved(TransactionJob):
                 return True
         return False
 
-    async def _hopeless_lanes(self, tx: Transaction, now: int) -> list[str]:
-        outage = min(self._patience, _SHORTEST_OUTAGE_MS)
+    async def _overdue_lanes(self, tx: Transaction, now: int) -> list[str]:
+        """Returns the long unserved lanes that have overdue work, except those that are paused or held."""
+        outage = min(self._give_up_after_ms, _SHORTEST_OUTAGE_MS)
         lanes = [lane for lane, since in self._dispatcher.unserved_since.items() if now - since >= outage]
         paused = await campaign_queries.paused(tx) if lanes else set()
         return [
@@ -48,5 +51,5 @@ class GiveUpUnserved(TransactionJob):
             for lane in lanes
             if lane_of(lane).campaign_id not in paused
             and not self._guard.holds_lane(lane_of(lane))
-            and any(due_at <= now - self._patience for due_at, _ in await queue.heads(tx, lane, 0, 1))
+            and any(due_at <= now - self._give_up_after_ms for due_at, _ in await queue.heads(tx, lane, 0, 1))
         ]

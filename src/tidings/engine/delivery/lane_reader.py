@@ -22,29 +22,33 @@ from tidings.store import queue
 from tidings.store.database import Transaction
 
 NONE_QUEUED = NEVER - 1
-"""As the time from which a lane has work: only new deliveries can be had."""
+"""Stands for a lane's due time when its queue is empty, but its campaign's cursor has more members."""
 
 _SMALLEST_DRAW = 32
-"""Moving a cursor costs several statements, however few it yields."""
+"""The fewest users that a draw looks at. Moving a cursor costs several statements, however few it yields."""
 
 _PROBE_REACH = 2000
+"""Probes after the first are picked among this many deliveries at the end of the line."""
 _GOLDEN_RATIO = 0.618
-"""The fractions of its multiples spread evenly between 0 and 1."""
+"""Spreads probes over the line: the fractional parts of its multiples fall evenly between 0 and 1."""
 
 
 class Probe(Struct, frozen=True):
-    """Which delivery may test a provider whose breaker is open."""
+    """Says which delivery may test a provider whose circuit breaker is open."""
 
     number: int
-    """How many have failed before it. The first is the last in line, and the others are spread out."""
+    """How many probes have failed before it. The first takes the last in line, and later ones spread out."""
     new_after: int = 0
-    """If set, only one that fell due after this and has never been tried."""
+    """If set, it takes only a delivery that fell due after this time and has never been tried."""
     looks_further: bool = False
-    """A campaign's cursor is moved on, to get past a run of bad recipients."""
+    """Whether to advance a campaign's cursor, to get past a run of bad recipients."""
 
 
 class LaneReader:
-    """Without an `expansion` it draws from no cursor."""
+    """Reads the candidates of one claim, and saves those that were claimed.
+
+    `since` has the due time from which each lane has work. Without an `expansion` it draws from no cursor.
+    """
 
     def __init__(
         self,
@@ -55,7 +59,7 @@ class LaneReader:
         now: int,
     ) -> None:
         self.visited: dict[str, int] = {}
-        """Lanes that were read, with the due time from which they still have work: NEVER for none."""
+        """The lanes that were read, each with the due time from which it still has work: NEVER for none."""
         self._tx = tx
         self._core = core
         self._expansion = expansion
@@ -65,13 +69,14 @@ class LaneReader:
         self._drawn: list[Delivery] = []
 
     async def heads(self, lane: Lane, count: int) -> list[tuple[int, str]]:
-        """The due times and ids of its next. It draws nothing."""
+        """Returns the due times and ids of a lane's next queued deliveries. It locks and draws nothing."""
         since = self._since[lane.key]
         found = await queue.heads(self._tx, lane.key, since, count) if since < NONE_QUEUED else []
         self.visited[lane.key] = found[0][0] if found else NEVER
         return found
 
     async def take(self, lane: Lane, limit: int) -> list[Candidate]:
+        """Locks up to `limit` of a lane's queued deliveries, and draws the rest from its campaign."""
         since = self._since[lane.key]
         found = (
             await delivery_queries.candidates(self._tx, lane.key, since, limit) if since < NONE_QUEUED else []
@@ -80,13 +85,13 @@ class LaneReader:
         if len(found) == limit:
             self.visited[lane.key] = found[-1].delivery.due_at
             return found
-        # New ones that are left over mark their lane as they enter the queue.
+        # Drawn deliveries beyond the limit mark their lane again as they enter the queue.
         self.visited[lane.key], room = NEVER, limit - len(found)
         new = await self._draw(lane, room)
         return (found + await self._candidates(new[:room])) if new else found
 
     async def take_probe(self, lane: Lane, probe: Probe) -> list[Candidate]:
-        """An untried one far from the head of the line, where a run of bad recipients may be."""
+        """Takes one untried delivery far from the head of the line, where bad recipients may be bunched."""
         since = self._since[lane.key]
         if probe.looks_further and (drawn := await self._draw(lane, self._core.db.batch_size)):
             self.visited[lane.key] = min(since, self.visited.get(lane.key, NEVER))
@@ -102,12 +107,14 @@ class LaneReader:
         return found
 
     async def save(self, claim: int, provider: str) -> None:
+        """Stores the claim on the queued deliveries that passed the gate, and adds all that were drawn."""
         if claimed := [delivery for delivery in self._queued if delivery.state == "sending"]:
             await delivery_queries.claim(self._tx, claimed, claim, provider, self._now)
         if self._drawn:
             await ledger.add(self._tx, self._core, self._drawn)
 
     async def _draw(self, lane: Lane, count: int) -> list[tuple[Delivery, User | None]]:
+        """Advances the lane's campaign, and returns the new deliveries that are ready, with their users."""
         if self._expansion is None or not lane.campaign_id or lane.provider:
             return []
         size = max(count, _SMALLEST_DRAW)
@@ -121,7 +128,7 @@ class LaneReader:
             for each in expanded.deliveries
             if each.state == "ready" and each.lane == lane.key
         ]
-        if ready and not expanded.is_last:  # A stretch with nothing to send is walked in the background.
+        if ready and not expanded.is_last:  # `ExpandCampaigns` gets past members with nothing to send.
             self.visited[lane.key] = NONE_QUEUED
         return ready
 

@@ -1,4 +1,4 @@
-"""What this process has done, counted in memory."""
+"""Counts in memory what this process has sent and how long that took, for metrics and throughput reports."""
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
@@ -20,21 +20,24 @@ _UNSORTED_AT_MOST = 2000
 
 
 class Meter:
-    """Sending only appends a number to a list. The lists are sorted into buckets now and then."""
+    """Counts attempts, and keeps a histogram of the time from due to sent for each priority.
+
+    Sending only appends a number to a list. The lists are sorted into buckets now and then.
+    """
 
     def __init__(self, clock: Clock) -> None:
         self.attempts: Counter[tuple[str, str]] = Counter()
-        """By provider and outcome."""
+        """The number of attempts, by provider and outcome."""
         self.caps = CapAlerts(clock)
         self.unreported_since: int | None = None
-        """When the first call ended that no pulse holds yet."""
+        """When the first call ended that is in no throughput report yet."""
         self._unsorted: list[list[int]] = [[] for _ in Priority]
         self._waits: list[Counter[int]] = [Counter() for _ in Priority]
         self._waited_ms = [0 for _ in Priority]
         self._throughput = Throughput()
 
     def record(self, provider: str, results: Sequence[AttemptResult]) -> None:
-        """Results of one provider, once they are stored."""
+        """Counts results of one provider, once they are stored."""
         if not results:
             return
         # A subscriber takes only status events, which are no user's messages.
@@ -59,16 +62,18 @@ class Meter:
                 self._sort()
 
     def waits(self, priority: Priority) -> tuple[Mapping[int, int], int]:
-        """Since the start: how many took each time to send, and the sum of those times."""
+        """Returns the histogram of times to send since the start, and the sum of those times."""
         self._sort()
         return self._waits[priority], self._waited_ms[priority]
 
     def take_throughput(self) -> Throughput:
+        """Returns the counts since the last call, and starts new ones."""
         self._sort()
         taken, self._throughput, self.unreported_since = self._throughput, Throughput(), None
         return taken
 
     def _sort(self) -> None:
+        """Moves the listed times into the histograms."""
         for priority, waits in zip(Priority, self._unsorted, strict=True):
             waits.sort()
             # Clocks differ a little between nodes, so a wait can seem negative.

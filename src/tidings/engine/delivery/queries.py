@@ -20,10 +20,11 @@ class Candidate(Struct, gc=False):
     user: User | None
     address_status: AddressStatus
     is_queued: bool = True
+    """False if it was just drawn from a campaign's cursor, and has no row yet."""
 
 
 async def last_untried(tx: Transaction, lane: str, after: int, limit: int) -> list[tuple[int, str]]:
-    """From the end of the line: the due time and id of those that fell due `after` and have not failed."""
+    """Returns the due times and ids, last in line first, of those that fell due `after` and are no retry."""
     sql = """
         SELECT due_at, id FROM queue
         WHERE state = 'ready' AND lane = :lane AND due_at > :after AND coalesce(reason, '') <> 'retrying'
@@ -35,7 +36,10 @@ async def last_untried(tx: Transaction, lane: str, after: int, limit: int) -> li
 async def candidates(
     tx: Transaction, lane: str, since: int, limit: int, first_id: str = ""
 ) -> list[Candidate]:
-    """Locks the next of a lane. `since` spares PostgreSQL the dead index entries at its head."""
+    """Locks and returns a lane's next deliveries, skipping those that another transaction has locked.
+
+    `since` spares PostgreSQL the dead index entries at the head of the lane.
+    """
     start = "(q.due_at, q.id) >= (:since, :first_id)" if first_id else "q.due_at >= :since"
     rows = await tx.fetch(
         f"""
@@ -65,6 +69,7 @@ async def candidates(
 
 
 async def claim(tx: Transaction, deliveries: Sequence[Delivery], token: int, provider: str, now: int) -> None:
+    """Marks locked deliveries as `sending` under a claim's token."""
     await tx.execute(
         """
         UPDATE queue SET state = 'sending', claim = :token, provider = :provider, profile = r.profile,

@@ -1,4 +1,4 @@
-"""Records one provider's results in batches. They are kept until they have surely committed."""
+"""Records one provider's results by group commit. A result stays in memory until it has surely committed."""
 
 import asyncio
 import time
@@ -9,7 +9,7 @@ from typing import Any
 from tidings.engine.core.wiring import Core
 from tidings.engine.delivery.attempt import AttemptResult
 from tidings.engine.delivery.meter import Meter
-from tidings.engine.delivery.recovery import release_unsent, settle_apart
+from tidings.engine.delivery.recovery import release_unsent, settle_one_by_one
 from tidings.engine.delivery.settle import settle
 from tidings.engine.providers import queries as provider_queries
 from tidings.engine.runtime.background import BackgroundTask
@@ -25,7 +25,11 @@ _LINGER_SECONDS = 0.015
 
 
 class Recorder:
-    """`throttle` gives the wait that other nodes have yet to learn of, if there is one."""
+    """Gathers the results of calls, and settles them in batches. A batch that fails is tried again.
+
+    `throttle` returns the provider's throttle if other nodes have yet to learn of it, and it is stored with
+    the batch. `on_recorded` is called after each commit.
+    """
 
     def __init__(
         self,
@@ -37,10 +41,14 @@ class Recorder:
     ) -> None:
         self.background = BackgroundTask(f"Provider {provider.name}", self._record)
         self.open_claims: Counter[int] = Counter()
-        """Each with how many results it awaits: one while it is under way, or awaits its release."""
-        self.doubtful_claims: list[int] = []
+        """The claims that this node still means to settle, each with how many of its results are unrecorded.
+
+        A claim counts as 1 while its transaction runs, and while it waits to be released.
+        """
+        self.claims_to_release: list[int] = []
+        """Claims for which no call was made. The provider loop claims nothing while any waits here."""
         self.throttled_rooms = 0
-        """How many unrecorded results say that a room is throttled."""
+        """How many unrecorded results say that a chat room is throttled."""
         self._core = core
         self._meter = meter
         self._provider = provider
@@ -48,50 +56,56 @@ class Recorder:
         self._on_recorded = on_recorded
         self._results: list[AttemptResult] = []
         self._settling = 0
-        self._worth_recording = max(1, min(core.db.batch_size, provider.settings.concurrency // 2))
+        self._enough_results = max(1, min(core.db.batch_size, provider.settings.concurrency // 2))
         self._recorded_at = 0.0
-        self._lingered = asyncio.Event()
+        self._linger_over = asyncio.Event()
 
     @property
     def backlog(self) -> int:
+        """How many results are not committed yet. The provider loop applies backpressure by it."""
         return self._settling + len(self._results)
 
     def add(self, result: AttemptResult) -> None:
+        """Queues a result for the next batch."""
         self._results.append(result)
         if type(result.outcome) is Failure and is_room_throttle(result.outcome):
             self.throttled_rooms += 1
         waiting = len(self._results)
         if waiting == 1:
             self.background.wake()
-        if waiting == self._worth_recording:
-            self._lingered.set()
+        if waiting == self._enough_results:
+            self._linger_over.set()
 
     def release(self, claim: int) -> None:
-        """For a claim that may have committed, and for which no call was made."""
-        self.doubtful_claims.append(claim)
+        """Has the next batch free the deliveries of a claim that may have committed, but made no call."""
+        self.claims_to_release.append(claim)
         self.background.wake()
 
     async def _record(self) -> bool:
-        if not (self._results or self.doubtful_claims):
+        """Records one batch. Returns whether there may be more."""
+        if not (self._results or self.claims_to_release):
             return False
         await self._linger()
         size = self._core.db.batch_size
         results, self._results = self._results[:size], self._results[size:]
-        doubtful, self.doubtful_claims = self.doubtful_claims, []
+        to_release, self.claims_to_release = self.claims_to_release, []
         self._settling = len(results)
         try:
-            apart = not isinstance(self.background.error, UnavailableError | None)
-            if apart:
-                await settle_apart(self._core, self._provider, results)
-            await self._core.db.write(self._settle, [] if apart else results, doubtful, self._throttle())
+            # If the last batch failed although the database was there, one of its results may be at fault.
+            one_by_one = not isinstance(self.background.error, UnavailableError | None)
+            if one_by_one:
+                await settle_one_by_one(self._core, self._provider, results)
+            await self._core.db.write(
+                self._settle, [] if one_by_one else results, to_release, self._throttle()
+            )
         except Exception:
             self._results[:0] = results
-            self.doubtful_claims += doubtful
+            self.claims_to_release += to_release
             raise
         finally:
             self._settling = 0
         self._meter.record(self._provider.name, results)
-        self.open_claims -= Counter([result.attempt.claim for result in results] + doubtful)
+        self.open_claims -= Counter([result.attempt.claim for result in results] + to_release)
         if self.throttled_rooms:
             left = (each.outcome for each in self._results)
             self.throttled_rooms = sum(type(each) is Failure and is_room_throttle(each) for each in left)
@@ -99,21 +113,22 @@ class Recorder:
         return True
 
     async def _linger(self) -> None:
-        early = self._recorded_at + _LINGER_SECONDS - time.monotonic()
-        if early > 0 and len(self._results) < self._worth_recording:
-            self._lingered.clear()
-            timer = asyncio.get_running_loop().call_later(early, self._lingered.set)
-            await self._lingered.wait()
+        """Waits until there are enough results, or until `_LINGER_SECONDS` after the last batch began."""
+        seconds_left = self._recorded_at + _LINGER_SECONDS - time.monotonic()
+        if seconds_left > 0 and len(self._results) < self._enough_results:
+            self._linger_over.clear()
+            timer = asyncio.get_running_loop().call_later(seconds_left, self._linger_over.set)
+            await self._linger_over.wait()
             timer.cancel()
         self._recorded_at = time.monotonic()
 
     async def _settle(
-        self, tx: Transaction, results: list[AttemptResult], doubtful: list[int], throttle: Span | None
+        self, tx: Transaction, results: list[AttemptResult], to_release: list[int], throttle: Span | None
     ) -> None:
         core = self._core
         if results:
             await settle(tx, core, self._provider, results)
             if throttle:
                 await provider_queries.throttle(tx, self._provider.name, throttle)
-        for unsent in doubtful:
-            await release_unsent(tx, core, unsent)
+        for claim in to_release:
+            await release_unsent(tx, core, claim)

@@ -1,4 +1,4 @@
-"""Returns claims to the queue when their holder cannot settle them."""
+"""Recovers from results that cannot be recorded, and from claims that will not be settled."""
 
 import logging
 from collections.abc import Sequence
@@ -25,17 +25,17 @@ _LOST = Failure(
     "The node that was sending it stopped before it recorded an answer.",
     scope=FailureScope.MESSAGE,
 )
-"""The provider is not to blame, so it is asked again, and may drop the repeat."""
+"""The outcome of a lost claim. The provider is not to blame, so it is asked again and may drop the repeat."""
 
 
-async def settle_apart(core: Core, provider: Provider[Any], results: Sequence[AttemptResult]) -> None:
-    """For results that could not be recorded together, so that the one at fault holds up no other.
+async def settle_one_by_one(core: Core, provider: Provider[Any], results: Sequence[AttemptResult]) -> None:
+    """Settles each result in its own transaction, so that one which cannot be stored holds up no other.
 
     One that cannot be recorded at all is left to `release_lost`, as an unknown outcome.
     """
     for result in results:
-        bare = [replace(result, outcome=Sent())] if type(result.outcome) is Sent else []
-        for form in (result, *bare):  # Better to lose the vendor's id than to send it again.
+        without_id = [replace(result, outcome=Sent())] if type(result.outcome) is Sent else []
+        for form in (result, *without_id):  # Better to lose the vendor's id than to send it again.
             try:
                 await core.db.write(settle, core, provider, [form])
                 break
@@ -47,7 +47,7 @@ async def settle_apart(core: Core, provider: Provider[Any], results: Sequence[At
 
 
 async def release_unsent(tx: Transaction, core: Core, claim: int) -> None:
-    """For a claim of this node for which it made no call. It costs no attempt."""
+    """Puts back in line the deliveries of a claim for which this node made no call. It costs no attempt."""
     deliveries = await queue.lock_claimed(tx, claim, claim, MOST_CONCURRENCY)
     for delivery in deliveries:
         delivery.release()
@@ -55,7 +55,11 @@ async def release_unsent(tx: Transaction, core: Core, claim: int) -> None:
 
 
 async def release_lost(tx: Transaction, core: Core, first_claim: int, last_claim: int) -> bool:
-    """For claims that nobody will settle, whose calls may have been made. Returns whether there are more."""
+    """Frees a chunk of the deliveries under claims that nobody will settle. Returns whether there are more.
+
+    Their calls may have been made, so each gets an unknown outcome. One that is retried keeps its place in
+    line.
+    """
     now = core.clock.now()
     deliveries = await queue.lock_claimed(tx, first_claim, last_claim, _CHUNK)
     for delivery in deliveries:

@@ -1,4 +1,4 @@
-"""The calls that one provider has in flight. Each ends in a result, whatever the provider does."""
+"""Renders claimed attempts and calls their provider. Each ends in a result, whatever the provider does."""
 
 import asyncio
 import time
@@ -28,7 +28,11 @@ from tidings.store.database import Transaction
 
 
 class InFlightCalls:
-    """`on_room` is told when a slot has come free, and when the last call has been started."""
+    """The calls that one provider has in flight, each in its own task.
+
+    `on_result` gets every result. `on_room` is called when a slot has come free, and when the last call has
+    been started.
+    """
 
     def __init__(
         self,
@@ -40,10 +44,12 @@ class InFlightCalls:
         on_room: Callable[[], None],
     ) -> None:
         self.count = 0
-        """Including those that wait to start."""
+        """How many attempts have no result yet, including those that wait to start."""
         self.bulk_count = 0
         self.total = 0
+        """How many attempts it has ever been given."""
         self.put_back_count = 0
+        """How many attempts went back untried since the last claim. The next gives back their rate tokens."""
         self.alarms = Alarms(provider.name, health)
         self.starter = BurstStarter(core.db.right_of_way, self._launch, self._put_back, on_room)
         # A provider may sign in before its call, and each of the two may take its timeout.
@@ -57,7 +63,7 @@ class InFlightCalls:
         by_phone = isinstance(channel_named(channel_of(provider.route)), PhoneChannel)
         self._refuses_premium = by_phone and not provider.settings.allow_premium
         self._tasks: dict[int, tuple[asyncio.Task[None], float]] = {}
-        """Oldest first, each with when it began."""
+        """The running tasks, oldest first, each with the time at which it began."""
         self._launched = 0
         self._launched_at = self._ended_at = self._busy_since = 0.0
         self._none_left = asyncio.Event()
@@ -72,7 +78,7 @@ class InFlightCalls:
         return time.monotonic() - self._launched_at
 
     def seconds_without_answer(self) -> float:
-        """For how long calls have been in flight with none ending."""
+        """Returns for how long calls have been in flight with none ending."""
         return time.monotonic() - max(self._busy_since, self._ended_at) if self._tasks else 0.0
 
     def end_overdue(self) -> None:
@@ -84,6 +90,7 @@ class InFlightCalls:
             task.cancel("The call ran far past its timeout.")
 
     async def finished(self) -> None:
+        """Waits until every attempt has a result."""
         while self.count:
             self._none_left.clear()
             await self._none_left.wait()
@@ -98,6 +105,7 @@ class InFlightCalls:
         self._launched += count
 
     async def _call(self, number: int, given: Attempt | None) -> None:
+        """Renders and sends one attempt: the given one, or else the burst's next, if there is one."""
         starter = self.starter
         if (attempt := given or starter.take()) is None:
             del self._tasks[number]
@@ -142,7 +150,7 @@ class InFlightCalls:
             self.starter.rendered_for += time.perf_counter() - began
 
     async def _attach(self, message: Message) -> bool:
-        """Loads its attachments. False if it was canceled while it waited, or the database is lost."""
+        """Loads a message's attachments. Returns False if it has been canceled, or the database is lost."""
         starter = self.starter
         starter.attached_bytes += ATTACHMENT_BYTES  # The most that they can be.
         try:
@@ -159,6 +167,7 @@ class InFlightCalls:
     def _finish(
         self, attempt: Attempt, outcome: Outcome | TidingsError | None, message: Message | None
     ) -> None:
+        """Tells the circuit breaker how an attempt ended, hands on its result and frees its slot."""
         result = AttemptResult(attempt, outcome, self._core.clock.now())
         if type(outcome) is Sent:
             self._health.succeeded()
@@ -177,6 +186,7 @@ class InFlightCalls:
         self._on_room()
 
     def _learn_from_failure(self, result: AttemptResult, message: Message | None) -> None:
+        """Removes secrets from a failure's text, and lets the circuit breaker decide who is to blame."""
         attempt, outcome, health = result.attempt, result.outcome, self._health
         assert isinstance(outcome, Failure | TidingsError)
         detail = outcome.detail
@@ -190,7 +200,7 @@ class InFlightCalls:
 
         delivery = attempt.delivery
         result.outcome = replace(outcome, detail=detail)
-        # The provider's last error outlives the recipient's data.
+        # The provider's last error outlives the recipient's data, so it must not hold the address.
         impersonal = replace(outcome, detail=masked(detail, [delivery.address or ""], "[address]"))
         recipient = None if delivery.attempts else str(delivery.user_number or delivery.address_key)
         was_stopped = health.is_stopped(result.at)

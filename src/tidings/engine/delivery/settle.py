@@ -1,4 +1,4 @@
-"""Records what came of calls. Doing so twice changes nothing, and a lost claim undoes nothing."""
+"""Records the results of calls. Doing so twice changes nothing, and a lost claim undoes nothing."""
 
 import random
 from collections.abc import Sequence
@@ -26,6 +26,7 @@ from tidings.store.database import Transaction
 async def settle(
     tx: Transaction, core: Core, provider: Provider[Any], results: Sequence[AttemptResult]
 ) -> None:
+    """Records a batch of one provider's results."""
     failures = [result for result in results if type(result.outcome) is not Sent]
     if failures:
         await _settle_failures(tx, core, provider, failures)
@@ -37,13 +38,16 @@ async def settle(
 async def _settle_successes(
     tx: Transaction, core: Core, provider: str, results: Sequence[AttemptResult]
 ) -> None:
+    """Moves sent deliveries to the history. A success counts even if its claim has been lost."""
     by_id = {result.attempt.delivery.id: result for result in results}
-    removed = await queue.remove_held(tx, list(by_id), {result.attempt.claim for result in results})
-    # What is still somewhere was not ours to remove: a receipt came first, or another node took it over.
+    removed = await queue.remove_claimed(tx, list(by_id), {result.attempt.claim for result in results})
+    # One that still has a row had lost its claim: a receipt came first, or another node took it over.
     late = sorted(await lookup.existing(tx, list(by_id))) if removed < len(by_id) else []
-    held = [by_id[each] for each in by_id if each not in late] if late else by_id.values()
+    still_claimed = [by_id[each] for each in by_id if each not in late] if late else by_id.values()
     # Copies, because this transaction may run again.
-    await ledger.archive(tx, core, [_sent(replace(each.attempt.delivery), provider, each) for each in held])
+    await ledger.archive(
+        tx, core, [_sent(replace(each.attempt.delivery), provider, each) for each in still_claimed]
+    )
     if not late:
         return
     await ledger.update(
@@ -69,13 +73,16 @@ def _sent(delivery: Delivery, provider: str, result: AttemptResult) -> Delivery:
 async def _settle_failures(
     tx: Transaction, core: Core, provider: Provider[Any], results: Sequence[AttemptResult]
 ) -> None:
+    """Retries, ends or puts back the deliveries that were not sent, if they are still under their claim."""
     now = core.clock.now()
     answered = [(result.attempt, result.outcome) for result in results if isinstance(result.outcome, Failure)]
     await retire(tx, core, [(attempt.delivery, failure) for attempt, failure in answered], now)
 
     by_claim = {(result.attempt.delivery.id, result.attempt.claim): result for result in results}
-    held = [d for d in await queue.lock(tx, [each for each, _ in by_claim]) if (d.id, d.claim) in by_claim]
-    for delivery in held:
+    still_claimed = [
+        d for d in await queue.lock(tx, [each for each, _ in by_claim]) if (d.id, d.claim) in by_claim
+    ]
+    for delivery in still_claimed:
         result = by_claim[delivery.id, delivery.claim or 0]
         if result.outcome is None:
             delivery.release()
@@ -84,16 +91,16 @@ async def _settle_failures(
             delivery.end("failed", "template_error", now)
         elif isinstance(result.outcome, Failure):
             fail(core, delivery, result.outcome, result.at, excused=result.excused)
-    await ledger.update(tx, core, held)
+    await ledger.update(tx, core, still_claimed)
     await start_cooldowns(tx, provider, results, now)
-    if len(held) < len(results):
+    if len(still_claimed) < len(results):
         await _record_overtaken(tx, core, provider.name, results)
 
 
 async def _record_overtaken(
     tx: Transaction, core: Core, provider: str, results: Sequence[AttemptResult]
 ) -> None:
-    """A receipt can end a delivery while its call is in flight. The attempt still belongs in its history."""
+    """Adds failed attempts to the history of deliveries that a receipt ended during their call."""
     by_id = {result.attempt.delivery.id: result for result in results}
     amended = []
     for was in await history.load(tx, sorted(by_id), lock=True):
@@ -109,7 +116,7 @@ async def _record_overtaken(
 
 
 def fail(core: Core, delivery: Delivery, failure: Failure, now: int, *, excused: bool) -> None:
-    """Has a claimed delivery wait for its next attempt, or ends it."""
+    """Records a failed attempt on a claimed delivery, which then waits for its retry or ends."""
     lane, name = lane_of(delivery.lane), delivery.provider or ""
     provider = core.routing.providers.get(name)
     delivery.record(Event(now, failure.fault.value, name, failure.detail))
@@ -124,7 +131,7 @@ def fail(core: Core, delivery: Delivery, failure: Failure, now: int, *, excused:
         elapsed_ms=now - (delivery.first_tried_at or now),
         priority=lane.priority,
     )
-    # Through another account, the same name is another room.
+    # A chat room gets no failover: through another account, the same name is another room.
     in_chat = isinstance(lane.channel, ChatChannel) and scope_of(failure) is FailureScope.DESTINATION
     verdict = after_failure(
         failure,

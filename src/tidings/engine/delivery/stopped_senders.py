@@ -1,4 +1,4 @@
-"""Sends a required message around the senders that its recipient has told to STOP."""
+"""Routes a required message to another sender when its recipient has told one to STOP."""
 
 from tidings.engine.core.wiring import Core
 from tidings.engine.suppression.status import sender_of
@@ -19,7 +19,8 @@ def outlives_stop(core: Core, delivery: Delivery) -> bool:
 def steer(core: Core, delivery: Delivery, lane: Lane, usable: list[str], now: int) -> None:
     """Hands a delivery that a stopped sender has claimed to the next of the `usable` providers.
 
-    It only comes back from one that is down or has failed. After the last of them it waits, ever longer.
+    It returns to the stopped sender only if that provider is down or has failed. After the last of them it
+    waits, longer each time.
     """
     last = lane.provider if lane.provider in usable else delivery.provider
     position = usable.index(last) + 1 if last in usable else 0
@@ -27,8 +28,8 @@ def steer(core: Core, delivery: Delivery, lane: Lane, usable: list[str], now: in
     if position < len(usable):
         delivery.wait(delivery.reason, min(delivery.due_at, now), now)
         return
-    holds = (event.at for event in delivery.history() if event.detail == _WAITING)
-    waited = now - next(holds, now)
+    delays = (event.at for event in delivery.history() if event.detail == _WAITING)
+    waited = now - next(delays, now)
     if waited >= core.config.retry.give_up_after.ms:
         delivery.end("failed", "no_provider", now)
     else:

@@ -1,7 +1,9 @@
 """Keeps held work from being sent.
 
-Lanes that hold nothing else, those of marketing and of old campaigns, rest. In the other lanes, a claim that
-comes upon an old delivery parks it: it then waits for no time, with the reason `restored`, until the release.
+Claims skip the lanes whose work is all held: those of marketing, and of campaigns older than the hold. In the
+other lanes, a claim that finds an old delivery parks it: the delivery waits with the reason `restored`, and
+with no due time, until the hold is released.
+
 Schedules, retries, steps and digests all end in a claim, so none of them needs a rule of its own.
 """
 
@@ -23,7 +25,7 @@ log = logging.getLogger("tidings")
 
 
 class HoldGuard:
-    """This node's knowledge of the hold. Only a node that runs a worker keeps it current."""
+    """Applies the hold on this node, from a copy that stays current only if the node runs a worker."""
 
     def __init__(self, core: Core) -> None:
         self._core = core
@@ -44,7 +46,7 @@ class HoldGuard:
         elif self.hold and not hold:
             log.info("The hold was released.")
         self.hold = hold
-        # Even if this clock is behind the backup's.
+        # New ids must sort after the held ones, even if this clock is behind the one that made them.
         self._core.ids.stay_after(hold.before if hold else None)
 
     def holds_lane(self, lane: Lane) -> bool:
@@ -54,7 +56,7 @@ class HoldGuard:
         """Parks the deliveries that are older than the hold, and returns the others."""
         hold = self.hold
         if hold and any(each.id < hold.before for each in locked):
-            # A release waits for these rows' locks, so either it finds them parked or this sees it begun.
+            # A release waits for these rows' locks, so it will find them parked unless it has begun.
             hold = await in_force(tx)
         if hold is None:
             return list(locked)
@@ -66,22 +68,24 @@ class HoldGuard:
 
 
 async def in_force(tx: Transaction) -> Hold | None:
+    """Returns the hold, unless there is none or it is being released."""
     hold = await hold_queries.load(tx)
     return None if hold is None or hold.releasing else hold
 
 
 def covers(core: Core, hold: Hold, any_id: str, category: str) -> bool:
+    """Returns whether the hold covers the work with this id: all that is older, and all marketing."""
     rules = core.config.categories.get(category)
     return any_id < hold.before or (rules is not None and rules.marketing)
 
 
 def covers_lane(core: Core, hold: Hold, lane: Lane) -> bool:
-    """Whether it covers all of the lane's work."""
+    """Returns whether the hold covers all of the lane's work."""
     return covers(core, hold, lane.campaign_id or AFTER_ALL, lane.category)
 
 
 async def as_shown(tx: Transaction, core: Core, deliveries: Sequence[Delivery]) -> Sequence[Delivery]:
-    """The held ones look parked, also those that no claim has come upon."""
+    """Returns the deliveries with the held ones shown as parked, even if no claim has parked them yet."""
     queued = ("waiting", "ready")
     hold = await in_force(tx) if any(each.state in queued for each in deliveries) else None
     if hold is None:

@@ -1,4 +1,4 @@
-"""Tells a restored database from the original, and keeps its hold."""
+"""SQL that stores the hold, and tells a restored database from the original."""
 
 import secrets
 from collections.abc import Sequence
@@ -29,7 +29,7 @@ async def remove(tx: Transaction) -> None:
 
 
 async def place_if_restored(tx: Transaction, now: int) -> None:
-    """Each restore is noticed once."""
+    """Places a hold if the database was restored. Each restore is noticed once."""
     await tx.lock("hold")
     if await tx.execute("DELETE FROM meta WHERE name = 'backup'"):
         await place(tx, now, last_outbox_id=0, restored=True)
@@ -72,13 +72,13 @@ async def place(tx: Transaction, now: int, last_outbox_id: int = NEVER, *, resto
 
 
 async def open_after(tx: Transaction, after: str, limit: int) -> Sequence[Row]:
-    """The id and lane of the next open deliveries."""
+    """Returns the id and lane of the next open deliveries."""
     sql = "SELECT id, lane FROM queue WHERE id > :after ORDER BY id LIMIT :limit"
     return await tx.fetch(sql, after=after, limit=limit)
 
 
 async def open_campaigns(tx: Transaction) -> dict[str, str]:
-    """The category of each that is scheduled, running or paused."""
+    """Returns the category of each campaign that is scheduled, running or paused, by id."""
     return await tx.mapping("""
         SELECT c.id, (SELECT s.category FROM submissions s WHERE s.id = c.id) FROM campaigns c
         WHERE c.status IN ('running', 'paused')
@@ -86,7 +86,7 @@ async def open_campaigns(tx: Transaction) -> dict[str, str]:
 
 
 async def take_enqueued(tx: Transaction, limit: int, *, send: bool) -> int:
-    """Takes the oldest held rows, and with `send` returns them to the outbox. Returns how many."""
+    """Removes the oldest held outbox rows, and with `send` puts them back in the outbox. Counts them."""
     if tx.dialect != "postgres":
         return 0
     oldest = "SELECT id FROM held_outbox ORDER BY id LIMIT :limit"

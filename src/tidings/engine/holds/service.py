@@ -1,4 +1,4 @@
-"""An operator places the hold, or decides what becomes of the held work."""
+"""Lets an operator place the hold, and decide what becomes of the held work."""
 
 import asyncio
 
@@ -20,11 +20,13 @@ from tidings.store import queue
 from tidings.store.database import Transaction
 
 _CHUNK = 300
-_POLLS_SECONDS = 0.3
-"""Long enough for every worker to have looked at the database again."""
+_POLL_WAIT_SECONDS = 0.3
+"""How long `place` waits, so that every worker has polled the database again."""
 
 
 class Holds:
+    """Places and releases the hold."""
+
     def __init__(self, core: Core, guard: HoldGuard, campaigns: Campaigns) -> None:
         self._core = core
         self._guard = guard
@@ -35,7 +37,7 @@ class Holds:
         core = self._core
         hold = await core.db.write(hold_queries.place, core.clock.now())
         self._guard.follow(hold)
-        await asyncio.sleep(_POLLS_SECONDS)
+        await asyncio.sleep(_POLL_WAIT_SECONDS)
         return HoldView(to_datetime(hold.since))
 
     async def release(self, request: Given[ReleaseRequest]) -> Released:
@@ -53,7 +55,7 @@ class Holds:
                 released.campaigns += send or await self._cancel_campaign(campaign_id)
         released.deliveries = await self._go_through_queue(hold, send)
         if not send:
-            # A digest that closed meanwhile may have been parked where the first pass had already been.
+            # A digest that closed meanwhile may have been parked at an id that was already passed.
             hold = await db.write(_stop_holding, hold)
             await self._go_through_queue(hold, send)
         while count := await db.write_bulk(hold_queries.take_enqueued, _CHUNK, send=send):
@@ -71,7 +73,7 @@ class Holds:
         return True
 
     async def _go_through_queue(self, hold: Hold, send: bool) -> int:
-        """Returns how many deliveries were held."""
+        """Sends or cancels the held deliveries, a chunk at a time. Returns how many there were."""
         total = 0
         position: str | None = ""
         while position is not None:
@@ -82,7 +84,7 @@ class Holds:
     async def _release_chunk(
         self, tx: Transaction, hold: Hold, after: str, send: bool
     ) -> tuple[str | None, int]:
-        """Returns the id to go on after, or None at the end, and how many were held."""
+        """Releases one chunk. Returns the id to go on after, or None at the end, and how many were held."""
         core, now = self._core, self._core.clock.now()
         rows = await hold_queries.open_after(tx, after, _CHUNK)
         ids = [each for each, lane in rows if hold_guard.covers(core, hold, each, lane_of(lane).category)]
@@ -114,7 +116,7 @@ async def _begin(tx: Transaction, send: bool) -> Hold | None:
 
 
 async def _stop_holding(tx: Transaction, canceled: Hold) -> Hold:
-    """Nothing more is parked after this, unless another hold was placed meanwhile."""
+    """Stops claims from parking deliveries, unless another hold was placed meanwhile."""
     await tx.lock("hold")
     releasing = replace(canceled, releasing=True)
     if await hold_queries.load(tx) == canceled:
@@ -123,7 +125,7 @@ async def _stop_holding(tx: Transaction, canceled: Hold) -> Hold:
 
 
 async def _end(tx: Transaction, released: Hold) -> Hold | None:
-    """Returns a hold that was placed meanwhile, which stays."""
+    """Removes the released hold. If another was placed meanwhile, it keeps and returns that one."""
     await tx.lock("hold")
     if await hold_queries.load(tx) == released:
         await hold_queries.remove(tx)

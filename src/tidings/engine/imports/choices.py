@@ -1,4 +1,4 @@
-"""What an import may do to a user's choices: it adds opt-outs and consent, and never lifts an opt-out."""
+"""Applies imported choices to a user. An import adds opt-outs and consent, and never lifts an opt-out."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -22,7 +22,7 @@ def checked_choice(core: Core, choice: ChoiceRecord) -> Change:
 
 
 def in_force(own: Choices, by_address: Iterable[Choices]) -> Choices:
-    """A user's choices with their addresses' opt-outs, which hold for marketing only."""
+    """Merges a user's choices with their addresses' opt-outs, which apply to marketing only."""
     for opt_outs in by_address:
         for key, choice in opt_outs.items():
             if own.get(key) != choice:
@@ -40,9 +40,9 @@ def with_choices(
     categories: Mapping[str, Category],
     now: int,
 ) -> tuple[User, bool]:
-    """The changed user, and whether a yes was left out. Each change holds one answer."""
+    """Returns the changed user, and whether an opt-in was left out. Each change holds one answer."""
     own = user.preferences.choices
-    # A yes that was given for other addresses does not speak for one that has opted out.
+    # An opt-in that was given for other addresses does not cover a new one that has opted out.
     kept = {k: c for k, c in own.items() if not (c.allowed and _lifts(k, by_new_address, categories))}
     left_out = len(kept) < len(own)
     user = replace(user, preferences=replace(user.preferences, choices=kept))
@@ -54,7 +54,7 @@ def with_choices(
         if allowed and _lifts(key, [kept, *by_address], categories):
             left_out = True
         else:
-            # A yes of unknown age must give way to any no, also one that is imported later.
+            # An opt-in of unknown age must give way to any opt-out, even one that is imported later.
             user = (replace(change, at=0) if allowed and change.at is None else change).applied(user, now)
     return user, left_out
 
@@ -64,7 +64,7 @@ def _repeats(change: Change, allowed: bool, known: Choice | None) -> bool:
 
 
 def _lifts(key: str, records: Sequence[Choices], categories: Mapping[str, Category]) -> bool:
-    """Whether a yes for `key` could override a no in `records`: the same one, or a wider one."""
+    """Returns whether an opt-in for `key` could override the same or a wider opt-out in `records`."""
     name, _, channel = key.partition("/")
     names = (name, MARKETING) if name in categories and categories[name].marketing else (name,)
     keys = [choice_key(each, where) for each in names for where in (channel, ANY)]

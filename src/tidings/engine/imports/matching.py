@@ -7,7 +7,7 @@ from tidings.model.errors import InvalidError
 
 
 class Matcher:
-    """Addresses are given as their keys by channel, the most personal first."""
+    """Matches addresses to users. Addresses are given as their keys by channel, the most personal first."""
 
     def __init__(self) -> None:
         self._addresses: dict[str, Mapping[str, int]] = {}

@@ -1,4 +1,4 @@
-"""What still counts of a refused record: a no is not lost because the phone number beside it is bad."""
+"""Keeps the opt-outs of a refused record, so that none is lost because, say, its phone number is bad."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -20,17 +20,19 @@ from tidings.userfiles.consent_records import opt_outs_in
 
 
 class Refused(Struct, gc=False):
+    """A refused record, with the parts of it that still count."""
+
     refusal: TidingsError
     patch: UserPatch
     """The id and the addresses, as far as they are valid."""
     choices: Sequence[Change]
-    """Only those that say no."""
+    """The record's opt-outs."""
     may_match: bool = True
-    """Not if the email is bad: only that tells two people apart who share a phone."""
+    """Whether to find its user by address. Not with a bad email, since two people may share a phone."""
 
 
 def salvaged(core: Core, record: object, refusal: TidingsError) -> Refused:
-    """Raises `refusal` if the record holds no opt-out."""
+    """Returns what still counts of a refused record. Raises `refusal` if it has no opt-out."""
     try:
         given = parsed(asdict(record) if isinstance(record, UserRecord) else record, dict)
     except TidingsError:
@@ -44,7 +46,7 @@ def salvaged(core: Core, record: object, refusal: TidingsError) -> Refused:
 
 
 def _opt_out(core: Core, choice: object) -> Change | None:
-    """If its date or source is what is wrong, it counts without them."""
+    """Returns the choice if it is an opt-out. One with a bad date or source counts without them."""
     fields = asdict(choice) if isinstance(choice, ChoiceRecord) else choice
     if not isinstance(fields, dict) or fields.get("allowed") is not False:
         return None

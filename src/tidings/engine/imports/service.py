@@ -39,6 +39,8 @@ _READING_COST = 10
 
 
 class Imports:
+    """Imports and exports users as records of one shape, so that an export can be imported."""
+
     def __init__(self, core: Core) -> None:
         self._core = core
 
@@ -58,7 +60,7 @@ class Imports:
         )
 
     async def records(self, paging: Given[Paging] | None = None) -> Page[UserRecord]:
-        """All users, oldest first. Each page is a short read of its own."""
+        """Lists all users, oldest first. Each page is a short read of its own."""
         page = await self._core.db.read(page_of_records, self._core, parsed(paging or {}, Paging))
         budget = ParseBudget()
         for record in page.items:
@@ -121,7 +123,7 @@ def _without_nulls(values: dict[str, Any]) -> dict[str, Any]:
 
 
 def _sparing(profile: Profile, patch: UserPatch) -> UserPatch:
-    """Empty text erases nothing."""
+    """Returns the patch without the empty text that would overwrite a stored name or attribute."""
     given = patch.attributes or {}
     attributes = {
         name: value for name, value in given.items() if value != "" or name not in profile.attributes
@@ -151,7 +153,7 @@ async def _import(
 
 
 class _Chunk:
-    """The records of one transaction. Each sees what those before it did."""
+    """Applies the records of one transaction. Each sees what those before it did."""
 
     def __init__(self, core: Core, loaded: LoadedUsers, *, matching: bool) -> None:
         self._core = core
@@ -185,7 +187,7 @@ class _Chunk:
         was = loaded.users.get(user_id)
         user, kept_opt_out = loaded.patched(_sparing(was.profile, patch) if was else patch, self._now), False
         if entry.devices:
-            # One of unknown age neither takes a token from its user nor revives it.
+            # A device of unknown age neither takes a token from its user nor revives it.
             fresh = [each for each in entry.devices if each.last_seen or not loaded.device(each.token)]
             user = loaded.with_devices(user, fresh, self._now)
         if entry.choices or user.preferences.choices:
@@ -203,11 +205,11 @@ class _Chunk:
         return Imported(user_id, "updated" if joined or differs(was, user) else "unchanged", kept_opt_out)
 
     def refuse(self, entry: Refused) -> TidingsError:
-        """Its opt-outs go to its user, if there is one already, and to its addresses."""
+        """Gives a refused record's opt-outs to its addresses, and to its user if there is one already."""
         keys = keys_by_channel(self._core, entry.patch)
         user_id = entry.patch.id or None
         if self._matcher and entry.may_match and not user_id:
-            with suppress(TidingsError):  # Several have the address, whose opt-outs hold for them all.
+            with suppress(TidingsError):  # Several have the address, whose opt-outs apply to them all.
                 user_id = self._matcher.match(keys)
         if user_id and entry.choices and (user := self._loaded.users.get(str(user_id))):
             self._loaded.put(self._with_choices(user, user, entry.choices)[0])
@@ -221,7 +223,7 @@ class _Chunk:
         return entry.refusal
 
     async def save(self, tx: Transaction) -> None:
-        if self._refused_addresses:  # First, since saving the roster adds to what is stored.
+        if self._refused_addresses:  # First, since saving the users adds to what is stored.
             await consent_queries.save_opt_outs(tx, self._refused_addresses)
         await self._loaded.save()
         if self._new_subscriptions:

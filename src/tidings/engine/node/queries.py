@@ -7,6 +7,7 @@ from tidings.store.database import Transaction
 
 
 async def beat(tx: Transaction, node: int, report: dict[str, ProviderReport], config: NodeConfig) -> None:
+    """Renews a node's lease by counting one more beat, and stores its providers' states."""
     await tx.execute(
         """
         INSERT INTO nodes (id, beats, report, config) VALUES (:id, 1, :report, :config)
@@ -23,12 +24,12 @@ async def beats(tx: Transaction) -> dict[int, int]:
 
 
 async def lock_beats(tx: Transaction, node: int) -> int:
-    """0 for a node that has no row."""
+    """Locks a node's row and returns its count of beats, or 0 if it has no row."""
     return int(await tx.value("SELECT beats FROM nodes WHERE id = :id FOR UPDATE", id=node) or 0)
 
 
 async def claims(tx: Transaction) -> list[int]:
-    """The tokens under which any node holds deliveries."""
+    """Returns the tokens under which any node has claimed deliveries."""
     return await tx.column("SELECT DISTINCT claim FROM queue WHERE state = 'sending' AND claim >= 0")
 
 
@@ -37,10 +38,11 @@ async def remove(tx: Transaction, node: int) -> None:
 
 
 async def end_frozen_transactions(tx: Transaction, seconds: int) -> int:
-    """Ends those of Tidings that have waited this long for their node, and returns how many. PostgreSQL only.
+    """Ends Tidings' transactions that have waited this long for their node, and returns how many.
 
     PostgreSQL's own timeout covers a node that froze between two statements. It does not cover one that froze
     between preparing and running one, or while reading an answer, which would keep its locks for ever.
+    It runs only on PostgreSQL.
     """
     sql = """
         SELECT pg_terminate_backend(pid) FROM pg_stat_activity

@@ -1,6 +1,6 @@
-"""The half of a node that delivers: the dispatcher, the duties, and the ticks that drive them.
+"""The worker: the part of a node that delivers. It runs the dispatcher, the jobs and the heartbeat.
 
-Work accepted by this process starts at once. A survey of the database, ten times a second, finds all else.
+Work that this process accepts starts at once. A poll of the database, ten times a second, finds all else.
 """
 
 import asyncio
@@ -45,22 +45,27 @@ log = logging.getLogger("tidings")
 
 _POLL_SECONDS = 0.1
 _TICKS_BETWEEN_FULL_POLLS = 5
-"""The others ask only the duties that a message waits for, which keeps an idle node cheap."""
-_DATABASE_SECONDS = 10
+"""A full poll asks every job for work. The others ask only the frequent jobs, so an idle node is cheap."""
+_STOP_RECORDING_SECONDS = 10
 """How long a stop waits, after the last call has ended, for a lost database to take the results."""
-_LAST_STEP_SECONDS = 2
+_STOP_STEP_SECONDS = 2
+"""How long a stop then waits for the last step of each background task."""
 
 
 class Worker:
+    """Delivers in the background, from `start` until `stop`."""
+
     def __init__(self, core: Core, catalog: Catalog, guard: HoldGuard, meter: Meter) -> None:
         self._guard = guard
         self._core = core
-        self.heartbeat = Heartbeat(core, self._report, self._holds)
+        self.heartbeat = Heartbeat(core, self._report, self._will_settle)
         node, expansion = self.heartbeat.node, Expansion(core, catalog)
         claimer = Claimer(core, Gate(core, catalog, meter.caps), expansion, guard)
         self.dispatcher = Dispatcher(core, node, claimer, catalog.renderer, meter)
+        self._loops = list(self.dispatcher.provider_loops.values())
         expanding = ExpandCampaigns(core, expansion, self.dispatcher.campaign_lanes)
-        self._prompt: list[Job] = [
+        # Every poll asks these, mostly because a message may be waiting for them.
+        self._frequent_jobs: list[Job] = [
             FollowHold(core, guard),
             ReleaseDue(core, catalog),
             ReviewSteps(core, catalog),
@@ -69,7 +74,7 @@ class Worker:
             AcceptEnqueued(core, catalog),
             ReportThroughput(core, meter, node),
         ]
-        unhurried: list[Job] = [
+        occasional_jobs: list[Job] = [
             EndExpired(core),
             GiveUpUnserved(core, self.dispatcher, guard),
             ClearCanceled(core),
@@ -81,113 +86,88 @@ class Worker:
             FinishErasures(core),
             HashPlainKeys(core),
         ]
-        self._jobs = {job: BackgroundTask(type(job).__name__, job.run) for job in self._prompt + unhurried}
-        self._ticks = itertools.count()
+        self._jobs = {
+            job: BackgroundTask(type(job).__name__, job.run) for job in self._frequent_jobs + occasional_jobs
+        }
         self.wake_expansion = self._jobs[expanding].wake
+        self._ticks = itertools.count()
         self._periodic = {
-            BackgroundTask("The survey", self._tick): _POLL_SECONDS,
+            BackgroundTask("Polling", self._tick): _POLL_SECONDS,
             BackgroundTask("The heartbeat", self.heartbeat.beat): BEAT_SECONDS,
             BackgroundTask("Tidying", self._tidy): 1.0,
         }
+        """The tasks that a timer wakes, each with its interval in seconds."""
         if core.db.dialect == "postgres":
-            self._periodic[BackgroundTask("Breaking frozen locks", self.heartbeat.break_frozen_locks)] = (
-                BEAT_SECONDS
-            )
+            breaking = BackgroundTask("Breaking frozen locks", self.heartbeat.break_frozen_locks)
+            self._periodic[breaking] = BEAT_SECONDS
         self._timers: list[asyncio.Task[None]] = []
         self._polling = asyncio.Lock()
 
     async def start(self) -> None:
+        """Reads the hold, takes a lease, and starts polling."""
         await self._guard.refresh()
         await self.heartbeat.join()
-
         self._timers = [asyncio.create_task(_every(pause, each)) for each, pause in self._periodic.items()]
 
     def stop_claiming(self) -> None:
-        for provider_loop in self.dispatcher.provider_loops.values():
-            provider_loop.stop_claiming()
+        """Claims no more deliveries. The calls in flight, the jobs and the heartbeat go on."""
+        for loop in self._loops:
+            loop.stop_claiming()
 
     async def stop(self) -> None:
         """Finishes the calls in flight and records them, so that nothing is repeated."""
-        provider_loops = self.dispatcher.provider_loops.values()
         self.stop_claiming()
         await asyncio.gather(
-            *(each.stop(_DATABASE_SECONDS) for each in self._jobs.values()), *map(_drain, provider_loops)
+            *(each.stop(_STOP_RECORDING_SECONDS) for each in self._jobs.values()), *map(_drain, self._loops)
         )
-        for timer in self._timers:  # Only now, or another node would take over the calls that it waits for.
+        # The heartbeat stops only now, or the lease could expire while calls are still in flight.
+        for timer in self._timers:
             timer.cancel()
         await asyncio.gather(
-            *(each.stop(_LAST_STEP_SECONDS) for each in (*self._periodic, *self._background_tasks()))
+            *(each.stop(_STOP_STEP_SECONDS) for each in (*self._periodic, *self._background_tasks()))
         )
         with suppress(UnavailableError, TimeoutError):
-            await asyncio.wait_for(self.heartbeat.leave(), _LAST_STEP_SECONDS)
+            await asyncio.wait_for(self.heartbeat.leave(), _STOP_STEP_SECONDS)
 
     async def until_idle(self) -> None:
         """Returns once nothing is in flight, and nothing can be done until time passes."""
-        provider_loops = self.dispatcher.provider_loops.values()
         await self._core.routing.fleet.refresh(self._core.db, self._core.clock)
         while True:
-            calls_before = sum(provider_loop.calls.total for provider_loop in provider_loops)
-            was_busy = self._busy()
+            calls_before = sum(loop.calls.total for loop in self._loops)
+            was_busy = self._is_busy()
             self.dispatcher.lanes.end_rests()
             found_work = await self._poll(self._jobs)
-            await self._quiet()
-            if (
-                was_busy
-                or found_work
-                or calls_before != sum(provider_loop.calls.total for provider_loop in provider_loops)
-            ):
+            await self._until_not_busy()
+            if was_busy or found_work or calls_before != sum(loop.calls.total for loop in self._loops):
                 continue
-            if self._core.clock.runs and any(
-                provider_loop.waits_for_rate for provider_loop in provider_loops
-            ):
+            if self._core.clock.runs and any(loop.waits_for_rate for loop in self._loops):
                 await asyncio.sleep(_POLL_SECONDS)
-            elif not await self._poll(self._jobs):  # Screening may have left something to count or to erase.
-                await self._quiet()
+            elif not await self._poll(self._jobs):  # The gate may have left something to count or to erase.
+                await self._until_not_busy()
+                # Publishes the providers' states now, without waiting for the next heartbeat.
                 await self._core.db.write(
                     node_queries.beat, self.heartbeat.node, self._report(), self._core.routing.fleet.own
                 )
                 return
 
-    def _background_tasks(self) -> list[BackgroundTask]:
-        of_loops = (
-            each
-            for provider_loop in self.dispatcher.provider_loops.values()
-            for each in provider_loop.background_tasks
-        )
-        return [*self._jobs.values(), *of_loops, self.heartbeat.recovery]
-
-    def _busy(self) -> bool:
-        calling = any(provider_loop.calls.count for provider_loop in self.dispatcher.provider_loops.values())
-        return calling or any(background.task for background in self._background_tasks())
-
-    async def _quiet(self) -> None:
-        while self._busy():
-            await asyncio.gather(
-                *(provider_loop.calls.finished() for provider_loop in self.dispatcher.provider_loops.values())
-            )
-            if running := [background.task for background in self._background_tasks() if background.task]:
-                await asyncio.wait(running, timeout=_POLL_SECONDS)
-            for background in self._background_tasks():
-                if background.error and not isinstance(background.error, UnavailableError):
-                    raise background.error
-
     async def _tick(self) -> bool:
-        await self._poll(self._prompt if next(self._ticks) % _TICKS_BETWEEN_FULL_POLLS else self._jobs)
+        await self._poll(self._frequent_jobs if next(self._ticks) % _TICKS_BETWEEN_FULL_POLLS else self._jobs)
         return False
 
     async def _poll(self, jobs: Iterable[Job]) -> bool:
-        """Returns whether a duty has work."""
-        async with self._polling:  # An older survey must not overwrite a newer one.
+        """Looks for work, and wakes the provider loops and jobs that have some. Returns whether a job has."""
+        async with self._polling:  # An older poll must not overwrite a newer one.
             now = self._core.clock.now()
-            lanes, shared_state, pending = await self._core.db.read(self._look, jobs, now)
-        self.dispatcher.take_poll(lanes, shared_state)
+            lanes, shared_states, pending = await self._core.db.read(self._read_poll, jobs, now)
+        self.dispatcher.apply_poll(lanes, shared_states)
         for job in pending:
             self._jobs[job].wake()
         return bool(pending)
 
-    async def _look(
+    async def _read_poll(
         self, tx: Transaction, jobs: Iterable[Job], now: int
     ) -> tuple[dict[str, int], dict[str, SharedProviderState], list[Job]]:
+        """Reads the ready lanes, the providers' shared states, and which of `jobs` run or have work."""
         pending = [job for job in jobs if self._jobs[job].task or await job.pending(tx, now)]
         return await queue.ready_lanes(tx), await provider_queries.shared_states(tx), pending
 
@@ -195,27 +175,43 @@ class Worker:
         await self._core.db.tidy()
         return False
 
+    def _background_tasks(self) -> list[BackgroundTask]:
+        """Returns the tasks that run only when there is work, which leaves out the periodic ones."""
+        of_loops = (each for loop in self._loops for each in loop.background_tasks)
+        return [*self._jobs.values(), *of_loops, self.heartbeat.recovery]
+
+    def _is_busy(self) -> bool:
+        calling = any(loop.calls.count for loop in self._loops)
+        return calling or any(background.task for background in self._background_tasks())
+
+    async def _until_not_busy(self) -> None:
+        """Waits until no call or task is running. Raises a task's error, unless the database was lost."""
+        while self._is_busy():
+            await asyncio.gather(*(loop.calls.finished() for loop in self._loops))
+            if running := [background.task for background in self._background_tasks() if background.task]:
+                await asyncio.wait(running, timeout=_POLL_SECONDS)
+            for background in self._background_tasks():
+                if background.error and not isinstance(background.error, UnavailableError):
+                    raise background.error
+
     def _report(self) -> dict[str, ProviderReport]:
-        return {
-            name: provider_loop.report() for name, provider_loop in self.dispatcher.provider_loops.items()
-        }
+        return {name: loop.report() for name, loop in self.dispatcher.provider_loops.items()}
 
-    def _holds(self, claim: int) -> bool:
-        return any(
-            claim in provider_loop.recorder.open_claims
-            for provider_loop in self.dispatcher.provider_loops.values()
-        )
+    def _will_settle(self, claim: int) -> bool:
+        """Whether one of this node's recorders still means to settle a claim."""
+        return any(claim in loop.recorder.open_claims for loop in self._loops)
 
 
-async def _drain(provider_loop: ProviderLoop) -> None:
+async def _drain(loop: ProviderLoop) -> None:
+    """Waits, for a limited time, until a provider's calls have ended and their results are recorded."""
     with suppress(TimeoutError):  # A call that overruns must not keep the process alive.
-        await asyncio.wait_for(provider_loop.calls.finished(), provider_loop.calls.longest_seconds)
+        await asyncio.wait_for(loop.calls.finished(), loop.calls.longest_seconds)
     with suppress(TimeoutError):
-        await asyncio.wait_for(provider_loop.settled(), _DATABASE_SECONDS)
-    if provider_loop.recorder.open_claims:
+        await asyncio.wait_for(loop.settled(), _STOP_RECORDING_SECONDS)
+    if loop.recorder.open_claims:
         log.error(
             "Stopping with calls to %s that are not recorded. They may be repeated.",
-            provider_loop.provider.name,
+            loop.provider.name,
         )
 
 

@@ -99,5 +99,5 @@ async def copy(config: Config, url: str) -> dict[str, int]:
             await source.write(_upgrade)
             copied = await target.write(copying.into_postgres, source.path)
             if await source.read(schema.mode) == "live":
-                await source.write(mode_queries.begin)
+                await source.write(mode_queries.stamp_as_sandbox)
             return copied

@@ -40,7 +40,7 @@ _FINAL_CHECK_MS = 60_000
 _NOT_CANCELED = "(canceled IS NULL OR state <> 'sending')"
 
 
-async def delete_user(core: Core, user_id: str) -> None:
+async def erase_user(core: Core, user_id: str) -> None:
     """Deletes the user and erases their traces. It returns once only what is in flight is left."""
     db = core.db
     await drop_for_user(core, user_id)  # Even if the user exists only in such a request so far.

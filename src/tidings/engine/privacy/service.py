@@ -17,7 +17,7 @@ class Privacy:
         self._core = core
 
     async def erase_user(self, user_id: str) -> None:
-        await erasure.delete_user(self._core, user_id)
+        await erasure.erase_user(self._core, user_id)
 
     async def export_user(self, user_id: str) -> dict[str, Any]:
         return await export.export_user(self._core, user_id)

@@ -1,4 +1,4 @@
-"""Applies the receipts that came before their delivery's vendor id."""
+"""Applies the receipts that arrived before the vendor's id for their delivery was stored."""
 
 from msgspec.structs import replace
 
@@ -16,6 +16,8 @@ _SHORTEST_WAIT_MS = 1000
 
 
 class RetryUnmatchedReceipts(TransactionJob):
+    """Tries parked receipts again at growing intervals, and drops them after a day."""
+
     async def pending(self, tx: Transaction, now: int) -> bool:
         return await receipt_queries.any_due(tx, now)
 
@@ -26,7 +28,7 @@ class RetryUnmatchedReceipts(TransactionJob):
         providers = self.core.routing.providers
         due = await receipt_queries.take_due(tx, now, _CHUNK)
         parked = [each for each in due if each.provider in providers]
-        reports = [
+        verified = [
             VerifiedReceipt(
                 p.provider, channel_named(channel_of(providers[p.provider].route)), p.receipt, None
             )
@@ -34,7 +36,7 @@ class RetryUnmatchedReceipts(TransactionJob):
         ]
         # Recording a vendor's id makes its receipts due. These later checks catch one parked at that moment.
         waiting = []
-        for position in await reconcile(tx, self.core, reports, now):
+        for position in await reconcile(tx, self.core, verified, now):
             if (age := now - created_at(parked[position].id)) < _PARKED_MS:
                 wait = min(max(4 * age, _SHORTEST_WAIT_MS), _PARKED_MS - age)
                 waiting.append(replace(parked[position], check_at=now + wait))

@@ -1,4 +1,4 @@
-"""Vendors' ids for deliveries, and the receipts that wait for one."""
+"""SQL for vendors' ids of deliveries, and for the receipts that wait for one."""
 
 from collections.abc import Collection, Sequence
 
@@ -11,16 +11,18 @@ from tidings.store.database import Transaction
 
 
 class ParkedReceipt(Struct):
+    """A receipt that waits for a delivery with its vendor's id."""
+
     id: str
     provider: str
     address_key: int | None
-    """By which it is found when a user is erased."""
+    """The key by which erasure finds it."""
     receipt: Receipt
     check_at: int
 
 
 async def index(tx: Transaction, deliveries: Sequence[Delivery], now: int) -> None:
-    """Also makes due the receipts that wait for these."""
+    """Stores the vendors' ids of these deliveries, and makes the receipts that wait for them due."""
     await tx.execute(
         """
         INSERT INTO provider_ids SELECT * FROM
@@ -39,7 +41,7 @@ async def index(tx: Transaction, deliveries: Sequence[Delivery], now: int) -> No
 
 
 async def delivery_ids(tx: Transaction, provider_ids: Collection[str]) -> dict[tuple[str, str | None], str]:
-    """By provider and vendor's id."""
+    """Returns the ids of deliveries, by provider and vendor's id."""
     if not provider_ids:
         return {}
     sql = "SELECT provider, provider_id, delivery_id FROM provider_ids WHERE provider_id = ANY(:ids)"
@@ -65,7 +67,7 @@ async def any_due(tx: Transaction, now: int) -> bool:
 
 
 async def take_due(tx: Transaction, now: int, limit: int) -> list[ParkedReceipt]:
-    """Removes them, and returns them in the order in which they came."""
+    """Removes the parked receipts that are due, and returns them in the order in which they came."""
     rows = await tx.fetch(
         """
         SELECT id, provider, address_key, receipt, check_at FROM parked_receipts WHERE check_at <= :now
@@ -82,12 +84,12 @@ async def take_due(tx: Transaction, now: int, limit: int) -> list[ParkedReceipt]
 
 
 async def erase_parked(tx: Transaction, address_keys: Collection[int]) -> None:
-    """The vendor's words in them may quote the address."""
+    """Erases the parked receipts about these addresses, since a vendor's text may quote the address."""
     await tx.execute("DELETE FROM parked_receipts WHERE address_key = ANY(:keys)", keys=list(address_keys))
 
 
 async def known(tx: Transaction, keys: Collection[int]) -> set[int]:
-    """Those that a user holds, or that a delivery without a user is addressed to."""
+    """Returns the keys of the addresses that a user has, or that a delivery without a user went to."""
     sql = """
         SELECT r.address_key FROM unnest(:keys) AS r(address_key bigint) WHERE coalesce(
             (SELECT 1 FROM user_addresses u WHERE u.address_key = r.address_key LIMIT 1),

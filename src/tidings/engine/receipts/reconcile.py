@@ -53,11 +53,11 @@ class VerifiedReceipt(Struct, gc=False):
     receipt: Receipt
     address_key: int | None
     other_keys: tuple[int, ...] = ()
-    """Of the address's other spellings."""
+    """The keys of the address's other spellings."""
 
 
 async def reconcile(tx: Transaction, core: Core, reports: Sequence[VerifiedReceipt], now: int) -> list[int]:
-    """Returns the positions of those that name only a vendor's id, and one that no delivery has."""
+    """Applies the receipts. Returns the positions of those that name only an unknown vendor's id."""
     if any(report.receipt.kind in ABOUT_THE_ADDRESS for report in reports):
         await user_queries.lock(tx)
     ids = await _delivery_ids(tx, reports)
@@ -80,7 +80,7 @@ async def _delivery_ids(tx: Transaction, reports: Sequence[VerifiedReceipt]) -> 
 
 
 class _ReceiptBatch:
-    """What one transaction's receipts change."""
+    """Gathers the changes that one transaction's receipts make, and saves them together."""
 
     def __init__(self, core: Core, now: int) -> None:
         self._core = core
@@ -88,7 +88,7 @@ class _ReceiptBatch:
         self._stored: dict[str, Delivery] = {}
         self._changed: dict[str, Delivery] = {}
         self._address_events: list[AddressEvent] = []
-        self._objections: list[OptOutRequest] = []
+        self._opt_outs: list[OptOutRequest] = []
         self._complaints = Tally()
 
     async def lock(self, tx: Transaction, ids: set[str]) -> None:
@@ -101,15 +101,15 @@ class _ReceiptBatch:
     def enter(self, report: VerifiedReceipt, delivery_id: str | None) -> None:
         kind = report.receipt.kind
         delivery = self._changed.get(delivery_id or "") or self._stored.get(delivery_id or "")
-        heard = (
+        recorded = (
             [event.kind for event in delivery.history() if event.provider == report.provider]
             if delivery
             else []
         )
-        if delivery and not heard and delivery.provider != report.provider:
+        if delivery and not recorded and delivery.provider != report.provider:
             delivery = None  # This provider was never given it.
         if delivery and kind in _STATUSES:
-            if kind in heard:
+            if kind in recorded:
                 return
             self._advance(replace(delivery), report)
         if kind in ABOUT_THE_ADDRESS:
@@ -119,9 +119,9 @@ class _ReceiptBatch:
         core = self._core
         changes = [(self._stored[each], delivery) for each, delivery in self._changed.items()]
         await suppression.record(tx, core, self._address_events, self._now)
-        await opt_out(tx, core, self._objections, self._now)
-        await ledger.update(tx, core, [now for was, now in changes if was.is_open])
-        await ledger.amend(tx, core, [(was, now) for was, now in changes if not was.is_open])
+        await opt_out(tx, core, self._opt_outs, self._now)
+        await ledger.update(tx, core, [new for was, new in changes if was.is_open])
+        await ledger.amend(tx, core, [(was, new) for was, new in changes if not was.is_open])
         await self._complaints.save(tx)
 
     def _advance(self, delivery: Delivery, report: VerifiedReceipt) -> None:
@@ -137,10 +137,10 @@ class _ReceiptBatch:
             delivery.provider, delivery.provider_id = report.provider, receipt.provider_id
         if receipt.kind is ReceiptKind.COMPLAINED and all(e.kind != receipt.kind for e in delivery.history()):
             self._complaints.add(delivery.lane, "complained", None, 1)
-        # A worker knows its own `sent` by the lack of a detail.
+        # Only a worker's own `sent` event has no detail, which is how settling recognises it.
         detail = receipt.detail or ("receipt" if receipt.kind is ReceiptKind.SENT else None)
         if receipt.detail and self._core.config.rules_of(lane_of(delivery.lane).category).sensitive:
-            # It may quote the message, whose data is no longer there to be looked for.
+            # It may quote the message's secret, which is no longer stored and so cannot be masked.
             detail = " ".join([*_ERROR_CODE.findall(receipt.detail), "[hidden]"])
         delivery.record(Event(receipt.at or self._now, receipt.kind.value, report.provider, detail))
         self._changed[delivery.id] = delivery
@@ -151,10 +151,10 @@ class _ReceiptBatch:
         if delivery and delivery.address_key is not None and (kind in _STATUSES or key is None):
             channel, key, address = lane_of(delivery.lane).channel, delivery.address_key, delivery.address
         if delivery and kind is ReceiptKind.STOPPED and at is None and not delivery.is_open:
-            at = delivery.due_at  # The STOP that refused it came before it, and so before any later START.
+            at = delivery.due_at  # The STOP came before this delivery ended, and so before any later START.
         if kind in _OPT_OUT_SOURCES:
             user = delivery.user_number if delivery else None
-            self._objections.append(
+            self._opt_outs.append(
                 OptOutRequest(_NO_MARKETING, _OPT_OUT_SOURCES[kind], user, channel, key, at)
             )
         elif key is not None:

@@ -1,4 +1,4 @@
-"""Takes what vendors report after a send. It is on disk before the vendor gets its answer."""
+"""Stores what vendors report after a send. A receipt is on disk before the vendor gets its answer."""
 
 import logging
 from collections.abc import Sequence
@@ -33,29 +33,31 @@ _KEYWORDS = (ReceiptKind.STOPPED, ReceiptKind.STARTED)
 
 
 class Receipts:
+    """Verifies and applies receipts. Those that arrive together share a transaction."""
+
     def __init__(self, core: Core) -> None:
         self._core = core
-        self._batcher: GroupCommit[list[VerifiedReceipt], None] = GroupCommit(self._write, size=_CHUNK)
+        self._writes: GroupCommit[list[VerifiedReceipt], None] = GroupCommit(self._write, size=_CHUNK)
         self._indexed = _matching_by_provider_id(core)
 
     async def take(self, provider: str, callback: Callback) -> None:
-        """Raises ForgedCallbackError unless the provider's vendor made this request."""
+        """Applies the receipts in a callback. Raises ForgedCallbackError unless the vendor made it."""
         await self.record(provider, await self._provider(provider).read_receipts(callback))
 
     async def record(self, provider: str, given: Sequence[Given[Receipt]]) -> None:
-        """For receipts that the caller knows to be the vendor's own."""
+        """Applies receipts that the caller knows to be the vendor's own."""
         sender = self._provider(provider)
         for start in range(0, len(given), _CHUNK):
-            reports = [self._report(sender, parsed(each, Receipt)) for each in given[start : start + _CHUNK]]
-            await self._batcher.submit(reports, len(reports))
+            reports = [self._usable(sender, parsed(each, Receipt)) for each in given[start : start + _CHUNK]]
+            await self._writes.submit(reports, len(reports))
 
     def _provider(self, name: str) -> Provider[Any]:
         if name not in self._core.routing.providers:
             raise NotFoundError("provider", name[:100])
         return self._core.routing.providers[name]
 
-    def _report(self, provider: Provider[Any], receipt: Receipt) -> VerifiedReceipt:
-        """A part that cannot be used is left out: refusing would only make the vendor send it again."""
+    def _usable(self, provider: Provider[Any], receipt: Receipt) -> VerifiedReceipt:
+        """Normalises a receipt. It drops unusable parts, since a refusal only makes the vendor retry."""
         core, channel = self._core, channel_named(channel_of(provider.route))
         address = key = None
         if receipt.address and receipt.kind in ABOUT_THE_ADDRESS:
@@ -76,7 +78,11 @@ class Receipts:
         return VerifiedReceipt(provider.name, channel, usable, key, other_keys(core, channel, address or ""))
 
     def _sender(self, provider: Provider[Any], receipt: Receipt) -> str:
-        """A provider that does not know its own sender is taken to use any that no other provider has."""
+        """Returns the sender that got a STOP or START.
+
+        For a provider without a `sender_id`, the sender that the receipt names counts only if another
+        provider has it. Any other is taken to be this provider's own.
+        """
         named, providers = _usable_id(receipt.sender_id), self._core.routing.providers.values()
         if named and (provider.sender_id or any(each.sender_id == named for each in providers)):
             return named
@@ -89,12 +95,12 @@ class Receipts:
     async def _store(self, tx: Transaction, reports: list[VerifiedReceipt]) -> None:
         core, now = self._core, self._core.clock.now()
         known = await _known_keys(tx, reports)
-        reports = [_as_we_spell_it(report, known) for report in reports]
-        # An address that is stored nowhere may be an erased user's, so it stays that way.
-        strangers = {report.address_key for report in reports} - known - {None}
-        reports = [_without(r, "address") if r.address_key in strangers else r for r in reports]
+        reports = [_in_known_spelling(report, known) for report in reports]
+        # An address that is stored nowhere may be an erased user's, so a receipt must not store it again.
+        unknown = {report.address_key for report in reports} - known - {None}
+        reports = [_without(r, "address") if r.address_key in unknown else r for r in reports]
         unmatched = [reports[position] for position in await reconcile(tx, core, reports, now)]
-        unmatched = [_without(r, "detail") if r.address_key in strangers else r for r in unmatched]
+        unmatched = [_without(r, "detail") if r.address_key in unknown else r for r in unmatched]
         # What they say about their address has been acted on, so it need not be kept.
         parked = [
             ParkedReceipt(
@@ -130,8 +136,8 @@ async def _known_keys(tx: Transaction, reports: Sequence[VerifiedReceipt]) -> se
     return await receipt_queries.known(tx, keys)
 
 
-def _as_we_spell_it(report: VerifiedReceipt, known: set[int]) -> VerifiedReceipt:
-    """A STOP is stored under its user's spelling of the number, so that it is shown and erased with them."""
+def _in_known_spelling(report: VerifiedReceipt, known: set[int]) -> VerifiedReceipt:
+    """Moves a STOP to its user's spelling of the number, so that it is shown and erased with them."""
     if report.receipt.kind is ReceiptKind.STOPPED and report.address_key and report.address_key not in known:
         spellings = report.channel.other_spellings(report.receipt.address or "")
         for key, address in zip(report.other_keys, spellings, strict=True):

@@ -118,7 +118,7 @@ async def _submissions(tx: Transaction, horizon: Horizon, after: Row | None) -> 
     )
     if ids := [each for each, _, unused in rows if unused]:
         if campaign_ids := [each for each, kind, unused in rows if unused and kind == "campaign"]:
-            await counts.forget(tx, campaign_ids)
+            await counts.remove(tx, campaign_ids)
             await tx.execute("DELETE FROM campaigns WHERE id = ANY(:ids)", ids=campaign_ids)
         await tx.execute("DELETE FROM submissions WHERE id = ANY(:ids)", ids=ids)
         await tx.execute("DELETE FROM attachments WHERE submission_id = ANY(:ids)", ids=ids)

@@ -12,7 +12,10 @@ _PAUSE_AFTER_ERROR = 0.5
 
 
 class BackgroundTask:
-    """`step` returns whether there is more to do. One that raises is tried again after a pause."""
+    """Calls `step` after each `wake`, and again for as long as it returns True.
+
+    A step that raises is logged, and tried again after a pause. `name` is what the log calls the task.
+    """
 
     def __init__(self, name: str, step: Callable[[], Awaitable[bool]]) -> None:
         self._name = name
@@ -20,19 +23,21 @@ class BackgroundTask:
         self._wanted = False
         self._stopped = False
         self.task: asyncio.Task[None] | None = None
+        """The running task, or None while there is nothing to do."""
         self.error: Exception | None = None
-        """Of the latest step."""
+        """What the latest step raised, or None if it succeeded."""
 
     def wake(self) -> None:
+        """Asks for a step. If one is running, another follows it."""
         self._wanted = True
         if self.task is None and not self._stopped:
             self.task = asyncio.get_running_loop().create_task(self._run())
 
-    async def stop(self, patience: float | None = None) -> None:
-        """Lets a step that has begun end, for at most `patience` seconds."""
+    async def stop(self, grace_seconds: float | None = None) -> None:
+        """Stops for good. A step that has begun gets `grace_seconds` to end, and is then canceled."""
         self._stopped = True
         if task := self.task:
-            await asyncio.wait([task], timeout=patience)
+            await asyncio.wait([task], timeout=grace_seconds)
             task.cancel()
             await asyncio.wait([task])
 

@@ -1,4 +1,4 @@
-"""Works through a caller's batch: each item gets its own answer, and the loop is never held for long."""
+"""Works through a caller's batch. Each item gets its own answer, and the event loop is never held long."""
 
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from typing import TypeVar
@@ -16,7 +16,7 @@ Result = TypeVar("Result")
 
 _CHUNK = 200
 _CHUNK_BYTES = 256 * 1024
-_CHECKS_IN_A_STEP = 50
+_CHECKS_BETWEEN_YIELDS = 50
 
 
 async def in_chunks(
@@ -25,6 +25,11 @@ async def in_chunks(
     check: Callable[[Given], Checked],
     write: Callable[[list[Checked]], Awaitable[Sequence[Result | TidingsError]]],
 ) -> list[Result | TidingsError]:
+    """Checks each item, and writes the valid ones a chunk at a time.
+
+    Returns a result or a refusal for each item, in order. `field` names the batch in the error for a wrong
+    size.
+    """
     check_batch(len(items), field)
     results: dict[int, Result | TidingsError] = {}
     budget = ParseBudget()
@@ -38,7 +43,7 @@ async def in_chunks(
                 valid[position] = check(item)
             except TidingsError as refusal:
                 results[position] = refusal
-            if (position + 1) % _CHECKS_IN_A_STEP == 0:
+            if (position + 1) % _CHECKS_BETWEEN_YIELDS == 0:
                 await budget.end_step()
         if valid:
             results.update(zip(valid, await write(list(valid.values())), strict=True))
@@ -46,7 +51,7 @@ async def in_chunks(
 
 
 def _chunks(items: Sequence[Given]) -> Iterator[list[tuple[int, Given, int]]]:
-    """Each item with its position and its size, which is known only of JSON."""
+    """Yields chunks of items, each item with its position and its size. Only JSON has a size above 0."""
     chunk, chunk_bytes = [], 0
     for position, item in enumerate(items):
         size = len(item) if isinstance(item, Raw) else 0
@@ -59,7 +64,7 @@ def _chunks(items: Sequence[Given]) -> Iterator[list[tuple[int, Given, int]]]:
 
 
 def only(results: Sequence[Result | TidingsError]) -> Result:
-    """The answer to a batch of one. A refusal is raised."""
+    """Returns the result of a batch of one, or raises its refusal."""
     [result] = results
     if isinstance(result, TidingsError):
         raise result

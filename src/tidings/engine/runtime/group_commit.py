@@ -1,4 +1,7 @@
-"""Turns many small writes into few transactions. A batch is whatever piled up during the last one."""
+"""Group commit: turns many small writes into few transactions.
+
+A batch is whatever piled up during the last one, so an idle system adds no waiting.
+"""
 
 import asyncio
 from collections import deque
@@ -9,13 +12,16 @@ from tidings.engine.runtime.background import BackgroundTask
 from tidings.model.errors import TidingsError, UnavailableError
 
 _WORTH_OVERLAPPING = 16
+"""With this many items waiting, a second batch starts beside the first."""
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
 class GroupCommit(Generic[Item, Result]):
-    """`write` answers each item with its result or its refusal. Sizes are in units of an ordinary item.
+    """Queues items and writes them in batches. `write` returns a result or a refusal for each item.
+
+    `size` limits a batch and `backlog` the queue. Both are sums of weights, and an ordinary item weighs 1.
 
     With `subject_of`, enough items start a second batch while the first waits for the database. Items with
     the same subject are still written in order.
@@ -33,28 +39,33 @@ class GroupCommit(Generic[Item, Result]):
         self._size = size
         self._room = backlog
         self._waiting: deque[tuple[Item, int, asyncio.Future[Result]]] = deque()
-        self._background = BackgroundTask("A batch of writes", self._write_next)
-        self._second = BackgroundTask("A batch of writes", self._write_beside)
+        self._first = BackgroundTask("A batch of writes", self._write_next)
+        self._second = BackgroundTask("A batch of writes", self._write_second)
         self._subject_of = subject_of
         self._subjects_under_way: set[Hashable] = set()
 
     def submit(self, item: Item, weight: int = 1) -> asyncio.Future[Result]:
+        """Queues an item, and returns a future for its result.
+
+        Backpressure: raises UnavailableError while the backlog is full.
+        """
         if self._room <= 0:
             raise UnavailableError("Too much is waiting to be stored. Try again shortly.", code="overloaded")
         self._room -= weight
         future: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
         self._waiting.append((item, weight, future))
-        if self._subject_of and self._background.task and len(self._waiting) == _WORTH_OVERLAPPING:
+        if self._subject_of and self._first.task and len(self._waiting) == _WORTH_OVERLAPPING:
             self._second.wake()
-        self._background.wake()
+        self._first.wake()
         return future
 
-    async def _write_beside(self) -> bool:
+    async def _write_second(self) -> bool:
         more = len(self._waiting) >= _WORTH_OVERLAPPING and await self._write_next()
-        self._background.wake()  # It may have stopped at one of this batch's subjects.
+        self._first.wake()  # The first task may have stopped at one of this batch's subjects.
         return more
 
     async def _write_next(self) -> bool:
+        """Writes the next batch, which ends before any item whose subject the other batch is writing."""
         items, futures, subjects, total = [], [], set(), 0
         while self._waiting and total < self._size:
             if self._subject_of:
@@ -70,19 +81,23 @@ class GroupCommit(Generic[Item, Result]):
         self._room += total
         self._subjects_under_way |= subjects
         try:
-            await self._answer(items, futures)
+            await self._write_and_answer(items, futures)
         finally:
             self._subjects_under_way -= subjects
         return bool(self._waiting)
 
-    async def _answer(self, items: list[Item], futures: list[asyncio.Future[Result]]) -> None:
+    async def _write_and_answer(self, items: list[Item], futures: list[asyncio.Future[Result]]) -> None:
+        """Writes a batch and resolves its futures. If it fails, tries each item alone to find the culprit.
+
+        If the database is unavailable, all fail together.
+        """
         results: Sequence[Result | Exception]
         try:
             results = await self._write(items)
         except Exception as error:
             if len(items) > 1 and not isinstance(error, UnavailableError):
-                for item, future in zip(items, futures, strict=True):  # Only the one at fault shall fail.
-                    await self._answer([item], [future])
+                for item, future in zip(items, futures, strict=True):
+                    await self._write_and_answer([item], [future])
                 return
             results = [error] * len(items)
         for future, result in zip(futures, results, strict=True):

@@ -1,4 +1,4 @@
-"""What every duty is."""
+"""The base classes of jobs: the background work that every worker runs, in short chunks."""
 
 from abc import ABC, abstractmethod
 
@@ -7,12 +7,17 @@ from tidings.store.database import Transaction
 
 
 class Job(ABC):
+    """Background work. The worker's poll asks `pending`, and then calls `run` until that returns False."""
+
     def __init__(self, core: Core) -> None:
         self.core = core
 
     @abstractmethod
     async def pending(self, tx: Transaction, now: int) -> bool:
-        """Asked up to ten times a second, so it reads an index entry or two at most."""
+        """Returns whether there is work.
+
+        It is asked up to ten times a second, so it must read an index entry or two at most.
+        """
 
     @abstractmethod
     async def run(self) -> bool:
@@ -20,10 +25,11 @@ class Job(ABC):
 
 
 class TransactionJob(Job):
-    """A duty whose chunk is one transaction."""
+    """A job whose chunk is one bulk write."""
 
     async def run(self) -> bool:
         return await self.core.db.write_bulk(self.work, self.core.clock.now())
 
     @abstractmethod
-    async def work(self, tx: Transaction, now: int) -> bool: ...
+    async def work(self, tx: Transaction, now: int) -> bool:
+        """Does one chunk in `tx`. Returns whether there may be more."""

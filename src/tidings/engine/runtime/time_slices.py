@@ -1,6 +1,6 @@
-"""Long steps take turns, and after each the event loop is left to others.
+"""Runs long work on the event loop in time slices, one at a time, with a rest for other work after each.
 
-Merely yielding is not enough: a login code needs a dozen rounds of the loop, and would meet a step in each.
+Merely yielding is not enough: a login code needs a dozen rounds of the loop, and would meet a slice in each.
 """
 
 import asyncio
@@ -12,7 +12,10 @@ _BYTES_IN_A_STEP = 64 * 1024
 
 
 async def take_time_slice() -> None:
-    """The turn lasts until the caller next waits. The rest after it lasts as long again."""
+    """Waits for a time slice, which lasts until the caller next awaits.
+
+    The next slice begins only after a rest of the same length, or of `_LONGEST_REST_SECONDS` at most.
+    """
     loop = asyncio.get_running_loop()
     lock = _lock_of(loop)
     await lock.acquire()
@@ -23,19 +26,20 @@ async def take_time_slice() -> None:
 
 
 class ParseBudget:
-    """For parsing many pieces of JSON: small ones share a step, and a large one has its own."""
+    """Paces the parsing of many pieces of JSON: small ones share a time slice, a large one has its own."""
 
     def __init__(self) -> None:
         self._bytes_in_step = 0
 
     async def before(self, size: int) -> None:
+        """Counts a piece that is about to be parsed, and waits for a new time slice if it does not fit."""
         self._bytes_in_step += size
         if self._bytes_in_step > _BYTES_IN_A_STEP:
             await take_time_slice()
             self._bytes_in_step = size
 
     async def end_step(self) -> None:
-        """A step that stayed short needs no rest."""
+        """Yields to the event loop and starts a new count. Work that stayed short needs no rest."""
         await asyncio.sleep(0)
         self._bytes_in_step = 0
 

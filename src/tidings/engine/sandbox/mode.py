@@ -53,7 +53,7 @@ async def _cancel_or_restamp(tx: Transaction, core: Core, mode: schema.Mode) -> 
 
     await mode_queries.clear_outbox(tx)
     if mode == "sandbox":
-        await mode_queries.begin(tx)
+        await mode_queries.stamp_as_sandbox(tx)
         return None
 
     if items := await mode_queries.inbox_items(tx, _CHUNK):
@@ -61,5 +61,5 @@ async def _cancel_or_restamp(tx: Transaction, core: Core, mode: schema.Mode) -> 
         return 0
     if await sandbox_queries.remove_oldest(tx, _CHUNK):
         return 0
-    await mode_queries.end(tx)
+    await mode_queries.stamp_as_live(tx)
     return None

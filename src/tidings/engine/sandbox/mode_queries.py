@@ -8,7 +8,7 @@ from tidings.store import schema
 from tidings.store.database import Transaction
 
 
-async def begin(tx: Transaction) -> None:
+async def stamp_as_sandbox(tx: Transaction) -> None:
     """Stamps a live database as a sandbox."""
     newest = await tx.column(
         """
@@ -32,7 +32,7 @@ async def inbox_items(tx: Transaction, limit: int) -> dict[str, int]:
     return await tx.mapping(sql, after=await _live_until(tx), limit=limit)
 
 
-async def end(tx: Transaction) -> None:
+async def stamp_as_live(tx: Transaction) -> None:
     """Stamps a sandbox as live.
 
     Nothing sent in it can then make a real request a duplicate, or be replayed.

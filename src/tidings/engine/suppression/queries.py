@@ -4,9 +4,9 @@ from collections.abc import Collection, Sequence
 
 from msgspec import Struct
 
+from tidings.engine.consent.queries import decode_choices
 from tidings.model.codec import decoder, to_text
 from tidings.model.features.suppression import ALL_SENDERS, BlockReason
-from tidings.model.user import Choices
 from tidings.policy.gate import AddressStatus
 from tidings.policy.suppression import BlockState
 from tidings.store.database import Row, Transaction
@@ -15,14 +15,16 @@ _COLUMNS = "address_key, channel, address, reason, blocked_at, stops"
 
 
 class Block(Struct):
+    """An entry of the suppression list."""
+
     address_key: int
     channel: str
     address: str | None
-    """None once its user is erased, or if only a receipt ever named it."""
+    """The address as shown. It is None once its user is erased, or if only a receipt ever named it."""
     reason: BlockReason
     blocked_at: int
     stops: dict[str, int] = {}
-    """As in `BlockState`."""
+    """When each sender last got a STOP that is still in force."""
 
     @property
     def senders(self) -> list[str] | None:
@@ -30,12 +32,12 @@ class Block(Struct):
 
 
 def stopped_senders(reason: str | None, stops: dict[str, int]) -> list[str] | None:
-    """None unless the block leaves other senders open."""
+    """Returns the senders that are stopped, or None unless the block leaves other senders open."""
     return sorted(stops) if reason == "stopped" and stops and ALL_SENDERS not in stops else None
 
 
 def read_times(stored: str | None, *, unnamed: int = 0) -> dict[str, int]:
-    """Times by sender. `unnamed` is the time of a STOP or START that was stored without its sender."""
+    """Decodes times by sender. `unnamed` is the time of a STOP or START stored without its sender."""
     if stored is None:
         return {ALL_SENDERS: unnamed} if unnamed else {}
     return decoder(dict[str, int]).decode(stored)
@@ -53,7 +55,7 @@ async def by_key(tx: Transaction, keys: Collection[int]) -> list[Block]:
 
 
 async def newest(tx: Transaction, channel: str | None, before: tuple[int, int], limit: int) -> list[Block]:
-    """`before` is a time and an address key."""
+    """Returns blocks, newest first. `before` is a time and an address key."""
     sql = f"""
         SELECT {_COLUMNS} FROM blocks
         WHERE {"channel = :channel AND" if channel else ""} (blocked_at, address_key) < (:at, :key)
@@ -86,7 +88,7 @@ async def states(tx: Transaction, keys: Collection[int]) -> dict[int, BlockState
 
 
 async def put(tx: Transaction, blocks: Sequence[Block]) -> None:
-    """An address that was erased stays erased."""
+    """Adds or updates blocks. An update leaves the address alone, so an erased one stays erased."""
     await tx.execute(
         """
         INSERT INTO blocks SELECT * FROM unnest(:rows) AS r(
@@ -120,18 +122,15 @@ async def save_lifts(tx: Transaction, by_address: dict[int, BlockState], now: in
     )
 
 
-_choices = decoder(Choices).decode
-
-
 def status_from(reason: str | None, opt_outs: str | None, stops: str | None = None) -> AddressStatus:
     senders = stopped_senders(reason, read_times(stops)) or []
     return AddressStatus(
-        bool(reason) and not senders, _choices(opt_outs) if opt_outs else {}, frozenset(senders)
+        bool(reason) and not senders, decode_choices(opt_outs) if opt_outs else {}, frozenset(senders)
     )
 
 
 async def address_statuses(tx: Transaction, keys: Collection[int]) -> dict[int, AddressStatus]:
-    """Only for the addresses that have something on record."""
+    """Returns the status of each address that has a block or an opt-out, by key."""
     rows = await tx.fetch(
         """
         SELECT r.address_key, b.reason, o.choices, b.stops FROM unnest(:keys) AS r(address_key bigint)

@@ -1,4 +1,4 @@
-"""The list of blocked addresses, as operators see and change it."""
+"""Shows and changes the suppression list for operators."""
 
 import builtins
 import re
@@ -31,11 +31,13 @@ _CURSOR = re.compile(rf"([0-9]{{1,16}})-({_ID.pattern})")
 
 
 class Blocks:
+    """The suppression list: the addresses to which nothing is sent."""
+
     def __init__(self, core: Core) -> None:
         self._core = core
 
     async def list(self, query: Given[BlockQuery] | None = None) -> Page[BlockView]:
-        """Newest first. An address may be given in any spelling that its channel accepts."""
+        """Lists blocks, newest first. An address may be given in any spelling that its channel accepts."""
         wanted, db = parsed(query or {}, BlockQuery), self._core.db
         if wanted.channel is not None:
             self._core.routing.channel(wanted.channel, "channel")
@@ -49,22 +51,22 @@ class Blocks:
         return Page([_view(block) for block in page.items], page.next_cursor)
 
     async def add(self, block: Given[NewBlock]) -> BlockView:
-        """An address that is already blocked keeps its record, unless that was a STOP."""
+        """Blocks an address. One that is already blocked keeps its record, unless that was a STOP."""
         [view] = await self._core.db.write(self._add, [self._checked(block)])
         return view
 
     async def batch(self, given: Sequence[Given[NewBlock]]) -> builtins.list[BlockView | TidingsError]:
-        """Up to 1,000."""
-        db = self._core.db
-        return await in_chunks(given, "blocks", self._checked, lambda news: db.write_bulk(self._add, news))
+        """Blocks up to 1,000 addresses."""
+        write = self._core.db.write_bulk
+        return await in_chunks(given, "blocks", self._checked, lambda events: write(self._add, events))
 
     async def remove(self, block: str | Given[BlockedAddress]) -> None:
-        """By its id, or by its channel and address. Reports that are older cannot bring it back."""
+        """Lifts a block, by its id or by its channel and address. Older receipts cannot bring it back."""
         if isinstance(block, str):
             name, keys = block[:100], [_key_of(block)] if _ID.fullmatch(block) else []
         else:
-            news = self._news(parsed(block, BlockedAddress), "removed")
-            name, keys = news.channel.display(news.address or ""), [news.key, *news.other_keys]
+            event = self._event(parsed(block, BlockedAddress), "removed")
+            name, keys = event.channel.display(event.address or ""), [event.key, *event.other_keys]
         if not keys or not await self._core.db.write(self._remove, keys):
             raise NotFoundError("block", name)
 
@@ -82,9 +84,9 @@ class Blocks:
 
     def _checked(self, given: Given[NewBlock]) -> AddressEvent:
         block = parsed(given, NewBlock)
-        return self._news(block, block.reason)
+        return self._event(block, block.reason)
 
-    def _news(self, block: BlockedAddress, kind: AddressEventKind) -> AddressEvent:
+    def _event(self, block: BlockedAddress, kind: AddressEventKind) -> AddressEvent:
         core = self._core
         channel = core.routing.channel(block.channel, "channel")
         if channel.uses_devices:
@@ -102,31 +104,31 @@ class Blocks:
     def _keys_of(self, address: str, channel: str | None) -> builtins.list[int]:
         address = re.sub(r"^ (?=[0-9])", "+", address)  # A query string reads an unescaped + as a space.
         if channel is not None:
-            news = self._checked(NewBlock(channel, address))
-            return [news.key, *news.other_keys]
+            event = self._checked(NewBlock(channel, address))
+            return [event.key, *event.other_keys]
         keys = []
         for name in self._core.routing.channels:
             with suppress(InvalidError):
                 keys += self._keys_of(address, name)
         return keys
 
-    async def _add(self, tx: Transaction, news: Sequence[AddressEvent]) -> Sequence[BlockView]:
-        await suppression.record(tx, self._core, news, self._core.clock.now())
+    async def _add(self, tx: Transaction, events: Sequence[AddressEvent]) -> Sequence[BlockView]:
+        await suppression.record(tx, self._core, events, self._core.clock.now())
         stored = {
             block.address_key: block
-            for block in await suppression_queries.by_key(tx, [each.key for each in news])
+            for block in await suppression_queries.by_key(tx, [each.key for each in events])
         }
-        return [_view(stored[each.key]) for each in news]
+        return [_view(stored[each.key]) for each in events]
 
     async def _remove(self, tx: Transaction, keys: Sequence[int]) -> bool:
-        found, news = await suppression_queries.by_key(tx, keys), []
+        found, events = await suppression_queries.by_key(tx, keys), []
         for block in found:
             channel = channel_named(block.channel)
             every_key = {*keys, *other_keys(self._core, channel, block.address or "")}
-            news += [
+            events += [
                 AddressEvent(kind="removed", channel=channel, key=key, address=None) for key in every_key
             ]
-        await suppression.record(tx, self._core, news, self._core.clock.now())
+        await suppression.record(tx, self._core, events, self._core.clock.now())
         return bool(found)
 
 

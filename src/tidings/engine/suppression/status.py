@@ -1,4 +1,4 @@
-"""What is on record about deliveries' addresses under any spelling, and which providers remain."""
+"""Finds the blocks and opt-outs on deliveries' addresses, and the providers that a STOP leaves usable."""
 
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -17,14 +17,14 @@ from tidings.store.database import Transaction
 
 
 def sender_of(provider: Provider[Any]) -> str:
-    """Whom a recipient tells to STOP."""
+    """Returns the name under which a STOP to this provider is recorded."""
     return provider.sender_id or provider.name
 
 
 def stops_binding(core: Core, provider: Provider[Any], stopped: Collection[str]) -> set[str]:
-    """Of the senders that got a STOP, those that this provider is or may be.
+    """Returns those of the stopped senders whose STOP applies to this provider.
 
-    One that has no `sender_id` may be any sender that no provider has any more, since it may be renamed.
+    A provider without a `sender_id` may have been renamed, so a STOP to a sender that is gone applies to it.
     """
     binding = {provider.name, sender_of(provider)}.intersection(stopped)
     if provider.sender_id:
@@ -40,7 +40,10 @@ def stops_binding(core: Core, provider: Provider[Any], stopped: Collection[str])
 
 
 def unstopped_providers(core: Core, lane: Lane, address_status: AddressStatus) -> list[str]:
-    """In failover order. Of a provider that only other nodes have, those nodes know the sender."""
+    """Returns the lane's providers to which no STOP applies, in failover order.
+
+    A provider that only other nodes have is kept, since only those nodes know its sender.
+    """
     routing = core.routing
     return [
         name
@@ -53,20 +56,21 @@ def unstopped_providers(core: Core, lane: Lane, address_status: AddressStatus) -
 async def address_statuses_of(
     tx: Transaction, core: Core, deliveries: Sequence[Delivery]
 ) -> dict[str, AddressStatus]:
-    """By delivery."""
+    """Returns the status of each delivery's address, by the delivery's id."""
     stored = await suppression_queries.address_statuses(tx, {each.address_key or 0 for each in deliveries})
     own = [stored.get(each.address_key or 0, CLEAN) for each in deliveries]
     completed = await complete(tx, core, deliveries, own)
-    return {
-        delivery.id: address_status for delivery, address_status in zip(deliveries, completed, strict=True)
-    }
+    return {delivery.id: status for delivery, status in zip(deliveries, completed, strict=True)}
 
 
 async def complete(
     tx: Transaction, core: Core, deliveries: Sequence[Delivery], stored: Sequence[AddressStatus]
 ) -> list[AddressStatus]:
-    """Adds blocks under an address's other spellings, and blocks one that has stopped every sender."""
-    address_statuses = list(stored)
+    """Completes stored statuses with the blocks on each address's other spellings.
+
+    An address that has said STOP to every sender also counts as blocked.
+    """
+    statuses = list(stored)
     others = [
         (position, key)
         for position, each in enumerate(deliveries)
@@ -80,13 +84,13 @@ async def complete(
     for position, key in others:
         # A bounce does not carry over: it may be only that spelling that does not work.
         if block := found.get(key):
-            was = address_statuses[position]
+            was = statuses[position]
             blocked = was.blocked or block.reason == "manual" or ALL_SENDERS in block.stops
             senders = was.stopped_senders.union(block.stops)
-            address_statuses[position] = replace(was, blocked=blocked, stopped_senders=senders)
-    for position, address_status in enumerate(address_statuses):
-        if address_status.stopped_senders:
+            statuses[position] = replace(was, blocked=blocked, stopped_senders=senders)
+    for position, status in enumerate(statuses):
+        if status.stopped_senders:
             lane = lane_of(deliveries[position].lane)
-            if not unstopped_providers(core, lane, address_status):
-                address_statuses[position] = replace(address_status, blocked=True)
-    return address_statuses
+            if not unstopped_providers(core, lane, status):
+                statuses[position] = replace(status, blocked=True)
+    return statuses

@@ -26,20 +26,22 @@ _ADDRESS_EVENTS: dict[Fault, AddressEventKind] = {Fault.DEAD_ADDRESS: "bounced",
 
 
 class AddressEvent(Struct, kw_only=True, frozen=True):
+    """Something that blocks an address or lifts its block, such as a bounce, a STOP or a START."""
+
     kind: AddressEventKind
     channel: ChannelSpec
     key: int
     address: str | None
     at: int | None = None
-    """None means now, and after all that is on record."""
+    """When it happened. None means now, and later than anything on record."""
     sender: str = ALL_SENDERS
-    """Whom a STOP or a START was sent to."""
+    """The sender to which a STOP or a START was sent."""
     other_keys: tuple[int, ...] = ()
-    """Of the address's other spellings. What lifts a block lifts theirs too."""
+    """The keys of the address's other spellings. An event that lifts a block lifts theirs too."""
 
 
 async def retire(tx: Transaction, core: Core, failures: Sequence[tuple[Delivery, Failure]], now: int) -> None:
-    """Acts on those of a provider's answers that condemn the address."""
+    """Stops using the addresses that a provider's failures show to be dead or stopped."""
     events = []
     for each, failure in failures:
         if (kind := _ADDRESS_EVENTS.get(failure.fault)) and each.address_key is not None:
@@ -59,7 +61,7 @@ async def retire(tx: Transaction, core: Core, failures: Sequence[tuple[Delivery,
 
 
 async def record(tx: Transaction, core: Core, events: Sequence[AddressEvent], now: int) -> None:
-    """A device is disabled, which registering it again undoes. Any other address is blocked."""
+    """Applies the events. A dead device is disabled until registered again. Other addresses are blocked."""
     dead_tokens = {
         each.address: now if each.at is None else each.at
         for each in events
@@ -82,18 +84,18 @@ async def _disable(tx: Transaction, core: Core, dead_tokens: dict[str, int], now
     await loaded.save()
 
 
-def _under_each_key(events: AddressEvent) -> list[AddressEvent]:
-    """A block is stored under one spelling only, since the gate looks under all."""
-    others = events.other_keys if events.kind in ("started", "removed") else ()
-    return [*(replace(events, key=key, address=None) for key in others), events]
+def _under_each_key(event: AddressEvent) -> list[AddressEvent]:
+    """Repeats a lift for each spelling. A block needs only one, since the gate looks under all."""
+    others = event.other_keys if event.kind in ("started", "removed") else ()
+    return [*(replace(event, key=key, address=None) for key in others), event]
 
 
-def _senders(core: Core, events: AddressEvent, state: BlockState) -> set[str]:
-    """A START also lifts the STOPs that its provider got under an earlier name."""
-    senders = {events.sender}
-    if events.kind == "started":
+def _senders(core: Core, event: AddressEvent, state: BlockState) -> set[str]:
+    """Returns the senders that an event is about. A START also covers its provider's earlier names."""
+    senders = {event.sender}
+    if event.kind == "started":
         for provider in core.routing.providers.values():
-            if sender_of(provider) == events.sender:
+            if sender_of(provider) == event.sender:
                 senders |= stops_binding(core, provider, state.stops)
     return senders
 

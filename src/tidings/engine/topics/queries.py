@@ -1,4 +1,4 @@
-"""Who subscribes to which topic."""
+"""SQL for subscriptions to topics."""
 
 from collections.abc import Collection
 
@@ -10,7 +10,7 @@ async def subscribe(tx: Transaction, topic: str, numbers: Collection[int]) -> No
 
 
 async def add(tx: Transaction, subscriptions: Collection[tuple[str, int]]) -> None:
-    """Each is a topic and a user's number."""
+    """Adds subscriptions, each a topic and a user's number. Those that exist are left as they are."""
     await tx.execute(
         """
         INSERT INTO subscriptions SELECT * FROM unnest(:rows) AS r(topic text, user_number bigint)
@@ -26,7 +26,7 @@ async def unsubscribe(tx: Transaction, topic: str, numbers: Collection[int]) -> 
 
 
 async def members_after(tx: Transaction, topics: Collection[str], number: int, *, limit: int) -> list[int]:
-    """The next users who are in any of `topics`, each once."""
+    """Returns the numbers of the next users who are in any of `topics`, each once."""
     sql = """
         SELECT user_number FROM subscriptions WHERE topic = :topic AND user_number > :number
         ORDER BY user_number LIMIT :limit

@@ -1,4 +1,4 @@
-"""Who subscribes to which topic. Topics need no creating."""
+"""Subscribes users to topics, and lists the subscriptions."""
 
 from collections.abc import Sequence
 
@@ -16,6 +16,8 @@ from tidings.store.database import Transaction
 
 
 class Topics:
+    """Who subscribes to which topic. A topic needs no creating."""
+
     def __init__(self, core: Core) -> None:
         self._db = core.db
 
@@ -36,7 +38,7 @@ class Topics:
         return await self._change(topic, user_ids, subscribed=False)
 
     async def members(self, topic: str, paging: Given[Paging] | None = None) -> Page[str]:
-        """The ids of its users."""
+        """Lists the ids of a topic's users."""
         return await self._db.read(_members, check_id(topic, "topic"), parsed(paging or {}, Paging))
 
     async def of_user(self, user_id: str | int) -> Page[str]:

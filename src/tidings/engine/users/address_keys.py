@@ -9,22 +9,22 @@ from tidings.model.channels.specs import CHANNELS, EMAIL, INBOX, PUSH, SMS, Chan
 from tidings.model.features.users import UserPatch
 from tidings.model.user import Profile, User
 
-_CHANNELS = [channel for channel in CHANNELS.values() if channel.uses_phone_numbers]
+_PHONE_CHANNELS = [channel for channel in CHANNELS.values() if channel.uses_phone_numbers]
 
 
 def same_number_keys(hasher: Hasher, profile: Profile) -> dict[int, list[int]]:
-    """For the key of each of the profile's numbers, all the keys of that number."""
+    """Maps the key of each of the profile's phone numbers to its keys on all channels, in all spellings."""
     found = {}
-    for channel in _CHANNELS:
+    for channel in _PHONE_CHANNELS:
         if number := profile.phone if channel is SMS else profile.addresses.get(channel.name):
             spellings = (number, *channel.other_spellings(number))
-            keys = [hasher.address_key(each, spelling) for each in _CHANNELS for spelling in spellings]
+            keys = [hasher.address_key(each, spelt) for each in _PHONE_CHANNELS for spelt in spellings]
             found[hasher.address_key(channel, number)] = sorted(keys)
     return found
 
 
 def keys_by_channel(core: Core, holder: Profile | UserPatch) -> dict[str, int]:
-    """The key of each address but the devices', email first."""
+    """Returns the key of each address by channel, email first. Devices are left out."""
     key, keys = core.hasher.address_key, {}
     if holder.email:
         keys[EMAIL.name] = key(EMAIL, holder.email)
@@ -42,7 +42,7 @@ def address_keys(core: Core, user: User) -> list[int]:
 
 
 def keys_on_channels(core: Core, text: str, channels: Iterable[str]) -> dict[int, str]:
-    """The text as an address on each channel that can read it, by its key."""
+    """Reads the text as an address on each channel where it is valid. Returns the addresses by key."""
     found = {}
     for channel in map(channel_named, channels):
         with suppress(ValueError):
@@ -52,6 +52,6 @@ def keys_on_channels(core: Core, text: str, channels: Iterable[str]) -> dict[int
 
 
 def other_keys(core: Core, channel: ChannelSpec, address: str) -> tuple[int, ...]:
-    """Of the address's other spellings."""
+    """Returns the keys of the address's other spellings."""
     spellings = channel.other_spellings(address)
     return tuple(core.hasher.address_key(channel, each) for each in spellings) if spellings else ()

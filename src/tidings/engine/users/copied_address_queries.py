@@ -1,4 +1,4 @@
-"""The addresses to which users' notifications were sent with `to`, as keyed hashes."""
+"""SQL for the addresses to which users' notifications were sent with `to`. Only their keys are stored."""
 
 from collections.abc import Collection
 
@@ -6,7 +6,7 @@ from tidings.store.database import Transaction
 
 
 async def add(tx: Transaction, pairs: Collection[tuple[int, int]]) -> None:
-    """Each pair is an address key and a user's number."""
+    """Stores pairs of an address key and a user's number."""
     sql = """
         INSERT INTO copied_addresses SELECT * FROM unnest(:rows) AS r(address_key bigint, user_number bigint)
         WHERE true ON CONFLICT DO NOTHING

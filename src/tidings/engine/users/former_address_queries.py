@@ -1,4 +1,4 @@
-"""Who had which address, and when. Addresses are keyed hashes."""
+"""SQL for who had which address, and when. Only the addresses' keys are stored."""
 
 from collections.abc import Collection, Mapping, Sequence
 
@@ -14,7 +14,10 @@ async def add(
     held_until: str,
     same_number: Mapping[int, Sequence[int]],
 ) -> None:
-    """Each pair is an address key and a user's number, and is still in the index of current addresses."""
+    """Records that users have lost addresses.
+
+    Each pair is an address key and a user's number, and must still be in the index of current addresses.
+    """
     texts = {key: to_text(keys) for key, keys in same_number.items()}
     await tx.execute(
         """
@@ -31,7 +34,10 @@ async def add(
 
 
 async def of_user(tx: Transaction, number: int) -> dict[int, list[int]]:
-    """Each key, with all the keys of the same phone number, if it is one. They may have it again by now."""
+    """Returns the keys of a user's former addresses, some of which they may have again by now.
+
+    Each maps to all the keys of the same phone number, or to itself if it is no phone number.
+    """
     sql = """
         SELECT address_key, same_number FROM former_addresses WHERE user_number = :number ORDER BY held_since
     """
@@ -40,7 +46,7 @@ async def of_user(tx: Transaction, number: int) -> dict[int, list[int]]:
 
 
 async def periods(tx: Transaction, keys: Collection[int]) -> list[tuple[int, Period]]:
-    """Each user who has or had one of these addresses, by number."""
+    """Returns the number of each user who has or had one of these addresses, with the period."""
     sql = f"""
         SELECT user_number, held_since, held_until FROM former_addresses WHERE address_key = ANY(:keys)
         UNION ALL

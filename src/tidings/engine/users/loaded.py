@@ -1,4 +1,4 @@
-"""The users that one transaction reads and changes. Saving it keeps all that depends on them in step."""
+"""Loads and saves the users of one transaction. Saving also updates all that depends on them."""
 
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any, Self
@@ -25,7 +25,10 @@ _UNUSED_NUMBERS = 2**62
 
 
 class LoadedUsers:
-    """Users are never changed in place: a write makes a new one, which counts once it is `put`."""
+    """The users that one transaction reads and changes.
+
+    A user is never changed in place: a write makes a new one, which counts once it is `put`.
+    """
 
     def __init__(self, tx: Transaction, core: Core, found: dict[str, User]) -> None:
         self._tx = tx
@@ -44,7 +47,7 @@ class LoadedUsers:
         tokens: Iterable[str] = (),
         address_keys: Iterable[int] = (),
     ) -> Self:
-        """The users with these ids, and those who hold these push tokens or addresses. It cannot be saved."""
+        """Loads users by id, push token or address key. It takes no lock, so they must not be saved."""
         keys = {*address_keys, *(core.hasher.address_key(PUSH, token) for token in tokens)}
         holders = {user.profile.id: user for user in await user_queries.holding(tx, keys)}
         return cls(tx, core, holders | await user_queries.by_id(tx, ids))
@@ -58,7 +61,7 @@ class LoadedUsers:
         tokens: Iterable[str] = (),
         address_keys: Iterable[int] = (),
     ) -> Self:
-        """Like `read`, for saving."""
+        """Takes the lock on users and loads as `read` does, so that they can be saved."""
         await user_queries.lock(tx)
         loaded = await cls.read(tx, core, ids, tokens, address_keys)
         loaded._last_number = loaded._stored_last_number = await user_queries.last_number(tx)
@@ -70,7 +73,7 @@ class LoadedUsers:
         return self.users[user_id]
 
     def patched(self, patch: UserPatch, now: int, *, whole: bool = False) -> User:
-        """A checked patch applied to its user, or to a new one. `whole` drops the fields that it lacks."""
+        """Applies a checked patch to its user, or to a new one. `whole` drops the fields that it lacks."""
         user_id = str(patch.id)
         user = self.users.get(user_id) or User(self._last_number + 1, Profile(id=user_id))
         profile = Profile(id=user_id) if whole else replace(user.profile)
@@ -106,6 +109,7 @@ class LoadedUsers:
         return self.users[self._holders[token]] if token in self._holders else None
 
     def put(self, user: User) -> None:
+        """Keeps a changed user for `save`, and takes each of their devices from whoever had it."""
         user_id = user.profile.id
         for device in user.devices:
             former = self.holder(device.token)
@@ -143,7 +147,7 @@ class LoadedUsers:
         await user_queries.delete(self._tx, user.number)
 
     def address_keys(self, user: User) -> list[int]:
-        """Of all but the devices, which change hands too easily to carry a person's choices."""
+        """Returns the user's keys, except of devices, which change hands too easily to carry choices."""
         return list(keys_by_channel(self._core, user.profile).values())
 
     def _indexed_keys(self, user: User) -> list[int]:

@@ -1,4 +1,4 @@
-"""Users, and the index from addresses to them."""
+"""SQL for users, and for the index from addresses to them."""
 
 from collections.abc import Collection, Iterable
 
@@ -25,7 +25,7 @@ def _user_from(row: Row) -> User:
 
 
 async def lock(tx: Transaction) -> None:
-    """Writes to users take turns, batch by batch, because one write can move a token between two."""
+    """Takes the one lock that all writes to users share, since a write can move a token between two."""
     await tx.lock("users")
 
 
@@ -92,7 +92,7 @@ async def save(tx: Transaction, users: Iterable[User]) -> None:
 async def index_addresses(
     tx: Transaction, *, gained: Iterable[tuple[int, int]], lost: Iterable[tuple[int, int]], at: str = ""
 ) -> None:
-    """Each pair is an address key and a user's number. `at` is an id from this moment."""
+    """Updates the index. Each pair is an address key and a user's number, and `at` is a new id."""
     if rows := sorted(lost):
         await tx.execute(
             """

@@ -1,4 +1,4 @@
-"""Users and their devices."""
+"""Creates, reads, changes and erases users and their devices."""
 
 from collections.abc import Sequence
 from typing import Any, Protocol
@@ -33,6 +33,8 @@ class UserData(Protocol):
 
 
 class Users:
+    """The people to whom notifications go. Single writes that arrive together share a transaction."""
+
     def __init__(self, core: Core, privacy: UserData) -> None:
         self._core = core
         self._privacy = privacy
@@ -49,7 +51,7 @@ class Users:
         return view_of(await self._writes.submit((self._checked(user_id, user), False)))
 
     async def batch(self, users: Sequence[Given[UserPatch]]) -> list[UserSaved | TidingsError]:
-        """Patches or creates up to 1,000, each with its `id`."""
+        """Patches or creates up to 1,000 users, each with its `id`."""
         return await in_chunks(
             users,
             "users",
@@ -63,23 +65,23 @@ class Users:
         return view_of(loaded.existing(user_id))
 
     async def delete(self, user_id: str | int) -> None:
-        """Cancels what waits for them and erases what is held. Hashed opt-outs and blocks stay."""
+        """Erases a user and their data, and cancels what waits for them. Hashed opt-outs and blocks stay."""
         await self._privacy.erase_user(check_id(user_id, "id"))
 
     async def export(self, user_id: str | int) -> dict[str, Any]:
-        """All that is held on them, as JSON values. The data of sensitive categories is left out."""
+        """Returns all that is stored on a user, as JSON values, but for the data of sensitive categories."""
         return await self._privacy.export_user(check_id(user_id, "id"))
 
     async def erase_address(self, recipient: Given[Recipient]) -> None:
-        """Like `delete`, for a recipient who has no user."""
+        """Erases as `delete` does, for a recipient who has no user."""
         await self._privacy.erase_address(parsed(recipient, Recipient))
 
     async def export_address(self, recipient: Given[Recipient]) -> dict[str, Any]:
-        """Like `export`, for a recipient who has no user."""
+        """Exports as `export` does, for a recipient who has no user."""
         return await self._privacy.export_address(parsed(recipient, Recipient))
 
     async def add_device(self, user_id: str | int, device: Given[Device]) -> UserView:
-        """Adds it or refreshes its `last_seen`, and takes it from whoever had it."""
+        """Adds a device or refreshes its `last_seen`, and takes it from whoever had it."""
         checked = checked_device(parsed(device, Device), "token")
         return view_of(await self._core.db.write(self._add_device, check_id(user_id, "id"), checked))
 

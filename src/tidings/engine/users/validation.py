@@ -22,14 +22,17 @@ _LONGEST_NAME = 1000
 
 
 def checked_patch(core: Core, patch: UserPatch, at: str = "") -> UserPatch:
-    """Its `id` is then a string. `at` is where it sits in the request, with a trailing dot."""
+    """Checks and normalises a patch, whose `id` becomes a string.
+
+    `at` is where the patch sits in the request, with a trailing dot.
+    """
     if patch.id is UNSET:
         raise InvalidError(f"{at}id", "this field is required.")
     return checked_fields(core, replace(patch, id=check_id(patch.id, f"{at}id")), at)
 
 
 def checked_fields(core: Core, patch: UserPatch, at: str = "") -> UserPatch:
-    """All but the `id`."""
+    """Checks and normalises all fields but the `id`."""
     checked = replace(patch)
     if isinstance(patch.name, str):
         check_data(patch.name, f"{at}name")

@@ -1,7 +1,7 @@
 """Web Push (RFC 8030), encrypted for each subscription as RFC 8291 specifies."""
 
 import re
-from base64 import urlsafe_b64decode
+from base64 import b64decode
 from typing import Annotated, Any
 
 import http_ece
@@ -123,7 +123,7 @@ def _encrypted(plain: bytes, keys: WebPushKeys | None) -> bytes:
 
 
 def _decoded(text: str, size: int) -> bytes:
-    raw = urlsafe_b64decode(text + "==")
+    raw = b64decode(text.replace("-", "+").replace("_", "/") + "==")
     if len(raw) != size:
         raise ValueError(f"expected {size} bytes in base64url.")
     return raw

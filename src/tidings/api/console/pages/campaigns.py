@@ -1,4 +1,4 @@
-"""Forecasting, starting and steering campaigns."""
+"""Lists, forecasts, starts, pauses and cancels campaigns."""
 
 from typing import Any
 
@@ -26,7 +26,7 @@ async def campaign(visit: Visit) -> Response:
 
 @screen("GET", "/campaigns/new", "send")
 async def new(visit: Visit) -> Response:
-    return await _planner(visit)
+    return await _campaign_form(visit)
 
 
 @screen("POST", "/campaigns/forecast", "send")
@@ -34,8 +34,8 @@ async def forecast(visit: Visit) -> Response:
     try:
         found = await visit.perform("preview_campaign", body=_request(visit.fields))
     except TidingsError as refusal:
-        return await _planner(visit, refusal.status, error=refusal.detail)
-    return await _planner(visit, forecast=found, key=f"console-{new_nonce()}")
+        return await _campaign_form(visit, refusal.status, error=refusal.detail)
+    return await _campaign_form(visit, forecast=found, key=f"console-{new_nonce()}")
 
 
 @screen("POST", "/campaigns/start", "send")
@@ -79,7 +79,7 @@ def _request(fields: Fields) -> dict[str, Any]:
     return request
 
 
-async def _planner(visit: Visit, status: int = 200, **values: Any) -> Response:
+async def _campaign_form(visit: Visit, status: int = 200, **values: Any) -> Response:
     visit.caller.require("read", "Listing templates")
     rules_of = visit.tidings.config.rules_of
     names = [t.id async for t in every(visit.tidings.templates.list) if not rules_of(t.category).sensitive]

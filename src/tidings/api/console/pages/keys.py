@@ -1,4 +1,4 @@
-"""API keys and the audit log."""
+"""Lists, creates and revokes API keys, and shows the audit log."""
 
 from typing import Any
 

@@ -62,7 +62,7 @@ def _field(name: str, schema: Schema, required: bool) -> dict[str, Any]:
 
 
 def _type(schema: Schema) -> list[str]:
-    """In words. One that starts with # names a schema."""
+    """Returns a schema's type as words. A word that starts with # names another schema."""
     if "$ref" in schema:
         return ["#" + schema["$ref"].rpartition("/")[2]]
     if "anyOf" in schema:

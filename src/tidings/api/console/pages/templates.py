@@ -1,4 +1,4 @@
-"""Listing, editing, previewing and trying templates."""
+"""Lists, edits and previews templates, and sends tests of them."""
 
 from contextlib import suppress
 from typing import Any
@@ -98,8 +98,8 @@ async def send_test(visit: Visit) -> Response:
     else:
         raise InvalidError(None, "Say who gets the test: give a user's id or an address.")
     # The same form sent twice is one message, and a changed one is another.
-    digest = visit.tidings.core.hasher.hash(to_json([fields["once"], request]))
-    request["idempotency_key"] = f"console-test-{digest % 2**64:x}"
+    form_hash = visit.tidings.core.hasher.hash(to_json([fields["once"], request]))
+    request["idempotency_key"] = f"console-test-{form_hash % 2**64:x}"
     accepted = await visit.perform("send_notification", body=request)
     return visit.done("The test was accepted.", "/notification", id=accepted.notification_id)
 
