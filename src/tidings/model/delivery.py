@@ -16,7 +16,7 @@ OPEN_STATES = frozenset({"waiting", "ready", "sending"})
 ADDRESS_REASONS = frozenset({"bad_address", "bounced"})
 
 OUTSIDE_STEPS = -1
-"""The `step` of a digest's deliveries that are part of no step. Only those with a `step` cost extra work."""
+"""The `step` of a digest's delivery that belongs to no step. With None, the gate would not seal it."""
 
 _EVENTS_KEPT = 100
 _PINNED, _WAITS_FOR_PROBE = "!", "~"

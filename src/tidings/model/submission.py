@@ -18,7 +18,7 @@ HIDDEN = "[hidden]"
 """What stands in place of a sensitive value, such as a key in a refusal."""
 
 
-class Options(Struct, omit_defaults=True, frozen=True, gc=False):
+class Options(Struct, kw_only=True, omit_defaults=True, frozen=True, gc=False):
     """The rarely used parts of a request. They are stored as JSON, so a new one needs no migration."""
 
     direct: bool = False

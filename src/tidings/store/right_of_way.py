@@ -1,4 +1,4 @@
-"""Gives critical work the right of way: while a login code passes, other work starts no new step.
+"""Gives critical work the right of way: while a login code passes, other work pauses.
 
 The code needs a dozen rounds of the event loop and two commits, and each would otherwise wait for bulk work.
 Without this, a code's median time in a campaign rises from 5.6 to 8.9 ms on SQLite, and from 5.2 to 18.4 ms

@@ -1,4 +1,4 @@
-"""Adds, changes and finishes deliveries. Every such write goes through here, which keeps the counts true."""
+"""Adds deliveries and changes their status, which keeps the counts true and calls the hooks."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -64,7 +64,7 @@ async def amend(tx: Transaction, core: Core, amended: Sequence[tuple[Delivery, D
 
 
 async def cancel(tx: Transaction, core: Core, deliveries: Sequence[Delivery], reason: str, now: int) -> int:
-    """Cancels locked deliveries. Returns for how many it is too late: those are only not tried again."""
+    """Cancels locked deliveries. Returns how many are past stopping: they may arrive, but get no retry."""
     in_flight = [delivery.id for delivery in deliveries if delivery.state == "sending"]
     waiting = [delivery for delivery in deliveries if delivery.state != "sending"]
     events = [delivery for delivery in waiting if delivery.reason == "digest"]

@@ -69,7 +69,7 @@ class Hooks(Struct, frozen=True, kw_only=True):
     opted_out: Hook[Sequence[OptOut]]
     campaign_status_changed: Hook[Campaign]
     withdraw_from_digests: Callable[[Transaction, Sequence[Delivery], str, int], Awaitable[list[Delivery]]]
-    """Takes canceled events out of their digests. It is given the reason and the time."""
+    """Takes canceled notifications out of the digests that they wait in. It gets the reason and the time."""
     wake_lanes: Callable[[dict[str, int]], None]
     """Tells this node's worker, after a commit, which lanes have work and from which due time on."""
     wake_expansion: Callable[[], None]

@@ -85,7 +85,7 @@ class LaneReader:
         if len(found) == limit:
             self.visited[lane.key] = found[-1].delivery.due_at
             return found
-        # Drawn deliveries beyond the limit mark their lane again as they enter the queue.
+        # The lane may count as empty: extra drawn deliveries are queued, and that wakes it again.
         self.visited[lane.key], room = NEVER, limit - len(found)
         new = await self._draw(lane, room)
         return (found + await self._candidates(new[:room])) if new else found

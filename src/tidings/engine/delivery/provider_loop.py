@@ -179,7 +179,7 @@ class ProviderLoop:
             await asyncio.wait(running)
 
     async def _claim(self) -> bool:
-        """Makes one claim for the main task. A claim that ends wakes the task again, so it returns False."""
+        """Makes one claim. It returns False, for no more work, since `_end_claim` wakes the task again."""
         if request := self._next_probe() if self.health.failing else self._next_claim():
             await self._run_claim(request, self._core.db.write(self._claimer.claim, request))
         elif self._lanes.has_critical():
@@ -210,7 +210,7 @@ class ProviderLoop:
         if not lanes:
             return None
         if not any(lane_of(key).urgent for key in lanes):
-            slots = min(slots, bulk)  # The rest pinned_here free for an express claim.
+            slots = min(slots, bulk)  # The rest stays free for an express claim.
         # A queued delivery costs twice as much to claim as one drawn from a campaign's cursor.
         most = batch_size // (2 if min(lanes.values()) < NONE_QUEUED else 1)
         return self._begin_claim(min(slots, most), bulk, lanes)

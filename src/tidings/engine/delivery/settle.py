@@ -1,4 +1,7 @@
-"""Records the results of calls. Doing so twice changes nothing, and a lost claim undoes nothing."""
+"""Records the results of calls.
+
+Recording a result twice is harmless, and a success counts even if another node has taken over the claim.
+"""
 
 import random
 from collections.abc import Sequence

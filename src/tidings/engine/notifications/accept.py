@@ -173,7 +173,8 @@ async def _lock_replaced(tx: Transaction, core: Core, drafts: list[Draft]) -> li
 
     A draft replaces only what came before it, and only what its caller could cancel.
     """
-    await tx.lock("replace")  # Of two at once on different nodes, one must see the other.
+    # Replacing accepts go one at a time, so that the later one sees the earlier one's deliveries.
+    await tx.lock("replace")
     latest: dict[tuple[int, str], dict[Caller, str]] = {}
     for draft in drafts:
         if draft.user and (key := draft.validated.request.replace_key):

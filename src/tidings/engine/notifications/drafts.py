@@ -21,7 +21,7 @@ from tidings.model.clock import NEVER, to_instant
 from tidings.model.codec import to_canonical_json
 from tidings.model.delivery import Delivery, lane_of
 from tidings.model.errors import InvalidError
-from tidings.model.submission import NO_OPTIONS, Options, Submission, options_text
+from tidings.model.submission import Options, Submission, options_text
 from tidings.model.user import User
 from tidings.policy.local_time import at_wall_time
 from tidings.templates import CompiledTemplate
@@ -101,12 +101,15 @@ class Drafter:
         expires_at = None if lifetime is None else due + lifetime
         due = max(due, now)
 
-        options = NO_OPTIONS
-        if validated.to or validated.locale or wall_time or request.attachments:
-            device = next((each.device for each in (validated.to or {}).values() if each.device), None)
-            options = Options(
-                bool(validated.to), device, validated.locale, bool(request.attachments), wall_time
-            )
+        options = Options(
+            direct=bool(validated.to),
+            device=next((each.device for each in validated.to.values() if each.device), None)
+            if validated.to
+            else None,
+            locale=validated.locale,
+            has_attachments=bool(request.attachments),
+            wall_time=wall_time,
+        )
         render_input = RenderInput.of_one(template, validated.data, options)
 
         notification_id = core.ids.next(now)

@@ -54,7 +54,7 @@ class AcceptEnqueued(TransactionJob):
         self._catalog = catalog
 
     async def pending(self, tx: Transaction, now: int) -> bool:
-        return await outbox_queries.any_waiting(tx) and bool(await self._lanes_by_priority(tx))
+        return await outbox_queries.any_waiting(tx) and bool(await self._kinds_by_priority(tx))
 
     async def work(self, tx: Transaction, now: int) -> bool:
         rows = await self._lock_next(tx)
@@ -85,7 +85,7 @@ class AcceptEnqueued(TransactionJob):
 
     async def _lock_next(self, tx: Transaction) -> Sequence[Row]:
         """Locks the oldest rows of the highest priority, so that a login code shares no chunk with bulk."""
-        by_priority = await self._lanes_by_priority(tx)
+        by_priority = await self._kinds_by_priority(tx)
         for priority in sorted(by_priority):
             ids = await outbox_queries.oldest(tx, by_priority[priority], self._limit)
             if len(by_priority) > 1:
@@ -94,12 +94,12 @@ class AcceptEnqueued(TransactionJob):
                 return rows
         return []
 
-    async def _lanes_by_priority(self, tx: Transaction) -> dict[Priority, list[outbox_queries.Lane]]:
+    async def _kinds_by_priority(self, tx: Transaction) -> dict[Priority, list[outbox_queries.RequestKind]]:
         """Groups the outbox's lanes by priority, leaving out those whose category only another node knows."""
-        core, lanes = self.core, await outbox_queries.lanes(tx)
-        templates = await self._catalog.current(tx, {template for template, _ in lanes})
-        by_priority: defaultdict[Priority, list[outbox_queries.Lane]] = defaultdict(list)
-        for template, asked in lanes:
+        core, kinds = self.core, await outbox_queries.kinds(tx)
+        templates = await self._catalog.current(tx, {template for template, _ in kinds})
+        by_priority: defaultdict[Priority, list[outbox_queries.RequestKind]] = defaultdict(list)
+        for template, asked in kinds:
             priority = Priority.LOW
             if template in templates:
                 category = templates[template][1].template.category

@@ -7,7 +7,7 @@ from tidings.model.features.outbox import Refusal
 from tidings.model.limits import REQUEST_BYTES
 from tidings.store.database import Row, Transaction
 
-Lane = tuple[str, str]
+RequestKind = tuple[str, str]
 """A template, and the priority that was asked for. Each is empty if it is missing or unknown."""
 
 _NODES_AT_ONCE = 4
@@ -17,7 +17,7 @@ async def any_waiting(tx: Transaction) -> bool:
     return tx.dialect == "postgres" and bool(await tx.value("SELECT id FROM outbox ORDER BY id LIMIT 1"))
 
 
-async def lanes(tx: Transaction) -> list[Lane]:
+async def kinds(tx: Transaction) -> list[RequestKind]:
     """Returns the lanes that have rows. It reads one index entry for each."""
     rows = await tx.fetch("""
         WITH RECURSIVE lane AS (
@@ -34,7 +34,7 @@ async def lanes(tx: Transaction) -> list[Lane]:
     return [(template, priority) for template, priority in rows]
 
 
-async def oldest(tx: Transaction, lanes: Sequence[Lane], limit: int) -> list[int]:
+async def oldest(tx: Transaction, kinds: Sequence[RequestKind], limit: int) -> list[int]:
     """Returns the lanes' oldest ids, enough that `limit` are left when other nodes have locked theirs."""
     # With = for BETWEEN, the planner may walk the primary key, past every row of the other lanes.
     sql = """
@@ -45,7 +45,7 @@ async def oldest(tx: Transaction, lanes: Sequence[Lane], limit: int) -> list[int
         ) head
         ORDER BY head.id LIMIT :limit
     """
-    return await tx.column(sql, lanes=lanes, limit=_NODES_AT_ONCE * limit)
+    return await tx.column(sql, kinds=kinds, limit=_NODES_AT_ONCE * limit)
 
 
 async def not_to_be_passed(tx: Transaction, ids: list[int], limit: int) -> list[int]:
