@@ -4,10 +4,10 @@ import asyncio
 
 import asyncpg
 import pytest
+from support.database import on_statements
 from support.node import eventually
 from support.scripted import REJECTED
 
-from tidings.engine.campaigns import queries as campaign_queries
 from tidings.engine.node.heartbeat import MISSED_BEATS
 
 pytestmark = pytest.mark.only("postgres")
@@ -66,24 +66,21 @@ async def test_one_campaign_started_on_two_nodes_reaches_a_user_of_two_topics_on
     assert len(node["sms"].calls + other["sms"].calls) == 1
 
 
-async def test_a_node_that_wakes_in_the_middle_of_an_expansion_adds_no_delivery_twice(
-    start, node, monkeypatch
-):
+async def test_a_node_that_wakes_in_the_middle_of_an_expansion_adds_no_delivery_twice(start, node):
     other = await start()
     await node.add_users(800)
     campaign_id = await node.campaign(channels=["push"])
     frozen, woken = asyncio.Event(), asyncio.Event()
-    lock_cursor = campaign_queries.lock_cursor
 
-    async def freeze_the_first(tx, lane, wait):
-        if not frozen.is_set():
+    async def freeze_before_the_cursor(sql, run):
+        if "pg_advisory_xact_lock" in sql and not frozen.is_set():
             frozen.set()
             await woken.wait()
-        return await lock_cursor(tx, lane, wait=wait)
+        return await run()
 
-    monkeypatch.setattr(campaign_queries, "lock_cursor", freeze_the_first)
-    await node.tidings.start_worker()
-    await frozen.wait()
+    with on_statements(node.tidings, freeze_before_the_cursor):
+        await node.tidings.start_worker()
+        await frozen.wait()
     await other.tidings.start_worker()
     await eventually(lambda: node["push"].calls or other["push"].calls)
     woken.set()

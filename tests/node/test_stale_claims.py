@@ -49,7 +49,7 @@ async def test_a_claim_that_took_too_long_is_given_back_without_a_call(node, mon
                 monkeypatch.undo()
         return result
 
-    monkeypatch.setattr("tidings.engine.delivery.provider_loop._STALE_SECONDS", -1)  # It is real time.
+    monkeypatch.setattr("tidings.engine.delivery.provider_loop._STALE_CLAIM_SECONDS", -1)  # It is real time.
     sent = await node.send(channels=["sms"])
     with intercepting(node.tidings, noting):
         await node.run()

@@ -114,3 +114,12 @@ async def test_changing_a_document_after_it_was_put_changes_no_message(node):
 async def test_a_value_that_json_would_change_or_cannot_hold_is_refused(node, body, cause):
     with pytest.raises(TidingsError, match=cause):
         await node.tidings.templates.put("new", {"category": "transactional", "push": {"body": body}})
+
+
+async def test_samples_need_the_digest_key_only_where_it_is_checked(node):
+    digest = {"window": "5m", "key": "{{ post }}"}
+    document = {"category": "transactional", "sms": {"text": "hi"}, "digest": digest}
+
+    assert [each.content for each in await node.tidings.templates.samples(document)] == [{"text": "hi"}]
+    with pytest.raises(TidingsError, match="post"):
+        await node.tidings.templates.samples(document, check_digest_key=True)

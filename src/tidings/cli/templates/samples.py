@@ -32,7 +32,9 @@ async def scratch_service(config: Path | None) -> AsyncIterator[Tidings]:
 async def renders(tidings: Tidings, files: TemplateSet, name: str, data: dict[str, Any]) -> list[Render]:
     """Renders each channel of each locale. Raises TidingsError if the template could not be stored."""
     found = {}
-    for each in await tidings.templates.samples(files.templates[name], layouts=files.layouts, data=data):
+    for each in await tidings.templates.samples(
+        files.templates[name], layouts=files.layouts, data=data, check_digest_key=True
+    ):
         locale = normalize_locale(each.locale) if each.locale else tidings.config.default_locale
         error = each.error and each.error.replace("Send it in data", "Add it to [sample]")
         found[locale, each.channel] = Render(each.channel, locale, each.content, error)

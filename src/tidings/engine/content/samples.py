@@ -19,7 +19,12 @@ _LINKS = {name: f"https://example.com/{name.removesuffix('_url')}" for name in L
 
 
 def render_samples(
-    catalog: Catalog, template: Template, layouts: dict[str, Layout], data: Mapping[str, Any]
+    catalog: Catalog,
+    template: Template,
+    layouts: dict[str, Layout],
+    data: Mapping[str, Any],
+    *,
+    check_digest_key: bool,
 ) -> list[RenderedSample]:
     """Renders each channel in each locale that it is written in. `data` overrides the template's `sample`.
 
@@ -30,7 +35,8 @@ def render_samples(
     user = from_plain(sample.pop("user", {}), dict[str, Any], at="sample.user")
     profile = from_plain(_USER | user, Profile, at="sample.user")
     variables = RenderInput.of_one(compiled, sample, NO_OPTIONS).data
-    compiled.render_digest_key(sample, profile)
+    if check_digest_key:
+        compiled.render_digest_key(sample, profile)
     parts = {"": template.content} | template.locales
     samples = [RenderedSample(locale, channel) for locale, channels in parts.items() for channel in channels]
     for each in samples:

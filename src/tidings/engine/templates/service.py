@@ -162,13 +162,21 @@ class Templates:
         *,
         layouts: Mapping[str, Layout] | None = None,
         data: Mapping[str, Any] | None = None,
+        check_digest_key: bool = False,
     ) -> builtins.list[RenderedSample]:
         """Renders a template with its sample data, and stores nothing. `layouts` replace the stored ones."""
         template = self.checked(document)
         if layouts is None:
             names = {check_id(name, "email.layout") for name in layouts_used(template)}
             layouts = await self._core.db.read(content_queries.layouts, names)
-        return await asyncio.to_thread(render_samples, self._catalog, template, dict(layouts), data or {})
+        return await asyncio.to_thread(
+            render_samples,
+            self._catalog,
+            template,
+            dict(layouts),
+            data or {},
+            check_digest_key=check_digest_key,
+        )
 
     def checked(self, document: Mapping[str, Any]) -> Template:
         """Parses a document, with all checks that need no layout. It ignores the fields that `get` adds."""
