@@ -92,6 +92,9 @@ async def test_a_users_blocks_are_listed_newest_first_and_can_be_narrowed(node):
         node.clock.advance(seconds=1)
 
     assert await listed(node, user_id="ada") == [phone, email]
+    first = await node.tidings.blocks.list({"user_id": "ada", "limit": 1})
+    assert [each.address for each in first.items] == [phone]
+    assert await listed(node, user_id="ada", cursor=first.next_cursor) == [email]
     assert await listed(node, user_id="ada", channel="email") == [email]
     assert await listed(node, user_id="bob", channel="sms") == []
     assert await listed(node, user_id="ada", address="+1 (202) 555-0143") == [phone]

@@ -1,6 +1,7 @@
 """Forecasts, campaigns and their progress, as people read them."""
 
 import asyncio
+from datetime import UTC, datetime
 
 import typer
 from rich.progress import BarColumn, TaskProgressColumn, TextColumn, TimeRemainingColumn
@@ -57,7 +58,7 @@ def campaign(view: CampaignView) -> None:
             "Paused itself": view.pause_reason,
             "Done": _share(view),
             "Rate": view.rate,
-            "Starts" if view.status == "scheduled" else "Started": view.starts_at,
+            "Starts" if view.starts_at > datetime.now(UTC) else "Started": view.starts_at,
             "Ended": view.finished_at,
             "Deliveries": output.counted(view.counts),
             "Complaints": view.complaints or None,

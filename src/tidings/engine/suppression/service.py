@@ -4,6 +4,7 @@ import builtins
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from operator import attrgetter
 
 from tidings.engine.core.paging import bad_cursor, page_of
 from tidings.engine.core.wiring import Core
@@ -41,12 +42,13 @@ class Blocks:
         wanted, db = parsed(query or {}, BlockQuery), self._core.db
         if wanted.channel is not None:
             self._core.routing.channel(wanted.channel, "channel")
-        if wanted.address is not None or wanted.user_id is not None:
-            found = await db.read(self._find, wanted)
-            return Page([_view(block) for block in sorted(found, key=lambda block: -block.blocked_at)])
-        found = await db.read(
-            suppression_queries.newest, wanted.channel, _position(wanted.cursor), wanted.limit + 1
-        )
+        before = _position(wanted.cursor)
+        if wanted.address is None and wanted.user_id is None:
+            found = await db.read(suppression_queries.newest, wanted.channel, before, wanted.limit + 1)
+        else:
+            place = attrgetter("blocked_at", "address_key")
+            matching = await db.read(self._find, wanted)
+            found = sorted((each for each in matching if place(each) < before), key=place, reverse=True)
         page = page_of(found, wanted.limit, lambda block: f"{block.blocked_at}-{_id_of(block.address_key)}")
         return Page([_view(block) for block in page.items], page.next_cursor)
 
