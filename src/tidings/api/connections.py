@@ -217,7 +217,7 @@ class Connection(HttpToolsProtocol):
                 self.transport.close()
 
     def refuse(self, error: TidingsError) -> None:
-        """Answers with `error` and closes. It only closes if that could pass for another request's answer."""
+        """Closes the connection. It first sends `error`, unless that could pass for another answer."""
         cycle = self.cycle
         in_body = cycle is not None and cycle.scope is self.scope and self._arriving
         answered = cycle.response_started if in_body else not self.idle
@@ -237,7 +237,7 @@ class Connection(HttpToolsProtocol):
         self._limiter.unfinished.pop(self, None)
 
     def _abandon(self) -> None:
-        """Stops reading, and tells the handlers of unanswered requests that the client has gone."""
+        """Ignores further input, and tells the handlers of unanswered requests that the client has gone."""
         self._ignores_input = True
         self._limiter.forget(self)
         for cycle in (*self._ahead, self.cycle):

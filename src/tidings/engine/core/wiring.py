@@ -57,7 +57,7 @@ class Hook(Generic[T]):
 
 
 class Hooks(Struct, frozen=True, kw_only=True):
-    """Every call from a feature to one that comes later in the import order."""
+    """The hooks by which a feature calls one that comes later in the import order."""
 
     deliveries_finished: Hook[Sequence[Delivery]]
     """Called with deliveries that have reached a final status, or whose status a receipt has changed."""

@@ -1,4 +1,4 @@
-"""Starts a provider's claimed attempts in bursts, which bounds calls by bytes and by time on the event loop.
+"""Starts a provider's claimed attempts in bursts. It limits the bytes in flight and the time spent rendering.
 
 A burst makes a task for each call. Each task takes the next attempt when it first runs, unless the burst has
 used up its time or the calls in flight hold too many bytes.

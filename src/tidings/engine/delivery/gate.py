@@ -60,7 +60,7 @@ class Gate:
         sealer = (
             await DigestSealer.lock(tx, core, catalog, steps_and_digests, now) if steps_and_digests else None
         )
-        # Caps are locked after deliveries and digests, the same order as when a count is given back.
+        # The lock order is deliveries, then digests, then caps. `give_back_unsent` keeps it too.
         caps = await Caps.lock(tx, core, lane, deliveries)
         loaded = await self._render_inputs.load(tx, lane, deliveries)
 

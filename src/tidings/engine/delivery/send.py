@@ -49,7 +49,7 @@ class InFlightCalls:
         self.total = 0
         """How many attempts it has ever been given."""
         self.put_back_count = 0
-        """How many attempts went back untried since the last claim. The next gives back their rate tokens."""
+        """How many attempts went back untried since the last claim. The next one returns their tokens."""
         self.alarms = Alarms(provider.name, health)
         self.starter = BurstStarter(core.db.right_of_way, self._launch, self._put_back, on_room)
         # A provider may sign in before its call, and each of the two may take its timeout.

@@ -44,7 +44,7 @@ async def _settle_successes(
     """Moves sent deliveries to the history. A success counts even if its claim has been lost."""
     by_id = {result.attempt.delivery.id: result for result in results}
     removed = await queue.remove_claimed(tx, list(by_id), {result.attempt.claim for result in results})
-    # One that still has a row had lost its claim: a receipt came first, or another node took it over.
+    # One that is still queued, or already in the history, had lost its claim to another node or a receipt.
     late = sorted(await lookup.existing(tx, list(by_id))) if removed < len(by_id) else []
     still_claimed = [by_id[each] for each in by_id if each not in late] if late else by_id.values()
     # Copies, because this transaction may run again.
@@ -108,7 +108,7 @@ async def _record_overtaken(
     amended = []
     for was in await history.load(tx, sorted(by_id), lock=True):
         result = by_id[was.id]
-        # With more attempts, this one is recorded already, or a takeover has counted it.
+        # If the stored count of attempts has grown, an earlier settle or a takeover has counted this one.
         if isinstance(result.outcome, Failure) and was.attempts == result.attempt.delivery.attempts:
             event = Event(result.at, result.outcome.fault.value, provider, result.outcome.detail)
             if event not in was.history():

@@ -27,7 +27,7 @@ from tidings.store.database import Transaction
 from tidings.store.submissions import KeyHolder
 
 SLICE_SECONDS = 0.05
-"""How long one transaction spends on drafts. Only heavy templates take this long, and one render may."""
+"""How long one transaction may spend on drafts. Only heavy templates reach it, and one render can overrun."""
 
 Answers = list[Accepted | TidingsError]
 """One for each request, in the same order: its acceptance or its refusal."""

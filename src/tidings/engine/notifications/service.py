@@ -51,7 +51,7 @@ class Notifications:
         db = core.db
         self._ordinary: GroupCommit[ValidatedRequest, Accepted] = GroupCommit(
             partial(accept_in_slices, db.write, core, catalog),
-            # SQLite has one writer, so a second batch would only make both smaller.
+            # Batches do not overlap on SQLite: it has one writer, so two would only make each smaller.
             subject_of=attrgetter("user_id") if db.dialect == "postgres" else None,
         )
         # A queue of its own, so that a login code gets in when everything else is turned away.
