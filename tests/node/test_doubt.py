@@ -4,14 +4,12 @@ import asyncio
 from collections import Counter
 
 import pytest
-from support.database import intercepting
+from support.database import intercepting, on_statements
 from support.node import eventually
 from support.scripted import UNKNOWN, Scripted
 
-from tidings.engine.delivery import queries as delivery_queries
 from tidings.model.errors import UnavailableError
 from tidings.model.message import Failure, Fault, Sent
-from tidings.store import queue
 
 
 @pytest.fixture(autouse=True)
@@ -64,14 +62,9 @@ async def test_a_claim_that_lands_after_its_node_gave_up_on_it_is_freed(node):
     await node.tidings.providers.pause("sms")
     sent = await node.send(channels=["sms"])
     heartbeat = (await node.tidings.start_worker()).heartbeat
-    delivery_id = (await node.delivery(sent)).id
+    late_commit = "UPDATE queue SET state = 'sending', claim = :token, provider = 'sms', first_tried_at = 0"
 
-    async def late_commit(tx):
-        await delivery_queries.claim(
-            tx, await queue.lock(tx, [delivery_id]), heartbeat.node << 32 | 10**6, "sms", 0
-        )
-
-    await node.tidings.core.db.write(late_commit)
+    await node.tidings.core.db.write(lambda tx: tx.execute(late_commit, token=heartbeat.node << 32 | 10**6))
     await node.tidings.providers.resume("sms")
     await heartbeat.beat()
     await heartbeat.beat()
@@ -96,18 +89,23 @@ async def test_a_long_call_keeps_its_claim(node):
 
 async def test_a_stop_gives_back_a_claim_that_was_on_its_way(start, node):
     sent = await node.send("code", data={"code": "123456"})
-    claimed = asyncio.Event()
+    claims, stopped = [], asyncio.Event()
+
+    async def note_claims(sql, run):
+        if "SET state = 'sending'" in sql:
+            claims.append(sql)
+        return await run()
 
     async def stop_once_claimed(access, work, transact):
         result = await transact(access, work)
-        if getattr(result, "attempts", None):
+        if claims:
             node.tidings.worker.stop_claiming()
-            claimed.set()
+            stopped.set()
         return result
 
-    with intercepting(node.tidings, stop_once_claimed):
+    with on_statements(node.tidings, note_claims), intercepting(node.tidings, stop_once_claimed):
         await node.tidings.start_worker()
-        await claimed.wait()
+        await stopped.wait()
     await node.close()
 
     delivery = await (await start()).delivery(sent)

@@ -4,7 +4,7 @@ import asyncio
 
 import asyncpg
 import pytest
-from support.database import on_statements
+from support.database import intercepting
 from support.node import eventually
 from support.scripted import REJECTED
 
@@ -72,13 +72,23 @@ async def test_a_node_that_wakes_in_the_middle_of_an_expansion_adds_no_delivery_
     campaign_id = await node.campaign(channels=["push"])
     frozen, woken = asyncio.Event(), asyncio.Event()
 
-    async def freeze_before_the_cursor(sql, run):
-        if "pg_advisory_xact_lock" in sql and not frozen.is_set():
-            frozen.set()
-            await woken.wait()
-        return await run()
+    def freezing(lock):
+        async def freeze_before_the_first_cursor(name):
+            if name.startswith("cursors") and not frozen.is_set():
+                frozen.set()
+                await woken.wait()
+            return await lock(name)
 
-    with on_statements(node.tidings, freeze_before_the_cursor):
+        return freeze_before_the_first_cursor
+
+    def watch_locks(access, work, transact):
+        def watched(tx):
+            tx.lock, tx.try_lock = freezing(tx.lock), freezing(tx.try_lock)
+            return work(tx)
+
+        return transact(access, watched)
+
+    with intercepting(node.tidings, watch_locks):
         await node.tidings.start_worker()
         await frozen.wait()
     await other.tidings.start_worker()
@@ -108,17 +118,26 @@ async def test_the_claims_of_a_node_that_stops_beating_are_taken_over(start, nod
     assert await story(other, sent) == ("sent", None, ["unknown_outcome", "sent"])
 
 
-async def test_a_node_that_wakes_just_before_the_takeover_keeps_its_claims(start, node, monkeypatch):
+async def test_a_node_that_wakes_just_before_the_takeover_keeps_its_claims(start, node):
     sent = await node.send(channels=["sms"])
     await hang(node)
     other = await start()
-    recovery = (await other.tidings.start_worker()).heartbeat.recovery
-    with monkeypatch.context() as delayed:
-        delayed.setattr(recovery, "wake", lambda: None)
-        await beat(other, MISSED_BEATS + 1)
+    heartbeat = (await other.tidings.start_worker()).heartbeat
+    taking_over, woken = asyncio.Event(), asyncio.Event()
+
+    async def delay_the_takeover(access, work, transact):
+        if access == "write":  # Heartbeats are critical writes, and pass.
+            taking_over.set()
+            await woken.wait()
+        return await transact(access, work)
+
+    with intercepting(other.tidings, delay_the_takeover):
+        for _ in range(MISSED_BEATS + 1):
+            await heartbeat.beat()
+        await taking_over.wait()
 
     await beat(node, 1)
-    recovery.wake()
+    woken.set()
     await other.run()
 
     assert await story(other, sent) == ("sending", None, [])

@@ -14,11 +14,11 @@ async def test_a_second_batch_overlaps_the_first_but_overtakes_none_of_its_subje
             await first_may_end.wait()
         return items
 
-    batcher = GroupCommit(write, subject_of=lambda item: item[0])
-    answers = [batcher.submit(("ada", 1))]
+    commits = GroupCommit(write, subject_of=lambda item: item[0])
+    answers = [commits.submit(("ada", 1))]
     await eventually(lambda: batches)
     others = [(f"u{i}", 1) for i in range(20)]
-    answers += map(batcher.submit, [*others, ("ada", 2), ("bob", 1)])
+    answers += map(commits.submit, [*others, ("ada", 2), ("bob", 1)])
     await eventually(lambda: answers[20].done())
     assert batches[1:] == [others]
 
