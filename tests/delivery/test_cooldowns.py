@@ -111,8 +111,9 @@ async def test_a_code_takes_a_rooms_next_turn(busy_room):
 
 async def test_canceled_messages_leave_their_turns_free(busy_room):
     await busy_room.tidings.notifications.cancel_matching({"user_id": "ada"})
-    sent = await busy_room.send()
     await busy_room.run(seconds=3)
+    sent = await busy_room.send()
+    await busy_room.run()
 
     assert await busy_room.outcome(sent) == ("sent", None)
 
