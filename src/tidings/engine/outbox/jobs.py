@@ -95,7 +95,7 @@ class AcceptEnqueued(TransactionJob):
         return []
 
     async def _kinds_by_priority(self, tx: Transaction) -> dict[Priority, list[outbox_queries.RequestKind]]:
-        """Groups the outbox's lanes by priority, leaving out those whose category only another node knows."""
+        """Groups the outbox's kinds by priority, leaving out those whose category only another node knows."""
         core, kinds = self.core, await outbox_queries.kinds(tx)
         templates = await self._catalog.current(tx, {template for template, _ in kinds})
         by_priority: defaultdict[Priority, list[outbox_queries.RequestKind]] = defaultdict(list)

@@ -18,29 +18,29 @@ async def any_waiting(tx: Transaction) -> bool:
 
 
 async def kinds(tx: Transaction) -> list[RequestKind]:
-    """Returns the lanes that have rows. It reads one index entry for each."""
+    """Returns the kinds that have rows. It reads one index entry for each."""
     rows = await tx.fetch("""
-        WITH RECURSIVE lane AS (
+        WITH RECURSIVE kind AS (
             (SELECT template, priority FROM outbox ORDER BY template, priority LIMIT 1)
             UNION ALL
-            SELECT following.* FROM lane, LATERAL (
+            SELECT following.* FROM kind, LATERAL (
                 SELECT template, priority FROM outbox
-                WHERE (template, priority) > (lane.template, lane.priority)
+                WHERE (template, priority) > (kind.template, kind.priority)
                 ORDER BY template, priority LIMIT 1
             ) following
         )
-        SELECT * FROM lane
+        SELECT * FROM kind
     """)
     return [(template, priority) for template, priority in rows]
 
 
 async def oldest(tx: Transaction, kinds: Sequence[RequestKind], limit: int) -> list[int]:
-    """Returns the lanes' oldest ids, enough that `limit` are left when other nodes have locked theirs."""
-    # With = for BETWEEN, the planner may walk the primary key, past every row of the other lanes.
+    """Returns the kinds' oldest ids, enough that `limit` are left when other nodes have locked theirs."""
+    # With = for BETWEEN, the planner may walk the primary key, past every row of the other kinds.
     sql = """
-        SELECT head.id FROM unnest(:lanes) AS lane(template text, priority text), LATERAL (
+        SELECT head.id FROM unnest(:kinds) AS kind(template text, priority text), LATERAL (
             SELECT id FROM outbox
-            WHERE template = lane.template AND priority BETWEEN lane.priority AND lane.priority
+            WHERE template = kind.template AND priority BETWEEN kind.priority AND kind.priority
             ORDER BY priority, id LIMIT :limit
         ) head
         ORDER BY head.id LIMIT :limit
