@@ -71,6 +71,8 @@ async def test_after_the_database_itself_has_filled_the_disk(disk, serve, gatewa
 async def test_after_another_program_has_taken_the_last_byte(disk, serve, gateway, end):
     node = await started(serve, gateway, disk)
     assert not await fill(node, 20)
+    reserve = disk / "tidings.db-reserve"  # It is written a little at a time, once the database has data.
+    await eventually(lambda: reserve.exists() and reserve.stat().st_size >= min(DISK_BYTES // 4, 16 * MB))
     (disk / "log").write_bytes(bytes(DISK_BYTES - small_disk.used(disk)))
     await getattr(node, end)()
     await assert_way_out(serve, gateway, disk)
