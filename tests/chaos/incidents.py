@@ -11,6 +11,8 @@ from chaos.fleet import CALL_SECONDS
 from chaos.judge import RESUME_SECONDS, Crash, Standstill
 
 _TRAFFIC_SECONDS = 10
+_FROZEN_LOCK_SECONDS = 6
+"""A frozen node keeps its PostgreSQL locks for about 5 s, and a code on another node can wait for them."""
 
 
 class Incidents:
@@ -35,6 +37,8 @@ class Incidents:
     async def freeze(self, round_size):
         node, resumed = await self._crash(signal.SIGSTOP, round_size)
         if self._cluster:
+            frozen_at = self.crashes[-1].at
+            self.standstills.append(Standstill(frozen_at, frozen_at + _FROZEN_LOCK_SECONDS))
             await _wait(resumed, RESUME_SECONDS + 1)
             await asyncio.sleep(1)
         else:
