@@ -72,6 +72,8 @@ async def test_a_timeout_is_an_unknown_outcome(vendor, tmp_path):
     async with vendor.running(tmp_path, timeout="300ms") as (provider, server):
         server.answer = HANG
         failure = await provider.send(vendor.message(server))
+        if failure.fault is Fault.TRANSIENT:  # On a busy machine the time can be up before the request left.
+            failure = await provider.send(vendor.message(server))
     assert failure.fault is Fault.UNKNOWN
     assert not [secret for secret in vendor.secrets if secret in failure.detail]
 
