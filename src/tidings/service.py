@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from typing import Any, Self
 
 from msgspec.structs import replace
@@ -38,6 +37,7 @@ from tidings.engine.node.worker import Worker
 from tidings.engine.notifications.service import Notifications
 from tidings.engine.operations.service import Monitor
 from tidings.engine.privacy.service import Privacy
+from tidings.engine.providers.context import provider_context
 from tidings.engine.providers.service import Providers
 from tidings.engine.receipts.service import Receipts, index_provider_ids
 from tidings.engine.sandbox.providers import sandboxed
@@ -54,7 +54,7 @@ from tidings.model.clock import Clock
 from tidings.model.errors import UnavailableError
 from tidings.model.ids import IdSource
 from tidings.model.paging import every
-from tidings.providers.base import Provider, ProviderContext
+from tidings.providers.base import Provider
 from tidings.providers.custom import Channel, CustomProvider
 from tidings.providers.registry import make_provider
 from tidings.store import schema
@@ -145,9 +145,7 @@ class Tidings:
     ) -> Self:
         """Opens the database, creating or migrating it. `providers` come after those of the config."""
         config, clock = config_from(config), clock or Clock()
-        context = ProviderContext(
-            clock, Path(config.directory), config.public_url, tuple(config.allow_private)
-        )
+        context = provider_context(config, clock)
         subscribers = {name: Subscriber(name, each, context) for name, each in config.subscribers.items()}
         all_providers = [
             *(make_provider(name, each, context) for name, each in config.providers.items()),

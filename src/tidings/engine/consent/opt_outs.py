@@ -51,7 +51,7 @@ async def opt_out(tx: Transaction, core: Core, requests: Sequence[OptOutRequest]
         # A user's device changes hands too easily to carry choices, and `record_choices` covers their other
         # addresses when the user is saved.
         own_device = request.channel.uses_devices and (found or request.user_number not in (None, *named))
-        if not own_device and not any(request.address_key in loaded.address_keys(user) for user in found):
+        if not own_device and not any(request.address_key in loaded.profile_keys(user) for user in found):
             by_address.append((request, not found))
     await loaded.save()
     await _keep_by_address(tx, core, by_address, now)

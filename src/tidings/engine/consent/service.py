@@ -87,7 +87,7 @@ class Preferences:
     async def _view(self, tx: Transaction, user_id: str) -> PreferencesView:
         loaded = await LoadedUsers.read(tx, self._core, [user_id])
         user = loaded.existing(user_id)
-        by_address = await consent_queries.opt_outs(tx, loaded.address_keys(user))
+        by_address = await consent_queries.opt_outs(tx, loaded.profile_keys(user))
         return _view_of(reduce(merged, by_address.values(), user.preferences.choices), user)
 
 

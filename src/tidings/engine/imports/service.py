@@ -176,7 +176,7 @@ class _Chunk:
             }
         if any(entry.choices for entry in entries) or any(user.preferences.choices for user in known):
             keys = [key for entry in entries for key in keys_by_channel(self._core, entry.patch).values()]
-            keys += [key for user in known for key in self._loaded.address_keys(user)]
+            keys += [key for user in known for key in self._loaded.profile_keys(user)]
             self._opt_outs = await consent_queries.opt_outs(tx, set(keys))
 
     def add(self, entry: _Entry) -> Imported:
@@ -235,7 +235,7 @@ class _Chunk:
 
     def _with_choices(self, was: User | None, user: User, changes: Sequence[Change]) -> tuple[User, bool]:
         categories, opt_outs = self._core.config.categories, self._opt_outs
-        keys, former = self._loaded.address_keys(user), self._loaded.address_keys(was) if was else []
+        keys, former = self._loaded.profile_keys(user), self._loaded.profile_keys(was) if was else []
         user, kept_opt_out = with_choices(
             user,
             changes,

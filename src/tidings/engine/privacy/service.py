@@ -4,9 +4,8 @@ from typing import Any
 
 from tidings.engine.core.wiring import Core
 from tidings.engine.privacy import erasure, export
-from tidings.engine.users.address_keys import keys_on_channels
+from tidings.engine.users.address_keys import PHONE_CHANNELS, keys_on_channels
 from tidings.engine.users.validation import checked_address
-from tidings.model.channels.specs import CHANNELS
 from tidings.model.features.privacy import Recipient
 
 
@@ -34,8 +33,7 @@ class Privacy:
         channel = core.routing.channel(recipient.channel, "channel")
         address = checked_address(core, channel, recipient.address, "address")
         # One phone number takes both texts and WhatsApp messages.
-        phones = [name for name, each in CHANNELS.items() if each.uses_phone_numbers]
-        names = phones if channel.uses_phone_numbers else [channel.name]
+        names = [each.name for each in PHONE_CHANNELS] if channel.uses_phone_numbers else [channel.name]
         found: dict[int, str] = {}
         for text in (address, *channel.other_spellings(address)):
             found |= keys_on_channels(core, text, names)

@@ -1,13 +1,13 @@
 """Checks the configured providers directly, with no database and no queue."""
 
 import asyncio
-from pathlib import Path
 from typing import Any, Literal
 
 from msgspec import Struct
 
 from tidings.config import Config
 from tidings.engine.providers.answers import failure_from
+from tidings.engine.providers.context import provider_context
 from tidings.engine.users.validation import normalized
 from tidings.model.channels.addresses import normalize_device
 from tidings.model.channels.specs import ChannelSpec, channel_named, channel_of
@@ -17,7 +17,7 @@ from tidings.model.errors import ConfigError, InvalidError, suggest
 from tidings.model.ids import IdSource
 from tidings.model.message import Failure, Message, Outcome
 from tidings.model.user import Device, WebPushKeys
-from tidings.providers.base import Provider, ProviderContext
+from tidings.providers.base import Provider
 from tidings.providers.registry import make_provider
 
 _TITLE = "Tidings test"
@@ -84,7 +84,7 @@ def _require(config: Config, name: str) -> None:
 
 
 def _make_provider(config: Config, name: str) -> Provider[Any]:
-    context = ProviderContext(Clock(), Path(config.directory), config.public_url, tuple(config.allow_private))
+    context = provider_context(config, Clock())
     return make_provider(name, config.providers[name], context)
 
 

@@ -9,16 +9,16 @@ from tidings.model.channels.specs import CHANNELS, EMAIL, INBOX, PUSH, SMS, Chan
 from tidings.model.features.users import UserPatch
 from tidings.model.user import Profile, User
 
-_PHONE_CHANNELS = [channel for channel in CHANNELS.values() if channel.uses_phone_numbers]
+PHONE_CHANNELS = [channel for channel in CHANNELS.values() if channel.uses_phone_numbers]
 
 
 def same_number_keys(hasher: Hasher, profile: Profile) -> dict[int, list[int]]:
     """Maps the key of each of the profile's phone numbers to its keys on all channels, in all spellings."""
     found = {}
-    for channel in _PHONE_CHANNELS:
+    for channel in PHONE_CHANNELS:
         if number := profile.phone if channel is SMS else profile.addresses.get(channel.name):
             spellings = (number, *channel.other_spellings(number))
-            keys = [hasher.address_key(each, spelt) for each in _PHONE_CHANNELS for spelt in spellings]
+            keys = [hasher.address_key(each, spelt) for each in PHONE_CHANNELS for spelt in spellings]
             found[hasher.address_key(channel, number)] = sorted(keys)
     return found
 

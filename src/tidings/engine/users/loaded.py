@@ -146,13 +146,13 @@ class LoadedUsers:
         await former_address_queries.remove(self._tx, user.number)
         await user_queries.delete(self._tx, user.number)
 
-    def address_keys(self, user: User) -> list[int]:
+    def profile_keys(self, user: User) -> list[int]:
         """Returns the user's keys, except of devices, which change hands too easily to carry choices."""
         return list(keys_by_channel(self._core, user.profile).values())
 
     def _indexed_keys(self, user: User) -> list[int]:
         key = self._core.hasher.address_key
-        return self.address_keys(user) + [key(PUSH, device.token) for device in user.devices]
+        return self.profile_keys(user) + [key(PUSH, device.token) for device in user.devices]
 
 
 def differs(was: User | None, user: User) -> bool:
